@@ -1,0 +1,47 @@
+"""What is reported about a finished separation: the content of metrics.json."""
+
+from pydantic import BaseModel, Field
+
+from unmingle.errors import Notice
+from unmingle.options import Options
+
+
+class InputFacts(BaseModel):
+    """The recording that was separated."""
+
+    rate: int = Field(description="Samples a second.")
+    channels: int
+    samples: int = Field(description="Samples in each channel.")
+    seconds: float
+
+
+class SourceFacts(BaseModel):
+    """What can be said of one separated source without a reference."""
+
+    index: int = Field(description="From 1, loudest first.")
+    level_db: float = Field(description="RMS level, in dB relative to full scale.")
+    active_share: float = Field(description="The share of the recording in which it sounds.")
+
+
+class SourceScores(BaseModel):
+    """One source against the true image that it matches, in dB."""
+
+    index: int
+    reference: int | None = Field(description="The reference that it matches, from 1.")
+    sdr: float | None
+    isr: float | None
+    sir: float | None
+    sar: float | None
+    mer: float | None
+
+
+class Metrics(BaseModel):
+    """Diagnostics and timings, and scores if references were given."""
+
+    version: str = Field(description="The version of unmingle that did the work.")
+    input: InputFacts
+    options: Options = Field(description="The options as resolved.")
+    warnings: list[Notice]
+    sources: list[SourceFacts]
+    timings: dict[str, float] = Field(description="Seconds spent in each stage, and the `total`.")
+    scores: list[SourceScores] | None = None
