@@ -1,0 +1,1 @@
+"""How good a separation is. Scoring reads recordings in blocks and knows no files."""
