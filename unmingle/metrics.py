@@ -1,9 +1,18 @@
 """What is reported about a finished separation: the content of metrics.json."""
 
+import math
+
 from pydantic import BaseModel, Field
 
 from unmingle.errors import Notice
 from unmingle.options import Options
+
+MEASURES = ("sdr", "isr", "sir", "sar")
+
+
+def reported(score: float) -> float | None:
+    """A score as JSON can hold it: None where it is undefined."""
+    return float(score) if math.isfinite(score) else None
 
 
 class InputFacts(BaseModel):
@@ -22,6 +31,10 @@ class SourceFacts(BaseModel):
     level_db: float = Field(description="RMS level, in dB relative to full scale.")
     active_share: float = Field(description="The share of the recording in which it sounds.")
 
+    @property
+    def file_name(self) -> str:
+        return f"source_{self.index}.wav"
+
 
 class SourceScores(BaseModel):
     """One source against the true image that it matches, in dB."""
@@ -33,6 +46,7 @@ class SourceScores(BaseModel):
     sir: float | None
     sar: float | None
     mer: float | None
+    reason: str | None = Field(default=None, description="Why a score is null, if one is.")
 
 
 class Metrics(BaseModel):
@@ -45,3 +59,6 @@ class Metrics(BaseModel):
     sources: list[SourceFacts]
     timings: dict[str, float] = Field(description="Seconds spent in each stage, and the `total`.")
     scores: list[SourceScores] | None = None
+    unmatched_references: list[int] | None = Field(
+        default=None, description="The references that no source matches, from 1."
+    )

@@ -1,0 +1,55 @@
+"""`unmingle evaluate`. Register it with `cls=FileListsCommand`, for `--reference FILE...`."""
+
+import json
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from app.cli.local_files import References, open_files
+from app.cli.report import print_table, progress_bar
+from unmingle.limits import Limits
+from unmingle.metrics import MEASURES, reported
+
+
+def evaluate(
+    references: References,
+    estimates: Annotated[
+        list[Path],
+        typer.Option(
+            "--estimate",
+            metavar="FILE...",
+            exists=True,
+            dir_okay=False,
+            help="The separated images, in any order.",
+        ),
+    ],
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON, not a table.")] = False,
+) -> None:
+    """Score separated images against the true ones: SDR, ISR, SIR and SAR, in dB."""
+    from unmingle.pipeline import evaluate_files
+
+    with ExitStack() as stack, progress_bar() as progress:
+        truths, images = open_files(references or [], stack), open_files(estimates, stack)
+        scores = evaluate_files(truths, images, limits=Limits(), progress=progress)
+
+    rows: list[list[str | float | None]] = [
+        [
+            truth.name,
+            None if match is None else images[match].name,
+            *(reported(getattr(scores, measure)[number]) for measure in MEASURES),
+        ]
+        for number, (truth, match) in enumerate(zip(truths, scores.estimate, strict=True))
+    ]
+    rows += [
+        [None, image.name, *(None for _ in MEASURES)]
+        for number, image in enumerate(images)
+        if number not in scores.estimate
+    ]
+    labels = ["reference", "estimate"]
+    if as_json:
+        entries = [dict(zip([*labels, *MEASURES], row, strict=True)) for row in rows]
+        typer.echo(json.dumps(entries, indent=2))
+    else:
+        print_table(labels, [measure.upper() for measure in MEASURES], rows)

@@ -1,0 +1,175 @@
+"""Whether a job can be done, as far as headers show. Quick, and loads no separation code."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from unmingle import cost
+from unmingle.audio.decoding import read_header
+from unmingle.audio.files import AudioFile, Header
+from unmingle.errors import InputError, Notice
+from unmingle.limits import Limits
+from unmingle.metrics import InputFacts
+from unmingle.options import Options
+
+MIN_SECONDS = 0.5
+SAMPLE_BYTES = 4
+
+
+@dataclass(frozen=True)
+class Admission:
+    """A job that was let in."""
+
+    input: InputFacts
+    options: Options
+    """As resolved."""
+    warnings: list[Notice]
+
+
+def admit(
+    audio: Sequence[AudioFile], references: Sequence[AudioFile], options: Options, limits: Limits
+) -> Admission:
+    """Check the files of a job, and leave their streams rewound. Raises InputError."""
+    return admit_headers(
+        [read_header(file) for file in audio],
+        [read_header(file) for file in references],
+        options,
+        limits,
+    )
+
+
+def admit_headers(
+    audio: Sequence[Header], references: Sequence[Header], options: Options, limits: Limits
+) -> Admission:
+    """Check a job whose audio, from files or arrays, has these shapes. Raises InputError."""
+    mixture = _stacked(audio)
+    _check_separable(mixture)
+    _check_size(mixture, limits)
+    _check_references(references, mixture, limits)
+    options = options.resolved(mixture.channels)
+    _check_output(mixture, options.sources, limits)
+    cost.check(options, mixture.rate, mixture.channels, mixture.length, limits)
+    facts = InputFacts(
+        rate=mixture.rate,
+        channels=mixture.channels,
+        samples=mixture.length,
+        seconds=mixture.length / mixture.rate,
+    )
+    return Admission(facts, options, _padding(audio, mixture))
+
+
+def admit_scoring(
+    references: Sequence[Header], estimates: Sequence[Header], limits: Limits
+) -> None:
+    """Check that these estimates can be scored against these references. Raises InputError."""
+    if not references or not estimates:
+        raise InputError("missing_audio", "Scoring takes at least one reference and one estimate.")
+    first = estimates[0]
+    if first.length == 0:
+        raise InputError("too_short", f"{first.name} holds no samples.")
+    _check_size(first, limits)
+    _check_alike(estimates, first)
+    _check_references(references, first, limits)
+
+
+def _stacked(audio: Sequence[Header]) -> Header:
+    """The recording that these files make when their channels are put side by side."""
+    if not audio:
+        raise InputError("missing_audio", "Give a recording, or one file for each microphone.")
+    first, *others = audio
+    for other in others:
+        if other.rate != first.rate:
+            raise InputError(
+                "rate_mismatch",
+                f"{other.name} is at {other.rate} Hz, but {first.name} is at {first.rate} Hz. "
+                "Resample the files to one rate.",
+            )
+    return Header(
+        name="the recording" if others else first.name,
+        rate=first.rate,
+        channels=sum(each.channels for each in audio),
+        length=max(each.length for each in audio),
+    )
+
+
+def _padding(audio: Sequence[Header], mixture: Header) -> list[Notice]:
+    return [
+        Notice(
+            "padded_input",
+            f"{each.name} has {each.length} samples and the longest file has {mixture.length}, "
+            "so silence was added at its end.",
+        )
+        for each in audio
+        if each.length < mixture.length
+    ]
+
+
+def _check_separable(mixture: Header) -> None:
+    if mixture.channels < 2:
+        raise InputError(
+            "too_few_channels",
+            f"There is only one channel in {mixture.name}, and it takes two microphones to tell "
+            "sources apart. Give a multichannel recording, or one file for each microphone.",
+        )
+    if mixture.length < MIN_SECONDS * mixture.rate:
+        raise InputError(
+            "too_short",
+            f"The length of {mixture.name} is {mixture.length / mixture.rate:g} s. "
+            f"Give at least {MIN_SECONDS} s.",
+        )
+
+
+def _check_size(audio: Header, limits: Limits) -> None:
+    if audio.channels > limits.max_channels:
+        raise InputError(
+            "too_many_channels",
+            f"There are {audio.channels} channels in {audio.name}. "
+            f"Give at most {limits.max_channels}.",
+        )
+    if not limits.min_rate <= audio.rate <= limits.max_rate:
+        raise InputError(
+            "unsupported_rate",
+            f"The rate of {audio.name} is {audio.rate} Hz. "
+            f"Resample it to between {limits.min_rate} and {limits.max_rate} Hz.",
+        )
+    if audio.length > limits.max_seconds * audio.rate:
+        raise InputError(
+            "too_long",
+            f"The length of {audio.name} is {audio.length / audio.rate:g} s. "
+            f"Cut it into parts of at most {limits.max_seconds:g} s.",
+        )
+
+
+def _check_output(mixture: Header, sources: int, limits: Limits) -> None:
+    size = sources * mixture.length * mixture.channels * SAMPLE_BYTES
+    if size > limits.max_output_bytes:
+        raise InputError(
+            "output_too_large",
+            f"The images would take {size:,} bytes, and the limit is {limits.max_output_bytes:,}. "
+            "Give a shorter recording or fewer channels.",
+        )
+
+
+def _check_references(references: Sequence[Header], model: Header, limits: Limits) -> None:
+    _check_alike(references, model)
+    channels = len(references) * model.channels
+    if channels > limits.max_reference_channels:
+        raise InputError(
+            "scoring_too_large",
+            f"The references have {channels} channels in all, and at most "
+            f"{limits.max_reference_channels} can be scored. Give fewer references or channels.",
+        )
+
+
+def _check_alike(images: Sequence[Header], model: Header) -> None:
+    for image in images:
+        for quantity, found, wanted in (
+            ("rate", image.rate, model.rate),
+            ("channel count", image.channels, model.channels),
+            ("length in samples", image.length, model.length),
+        ):
+            if found != wanted:
+                raise InputError(
+                    "reference_mismatch",
+                    f"The {quantity} of {image.name} is {found}, but that of {model.name} is "
+                    f"{wanted}. They must be the same to be scored.",
+                )

@@ -1,0 +1,1 @@
+"""Reading, checking and writing recordings, a block at a time."""

@@ -1,0 +1,45 @@
+"""From what a Python caller passes to the samples that a file with the same content would give."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from unmingle.audio.content import check_finite
+from unmingle.errors import InputError
+from unmingle.recording import Samples
+
+
+def as_samples(audio: ArrayLike, name: str) -> Samples:
+    """`audio` as finite (samples, channels). Raises InputError.
+
+    Integers of 8, 16 and 32 bits are PCM, and their full scale becomes 1. Wider ones, as a list of
+    Python's integers gives, have no full scale and keep their values.
+    """
+    try:
+        array = np.asarray(audio)
+    except ValueError:
+        raise InputError("invalid_shape", f"The rows of {name} differ in length.") from None
+    if array.dtype.kind not in "fiu":
+        raise InputError(
+            "invalid_samples", f"Give {name} as an array of real numbers, not of {array.dtype}."
+        )
+    if array.ndim not in (1, 2):
+        raise InputError(
+            "invalid_shape", f"Give {name} as (samples, channels), not as {array.shape}."
+        )
+    if array.ndim == 1:
+        array = array[:, None]
+    if 0 < len(array) < array.shape[1]:
+        raise InputError(
+            "invalid_shape",
+            f"The shape of {name} is {array.shape}, which looks like (channels, samples). "
+            "Transpose it to (samples, channels).",
+        )
+
+    with np.errstate(over="ignore"):
+        samples = np.ascontiguousarray(array, np.float32)
+    if array.dtype.kind != "f" and array.itemsize <= 4:
+        samples /= 2 ** (8 * array.itemsize - 1)
+        if array.dtype.kind == "u":
+            samples -= 1
+    check_finite(samples, name)
+    return samples

@@ -1,0 +1,54 @@
+"""The checks that need a recording's samples."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from unmingle.audio.tracks import blocks
+from unmingle.errors import InputError
+from unmingle.progress import Progress, unreported
+from unmingle.recording import Recording, Samples
+
+ONE_SIGNAL = 1e-6
+"""Channels carry one signal if the second principal component has less than this share of the
+first's power. Rounding a scaled copy to 16 bits leaves less; microphones 1 cm apart give more."""
+
+
+def check_finite(block: Samples, name: str, start: int = 0) -> None:
+    """Refuse a block, which begins at sample `start` of `name`, if it holds a NaN or infinity."""
+    finite = np.isfinite(block)
+    if not finite.all():
+        sample, channel = np.unravel_index(np.argmin(finite), finite.shape)
+        raise InputError(
+            "invalid_samples",
+            f"Sample {start + sample} of channel {channel + 1} in {name} is "
+            f"{block[sample, channel]}. Every sample must be a finite 32-bit number.",
+        )
+
+
+def check_separable(recording: Recording, progress: Progress = unreported) -> None:
+    """Refuse a recording that is silent, or whose channels all carry the same signal."""
+    *_, second, first = np.linalg.eigvalsh(_covariance(recording, progress))
+    if first <= 0:
+        raise InputError(
+            "silent_input", "The recording is silent. Check that the right file was exported."
+        )
+    if second < ONE_SIGNAL * first:
+        raise InputError(
+            "no_spatial_information",
+            "The channels carry only one signal: the others are silent, or copies of it. "
+            "Give a recording from at least two microphones.",
+        )
+
+
+def _covariance(recording: Recording, progress: Progress) -> NDArray[np.float64]:
+    """The channels' covariance. Measured from the first sample, a constant gives exactly zero."""
+    first = recording.read(0, 1).T.astype(np.float64)
+    sums = np.zeros(recording.channels)
+    products = np.zeros((recording.channels, recording.channels))
+    for block, fraction in blocks(recording):
+        signals = np.subtract(block.T, first, order="C")
+        sums += signals.sum(axis=1)
+        products += np.einsum("it,jt->ij", signals, signals)
+        progress("checking", fraction)
+    means = sums / recording.length
+    return products / recording.length - np.outer(means, means)

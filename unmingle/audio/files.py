@@ -1,0 +1,23 @@
+"""A file as it was given, and what its header says."""
+
+from dataclasses import dataclass
+from typing import BinaryIO
+
+
+@dataclass(frozen=True)
+class AudioFile:
+    """A seekable binary stream. The name is the user's label: never a path, nor a format's sign."""
+
+    name: str
+    stream: BinaryIO
+
+
+@dataclass(frozen=True)
+class Header:
+    """What is known of some audio before its samples are read."""
+
+    name: str
+    rate: int
+    channels: int
+    length: int
+    """Samples in each channel."""

@@ -1,0 +1,17 @@
+"""The refusals that every format words in the same way."""
+
+from unmingle.errors import InputError
+
+
+def undecodable(name: str, reason: str) -> InputError:
+    return InputError(
+        "undecodable_audio", f"Can't read {name}: {reason}. Export it again as WAV or FLAC."
+    )
+
+
+def truncated(name: str, promised: int, present: int, *, unit: str = "samples") -> InputError:
+    return InputError(
+        "truncated_audio",
+        f"{name} is cut short: its header promises {promised} {unit}, and {present} are there. "
+        "Copy or export it again.",
+    )

@@ -1,0 +1,121 @@
+"""The WAV container: finding the samples in one, and the header of one that we write.
+
+libsndfile takes a file that was cut short for a whole one, and one written to a pipe for an empty
+one. So the chunks are read here, and it is given the samples alone.
+"""
+
+import io
+import struct
+from dataclasses import dataclass
+from typing import BinaryIO
+
+from unmingle.audio.refusals import truncated, undecodable
+
+SIGNATURES = (b"RIFF", b"RIFX", b"RF64", b"BW64")
+
+_PCM, _FLOAT, _A_LAW, _MU_LAW, _EXTENSIBLE = 1, 3, 6, 7, 0xFFFE
+_GUID_TAIL = bytes.fromhex("0000 1000 8000 00aa00389b71")
+_SUBTYPES = {
+    (_PCM, 1): "PCM_U8",
+    (_PCM, 2): "PCM_16",
+    (_PCM, 3): "PCM_24",
+    (_PCM, 4): "PCM_32",
+    (_FLOAT, 4): "FLOAT",
+    (_FLOAT, 8): "DOUBLE",
+    (_A_LAW, 1): "ALAW",
+    (_MU_LAW, 1): "ULAW",
+}
+"""libsndfile's name for each format tag and number of bytes a sample."""
+
+_MAX_SIZE = 0xFFFFFFFF
+_PLACEHOLDERS = (0x7FFF0000, 0x7FFFF000, 0x80000000, _MAX_SIZE, 2**63, 2**64)
+"""What writers that can't seek back put for a size, less a header or a part of a frame."""
+_MAX_CHUNKS = 1000
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Where a WAV's samples lie, and how they are stored."""
+
+    start: int
+    stop: int
+    rate: int
+    channels: int
+    endian: str
+    subtype: str | None
+    """None unless the samples are plain numbers, one after another."""
+
+
+def read_layout(stream: BinaryIO, name: str, origin: int) -> Layout:
+    """The layout of the WAV that begins at `origin`. Raises InputError if it is cut short."""
+    end = stream.seek(0, io.SEEK_END)
+    stream.seek(origin)
+    order = ">" if stream.read(4) == b"RIFX" else "<"
+    try:
+        (riff_size,) = struct.unpack(order + "I4x", stream.read(8))
+        chunks, size = _read_to_samples(stream, order)
+        tag, channels, rate, frame, bits = struct.unpack_from(order + "HHI4xHH", chunks[b"fmt "])
+        if tag == _EXTENSIBLE:
+            (tag,) = struct.unpack_from(order + "I", chunks[b"fmt "], 24)
+        if b"ds64" in chunks:
+            riff_size, size = struct.unpack_from("<QQ", chunks[b"ds64"])
+    except (struct.error, KeyError):
+        raise undecodable(name, "its WAV header is incomplete") from None
+    if not (channels and frame and 0 < rate < 2**31):
+        raise undecodable(name, "its WAV header is damaged")
+
+    start = stream.tell()
+    present = end - start
+    finished = origin + 8 + riff_size == end and size <= present
+    placeholder = any(0 <= each - size <= max(frame, 64) for each in _PLACEHOLDERS)
+    overflowed = present - size > _MAX_SIZE
+    if size == 0 or overflowed or (placeholder and not finished):
+        size = present
+
+    width = -(-bits // 8)
+    subtype = _SUBTYPES.get((tag, width)) if frame == channels * width else None
+    if size // frame > present // frame:
+        if subtype is None:
+            raise truncated(name, size, present, unit="bytes")
+        raise truncated(name, size // frame, present // frame)
+    endian = "BIG" if order == ">" else "LITTLE"
+    return Layout(start, start + min(size, present), rate, channels, endian, subtype)
+
+
+def _read_to_samples(stream: BinaryIO, order: str) -> tuple[dict[bytes, bytes], int]:
+    """Move to the first sample. Gives the beginning of each chunk passed, and the data's size."""
+    chunks: dict[bytes, bytes] = {}
+    for _ in range(_MAX_CHUNKS):
+        kind, size = struct.unpack(order + "4sI", stream.read(8))
+        if kind == b"data":
+            return chunks, size
+        end = stream.tell() + size
+        chunks[kind] = stream.read(min(size, 40))
+        stream.seek(end)
+        if size % 2 and stream.read(1).isalpha():  # Some writers leave out the padding byte.
+            stream.seek(end)
+    raise KeyError(b"data")
+
+
+def float_header(rate: int, channels: int, length: int) -> bytes:
+    """All that precedes the samples in a 32-bit float WAV; RF64 if a WAV can't hold them."""
+    frame = 4 * channels
+    size = frame * length
+    tag, extension = _FLOAT, b""
+    if channels > 2:  # The mask of 0 says that these are microphones, not loudspeaker positions.
+        tag, extension = _EXTENSIBLE, struct.pack("<HII", 32, 0, _FLOAT) + _GUID_TAIL
+    form = struct.pack("<HHIIHHH", tag, channels, rate, rate * frame, frame, 32, len(extension))
+    chunks = _chunk(b"fmt ", form + extension)
+    chunks += _chunk(b"fact", struct.pack("<I", min(length, _MAX_SIZE)))
+
+    signature, riff_size = b"RIFF", len(b"WAVE") + len(chunks) + 8 + size
+    if riff_size >= _MAX_SIZE:
+        wide = struct.Struct("<QQQI")
+        chunks = _chunk(b"ds64", wide.pack(riff_size + 8 + wide.size, size, length, 0)) + chunks
+        signature, riff_size, size = b"RF64", _MAX_SIZE, _MAX_SIZE
+    opening = struct.pack("<4sI4s", signature, riff_size, b"WAVE")
+    return opening + chunks + struct.pack("<4sI", b"data", size)
+
+
+def _chunk(kind: bytes, content: bytes) -> bytes:
+    return struct.pack("<4sI", kind, len(content)) + content
