@@ -42,6 +42,7 @@ def check_separable(recording: Recording, progress: Progress = unreported) -> No
 
 def _covariance(recording: Recording, progress: Progress) -> NDArray[np.float64]:
     """The channels' covariance. Measured from the first sample, a constant gives exactly zero."""
+    progress("checking", 0)
     first = recording.read(0, 1).T.astype(np.float64)
     sums = np.zeros(recording.channels)
     products = np.zeros((recording.channels, recording.channels))

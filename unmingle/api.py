@@ -1,0 +1,110 @@
+"""The Python calls, on arrays in memory."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from unmingle.admission import admit_headers, admit_scoring
+from unmingle.audio.arrays import as_samples
+from unmingle.audio.files import Header
+from unmingle.audio.tracks import MemoryTrack, Track
+from unmingle.errors import InputError
+from unmingle.limits import Limits
+from unmingle.metrics import Metrics
+from unmingle.options import MethodName, Options
+from unmingle.pipeline import separate_recording
+from unmingle.progress import Progress, unreported
+from unmingle.recording import ArrayRecording, Samples
+from unmingle.scoring import bss_eval
+from unmingle.separation.mixing import Mixing
+from unmingle.stopwatch import Stopwatch
+
+_DEFAULT_LIMITS = Limits()
+
+
+@dataclass(frozen=True)
+class Result:
+    """A finished separation. Sources are loudest first throughout."""
+
+    images: Samples
+    """Each source as the microphones heard it: (sources, samples, channels)."""
+    metrics: Metrics
+    mixing: Mixing
+
+
+def separate(
+    audio: ArrayLike,
+    rate: float,
+    sources: int = 3,
+    method: MethodName = "best",
+    seed: int = 0,
+    *,
+    references: Iterable[ArrayLike] = (),
+    limits: Limits = _DEFAULT_LIMITS,
+    progress: Progress = unreported,
+    **settings: Any,
+) -> Result:
+    """Separate `audio`, which is (samples, channels), into images that sum to it.
+
+    `settings` are the method's own. With `references`, the true images, the metrics hold scores.
+    Raises InputError.
+    """
+    stopwatch = Stopwatch(progress, "checking")
+    options = Options.parse({"sources": sources, "method": method, "seed": seed, **settings})
+    if not float(rate).is_integer() or rate <= 0:
+        raise InputError("unsupported_rate", f"The rate is {rate}. Give a whole number of Hz.")
+    mixture = ArrayRecording(as_samples(audio, "the audio"), int(rate))
+    truths, headers = _images(references, "reference", mixture.rate)
+    admission = admit_headers([_header(mixture, "the audio")], headers, options, limits)
+
+    tracks: list[Track] = []
+
+    def new_track(number: int) -> Track:
+        tracks.append(MemoryTrack(mixture.rate, mixture.channels, mixture.length))
+        return tracks[number]
+
+    outcome = separate_recording(mixture, truths, admission, new_track, stopwatch)
+    images = np.stack([tracks[number].read(0, mixture.length) for number in outcome.order])
+    return Result(images, outcome.metrics, outcome.mixing)
+
+
+def evaluate(
+    references: Iterable[ArrayLike],
+    estimates: Iterable[ArrayLike],
+    *,
+    limits: Limits = _DEFAULT_LIMITS,
+    progress: Progress = unreported,
+) -> bss_eval.Scores:
+    """SDR, ISR, SIR and SAR in dB, one value a reference, and the estimate that each matches.
+
+    Both are (sources, samples, channels), or (sources, samples) for one channel. Their order and
+    number need not agree. Raises InputError.
+    """
+    rate = limits.max_rate  # Scores don't depend on the rate, and this one admits the most.
+    truths, true_headers = _images(references, "reference", rate)
+    images, headers = _images(estimates, "estimate", rate)
+    admit_scoring(true_headers, headers, limits)
+    return bss_eval.evaluate(truths, images, progress)
+
+
+def _images(
+    arrays: Iterable[ArrayLike], role: str, rate: int
+) -> tuple[list[ArrayRecording], list[Header]]:
+    if isinstance(arrays, np.ndarray) and arrays.ndim > 1 and len(arrays) > arrays.shape[1]:
+        raise InputError(
+            "invalid_shape",
+            f"Give the {role}s as (sources, samples, channels), not {arrays.shape}.",
+        )
+    recordings, headers = [], []
+    for number, array in enumerate(arrays, 1):
+        name = f"{role} {number}"
+        recordings.append(ArrayRecording(as_samples(array, name), rate))
+        headers.append(_header(recordings[-1], name))
+    return recordings, headers
+
+
+def _header(recording: ArrayRecording, name: str) -> Header:
+    return Header(name, recording.rate, recording.channels, recording.length)
