@@ -3,9 +3,11 @@
 The copies' Gram matrix G is block Toeplitz. With G = L L' and d the copies' inner products with
 the target, the energy of the projection is |inv(L) d|^2. The generalised Schur algorithm (Kailath
 and Sayed, 1995) yields L one block column at a time, in taps^2 steps where Cholesky's takes
-taps^3, and never holds G or L. Its hyperbolic rotations are in the mixed form, which keeps it
-about as accurate as Cholesky's (Bojanczyk, Brent, de Hoog and Sweet, 1995).
+taps^3, and never holds G or L. Its hyperbolic rotations are in the mixed form, which is the
+stable one (Bojanczyk, Brent, de Hoog and Sweet, 1995).
 """
+
+from contextlib import suppress
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +15,8 @@ from numpy.typing import NDArray
 from unmingle.progress import Progress, unreported
 from unmingle.scoring.frames import STAGE
 
-EPSILON = np.finfo(np.float64).eps
+LOADINGS = (1e-12, 3e-11, 1e-9, 1e-7, 1e-4)
+"""Relative to each signal's energy. The first lies far under the noise of a 16-bit recording."""
 
 
 def projected_energies(
@@ -24,31 +27,28 @@ def projected_energies(
     `among` is (taps, signals, signals) and `against` is (taps, signals, targets). Entry [k, i, j]
     is the inner product of signal i, delayed by k, with signal or target j.
 
-    The signals may be dead, copies of each other or band-limited: G's diagonal is raised by about
-    the size of its rounding errors, which makes it positive definite.
+    The signals may be dead, copies of each other or band-limited, and then G is singular. So its
+    diagonal is raised by the least of `LOADINGS` that lets it be factored.
     """
     norms = np.sqrt(np.diagonal(among[0]))
     scales = np.divide(1, norms, out=np.zeros_like(norms), where=norms > 0)
-    among = among * np.outer(scales, scales)
-    among[0] += _loading(among) * np.eye(len(scales))
-    return _schur(among, against * scales[:, None], progress)
-
-
-def _loading(among: NDArray[np.float64]) -> float:
-    """Rounding grows with G's norm, which its largest row sum bounds."""
-    magnitudes = np.abs(among)
-    row_sums = magnitudes.sum(axis=(0, 1)) + magnitudes.sum(axis=(0, 2))
-    return float(EPSILON * max(row_sums.max(), 1))
+    among, against = among * np.outer(scales, scales), against * scales[:, None]
+    for loading in LOADINGS[:-1]:
+        with suppress(np.linalg.LinAlgError):
+            return _schur(among, against, loading, progress)
+    return _schur(among, against, LOADINGS[-1], progress)
 
 
 def _schur(
-    among: NDArray[np.float64], against: NDArray[np.float64], progress: Progress
+    among: NDArray[np.float64], against: NDArray[np.float64], loading: float, progress: Progress
 ) -> NDArray[np.float64]:
     """u and v generate the part of G that is still to be factored: G - Z G Z' = u'u - v'v, with Z
     the shift by one block. Whenever v's first block is zero, u' is L's next block column.
     """
     taps, signals, targets = against.shape
-    u = np.linalg.solve(np.linalg.cholesky(among[0]), among.reshape(-1, signals).T)
+    first_row = among.reshape(-1, signals).T + loading * np.eye(signals, taps * signals)
+    root = np.linalg.cholesky(first_row[:, :signals])
+    u = np.linalg.solve(root, first_row).astype(np.float64)
     v = u
     remainder = against.reshape(-1, targets)
     energies = np.zeros(targets)
@@ -68,7 +68,9 @@ def _rotate(
     """Zeroes v's first block and keeps u'u - v'v. The SVD makes that one rotation a row."""
     signals = len(u)
     left, sines, right = np.linalg.svd(np.linalg.solve(u[:, :signals].T, v[:, :signals].T))
-    sines = np.minimum(sines, 1 - EPSILON)[:, None]
+    if sines.max() >= 1:
+        raise np.linalg.LinAlgError("The Gram matrix is not positive definite.")
+    sines = sines[:, None]
     cosines = np.sqrt((1 - sines) * (1 + sines))
     u, v = left.T @ u, right @ v
     u -= sines * v
