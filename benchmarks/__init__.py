@@ -1,0 +1,1 @@
+"""Measurements of quality and speed. Each prints Markdown: `python -m benchmarks.NAME --help`."""
