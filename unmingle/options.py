@@ -46,4 +46,12 @@ class Options(BaseModel):
         """These options with `best` named and every default filled in. Safe to repeat."""
         method = BEST if self.method == "best" else self.method
         given = self.model_dump(exclude_none=True)
-        return self.parse({**METHODS[method], **given, "method": method})
+        settings = {**METHODS[method], **given, "method": method}
+        if "hop_ms" not in given:
+            settings["hop_ms"] *= settings["window_ms"] / METHODS[method]["window_ms"]
+        if not 2 <= settings["window_ms"] / settings["hop_ms"] <= 16:
+            raise InputError(
+                "invalid_option",
+                f"hop_ms: should be from 1/16 to 1/2 of window_ms ({settings['window_ms']:g})",
+            )
+        return self.parse(settings)

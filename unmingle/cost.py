@@ -1,0 +1,61 @@
+"""How a separation is cut into frames and blocks, and what that will cost. Known from headers."""
+
+from dataclasses import dataclass
+from typing import Self
+
+from scipy.fft import next_fast_len
+
+from unmingle.errors import InputError
+from unmingle.limits import GIB, Limits
+from unmingle.options import Options
+
+_FIT_SECONDS = 60
+_BLOCK_SECONDS = 16
+_MOST_POINTS = 2**24
+"""Fewer seconds are taken at once where they would make a larger array than this."""
+_POINT_BYTES = 8
+_LANES = 16
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The STFT's window and hop in samples, and how many of its frames are held at once."""
+
+    window: int
+    hop: int
+    fit_frames: int
+    block_frames: int
+
+    @classmethod
+    def of(cls, options: Options, rate: int, channels: int) -> Self:
+        """The plan for resolved options. The window is rounded to one that transforms quickly."""
+        settings = options.model_dump()
+        window = 2 * next_fast_len(round(settings["window_ms"] * rate / 2000), real=True)
+        hop = max(1, round(window * settings["hop_ms"] / settings["window_ms"]))
+
+        def frames(seconds: float, signals: int, fewest: int) -> int:
+            wanted = min(seconds * rate / hop, _MOST_POINTS / (window / 2 * signals))
+            return max(fewest, int(wanted) // _LANES * _LANES)
+
+        return cls(
+            window,
+            hop,
+            fit_frames=frames(_FIT_SECONDS, max(channels, options.sources), 256),
+            block_frames=frames(_BLOCK_SECONDS, channels * options.sources, 32),
+        )
+
+
+def check(options: Options, rate: int, channels: int, length: int, limits: Limits) -> None:
+    """Refuse a separation that would need more working memory than the limit."""
+    plan = Plan.of(options, rate, channels)
+    frames = (length + plan.window) // plan.hop + _LANES
+    fitting = min(frames, plan.fit_frames) * (2 * channels + 3 * options.sources)
+    applying = min(frames, plan.block_frames) * 3 * channels * options.sources
+    memory = max(fitting, applying) * (plan.window // 2 + 1) * _POINT_BYTES
+    if memory > limits.max_memory_bytes:
+        raise InputError(
+            "memory_too_large",
+            f"This would need about {memory / GIB:.1f} GiB of memory, and the limit is "
+            f"{limits.max_memory_bytes / GIB:.1f} GiB. Use a shorter window, a lower sample rate, "
+            "or fewer channels.",
+        )

@@ -1,0 +1,1 @@
+"""Blind separation. `arrays` defines the axes, `engine` runs a method over a recording."""

@@ -1,0 +1,1 @@
+"""Aligners: each puts the sources of all bins into one order."""

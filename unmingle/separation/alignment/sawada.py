@@ -1,0 +1,71 @@
+"""The papers' aligner (Sawada, Araki and Makino, 2011): a global clustering, then a local one."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from unmingle.progress import Progress, unreported
+from unmingle.separation.alignment.activity import (
+    add_correlations,
+    add_in_order,
+    around_centroids,
+    standardised,
+)
+from unmingle.separation.arrays import Orders, Powers
+from unmingle.separation.kernels.assignment import best_order
+from unmingle.separation.kernels.compiling import kernel
+from unmingle.separation.kernels.lanes import fill, in_lanes, real_scratch
+from unmingle.separation.kernels.threads import in_blocks
+from unmingle.separation.stages import Cues
+
+
+@dataclass(frozen=True)
+class Sawada:
+    """Bins that belong together are active at the same times."""
+
+    starts: int = 4
+    steps: int = 30
+
+    def __call__(
+        self, cues: Cues, *, rng: np.random.Generator, progress: Progress = unreported
+    ) -> Orders:
+        activity = standardised(cues.shares)
+        firsts = rng.integers(len(activity), size=self.starts)
+        runs = in_blocks(
+            lambda start: around_centroids(activity, firsts[start.start], self.steps),
+            self.starts,
+            1,
+            progress=progress,
+            stage="aligning",
+        )
+        orders, _ = max(runs, key=lambda run: run[1])
+        match_neighbours(activity, orders, self.steps)
+        return orders
+
+
+@kernel
+def match_neighbours(activities: Powers, orders: Orders, sweeps: int) -> None:
+    """Reorder each bin to match those beside it and near half and twice its frequency."""
+    activity = in_lanes(activities)
+    F, N, T = activity.shape
+    neighbours = real_scratch((1, N, T))
+    scores, order = np.empty((N, N)), np.empty(N, np.int64)
+    for _ in range(sweeps):
+        changed = False
+        for f in range(F):
+            fill(neighbours, 0.0)
+            for centre, reach in ((f, 3), (f // 2, 1), (2 * f, 1)):
+                for g in range(max(centre - reach, 0), min(centre + reach + 1, F)):
+                    if g != f:
+                        add_in_order(neighbours, 0, activity, g, orders)
+            scores.fill(0)
+            add_correlations(scores, 1.0, neighbours, 0, activity, f)
+            gain = best_order(scores, order)
+            for n in range(N):
+                gain -= scores[n, orders[f, n]]
+            if gain > 1e-6:
+                changed = True
+                for n in range(N):
+                    orders[f, n] = order[n]
+        if not changed:
+            break

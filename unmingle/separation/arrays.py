@@ -1,0 +1,55 @@
+"""The arrays that stages pass to each other, and their axes.
+
+bins        frequencies of the STFT, from 0 Hz up; always the first axis
+frames      times of the STFT; always the last axis, so that kernels vectorise over it
+channels    microphones, or after whitening the principal components that stand for them
+sources     talkers, in each bin's own order until they are aligned
+
+Inside kernels the papers' letters are used: f, t, m and n index these four axes, of sizes F, T, M
+and N. In one bin, x = A s.
+"""
+
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Spectra: TypeAlias = NDArray[np.complex64]
+"""(bins, channels, frames) for a mixture, (bins, sources, frames) for its sources."""
+
+Images: TypeAlias = NDArray[np.complex64]
+"""(bins, sources, channels, frames): each source as every channel heard it."""
+
+Powers: TypeAlias = NDArray[np.float32]
+"""(bins, sources, frames): each source's power at each point, or its share of the point."""
+
+Columns: TypeAlias = NDArray[np.complex128]
+"""(bins, channels, sources): each bin's mixing matrix."""
+
+Covariances: TypeAlias = NDArray[np.complex128]
+"""(bins, sources, channels, channels): each source's spatial covariance."""
+
+Orders: TypeAlias = NDArray[np.int64]
+"""(bins, sources): `orders[f, n]` is where bin f keeps the source that belongs in place n."""
+
+Frequencies: TypeAlias = NDArray[np.float64]
+"""(bins,), in Hz, evenly spaced from 0."""
+
+TINY = 1e-20
+"""Keeps silence from dividing by zero. Audio is brought to unit level first, so it is far below
+any sound."""
+
+
+def adjoint(matrices: NDArray[np.complex128]) -> NDArray[np.complex128]:
+    """The conjugate transpose of each matrix in a stack."""
+    return matrices.conj().swapaxes(-1, -2)
+
+
+def unit_columns(columns: Columns) -> Columns:
+    """The same directions at unit length."""
+    return np.asarray(columns / (np.linalg.norm(columns, axis=-2, keepdims=True) + TINY))
+
+
+def power(spectra: NDArray[np.complex64]) -> NDArray[np.float32]:
+    """The squared magnitude of each point."""
+    return np.square(np.abs(spectra))

@@ -1,0 +1,1 @@
+"""Mixing estimators: each finds the columns of every bin's mixing matrix."""

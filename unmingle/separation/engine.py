@@ -1,0 +1,95 @@
+"""Runs a method over a recording of any length, in memory that doesn't grow with it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from unmingle.cost import Plan
+from unmingle.errors import Notice
+from unmingle.options import Options
+from unmingle.progress import Progress, between, unreported
+from unmingle.recording import Recording, Samples
+from unmingle.separation.catalog import method_for
+from unmingle.separation.conditioning import Conditioned
+from unmingle.separation.excerpts import excerpts, occupied_bins
+from unmingle.separation.kernels.lanes import whole_lanes
+from unmingle.separation.method import Model
+from unmingle.separation.mixing import Mixing
+from unmingle.separation.remainder import completed
+from unmingle.separation.stft import Stft
+
+
+@dataclass(frozen=True)
+class Separator:
+    """A model, and the recording that it was fitted to."""
+
+    audio: Conditioned
+    stft: Stft
+    model: Model
+    block_frames: int
+
+    @property
+    def mixing(self) -> Mixing:
+        columns = self.model.columns
+        frequencies = self.stft.frequencies[: len(columns)]
+        return Mixing(frequencies, self.stft.window, columns, self.model.covariances)
+
+    @property
+    def warnings(self) -> list[Notice]:
+        channels, rank = self.audio.recording.channels, self.audio.rank
+        if rank == channels:
+            return []
+        detail = (
+            f"The {channels} channels carry only {rank} different signals: the rest are dead or "
+            "copies. Sources were told apart by those, and the images have every channel."
+        )
+        return [Notice("redundant_channels", detail)]
+
+    def blocks(self, progress: Progress = unreported) -> Iterator[Samples]:
+        """The images from start to end, in (sources, samples, channels) blocks."""
+        length = self.audio.recording.length
+        frames = whole_lanes(self.stft.frames(length))
+        unfinished = None
+        for first in range(0, frames, self.block_frames):
+            stop = min(first + self.block_frames, frames)
+            images = self._images(first, stop, between(progress, first / frames, stop / frames))
+            if unfinished is not None:
+                images[:, : unfinished.shape[1]] += unfinished
+            start, _ = self.stft.span(first, stop)
+            finished, unfinished = np.split(images, [(stop - first) * self.stft.hop], axis=1)
+            finished = finished[:, max(-start, 0) : max(length - start, 0)]
+            if finished.size:
+                self.audio.restore(finished, max(start, 0))
+                yield finished
+
+    def _images(self, first: int, stop: int, progress: Progress) -> Samples:
+        """What these frames add to the samples under them."""
+        spectra = self.stft.analyse(self.audio.read(*self.stft.span(first, stop)))
+        images = self.model.apply(spectra[: self._band], progress=progress)
+        images = completed(images, spectra)
+        bins, sources, channels, frames = images.shape
+        rows = self.stft.synthesise(images.reshape(bins, sources * channels, frames)).T
+        return rows.reshape(sources, channels, -1).transpose(0, 2, 1)
+
+    @property
+    def _band(self) -> int:
+        return len(self.model.columns)
+
+
+def fit(recording: Recording, options: Options, progress: Progress = unreported) -> Separator:
+    """Learn how the sources reach the microphones. `options` must be resolved."""
+    plan = Plan.of(options, recording.rate, recording.channels)
+    stft = Stft(recording.rate, plan.window, plan.hop)
+    audio = Conditioned.measure(recording, between(progress, 0, 0.05))
+    spectra = excerpts(audio, stft, plan.fit_frames, between(progress, 0.05, 0.1))
+    band = occupied_bins(spectra)
+    model = method_for(options).fit(
+        spectra[:band],
+        stft.frequencies[:band],
+        sources=options.sources,
+        rank=audio.rank,
+        rng=np.random.default_rng(options.seed),
+        progress=between(progress, 0.1, 1),
+    )
+    return Separator(audio, stft, model, plan.block_frames)

@@ -1,0 +1,58 @@
+"""Runs kernels on all cores.
+
+Work is cut into blocks whose size doesn't depend on the number of threads, so neither does any
+result. numba's own `parallel=True` is avoided because it kills a process that forks later.
+"""
+
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from typing import TypeVar
+
+from numba import config
+
+from unmingle.progress import Progress, unreported
+
+Result = TypeVar("Result")
+
+
+def thread_count() -> int:
+    """`UNMINGLE_THREADS`, or else every core that this process may use."""
+    return int(os.environ.get("UNMINGLE_THREADS") or config.NUMBA_DEFAULT_NUM_THREADS)
+
+
+@cache
+def _pool(threads: int) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(threads, thread_name_prefix="unmingle")
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_pool.cache_clear)  # A child inherits no threads.
+
+
+def in_blocks(
+    work: Callable[[slice], Result],
+    count: int,
+    size: int = 128,
+    *,
+    progress: Progress = unreported,
+    stage: str = "",
+) -> list[Result]:
+    """Call `work` on each block of `range(count)`, and return the results in order.
+
+    `progress` is called after each block. If it raises, the blocks not yet begun are dropped.
+    `work` must not call `in_blocks` itself.
+    """
+    blocks = [slice(start, min(start + size, count)) for start in range(0, count, size)]
+    pool = _pool(thread_count())
+    futures = [pool.submit(work, block) for block in blocks]
+    try:
+        results = []
+        for block, future in zip(blocks, futures, strict=True):
+            results.append(future.result())
+            progress(stage, block.stop / count)
+        return results
+    finally:
+        for future in futures:
+            future.cancel()

@@ -1,0 +1,1 @@
+"""Source estimators: each solves `x = A s` for s, given A."""
