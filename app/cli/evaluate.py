@@ -9,7 +9,6 @@ import typer
 
 from app.cli.local_files import References, open_files
 from app.cli.report import print_table, progress_bar
-from unmingle.limits import Limits
 from unmingle.metrics import MEASURES, reported
 
 
@@ -28,11 +27,12 @@ def evaluate(
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON, not a table.")] = False,
 ) -> None:
     """Score separated images against the true ones: SDR, ISR, SIR and SAR, in dB."""
+    from unmingle.jobs.settings import Settings
     from unmingle.pipeline import evaluate_files
 
     with ExitStack() as stack, progress_bar() as progress:
         truths, images = open_files(references or [], stack), open_files(estimates, stack)
-        scores = evaluate_files(truths, images, limits=Limits(), progress=progress)
+        scores = evaluate_files(truths, images, limits=Settings().limits, progress=progress)
 
     rows: list[list[str | float | None]] = [
         [

@@ -12,7 +12,6 @@ from app.cli.local_files import References, open_files
 from app.cli.option_flags import with_option_flags
 from app.cli.report import print_table, progress_bar
 from unmingle.errors import InputError
-from unmingle.limits import Limits
 from unmingle.metrics import MEASURES, Metrics
 from unmingle.options import Options
 
@@ -43,6 +42,7 @@ def separate(
     options = Options.parse({name: text for name, text in fields.items() if text is not None})
     _replaceable(out, overwrite)
 
+    from unmingle.jobs.settings import Settings
     from unmingle.pipeline import separate_files
 
     with ExitStack() as stack:
@@ -50,7 +50,7 @@ def separate(
         draft = _draft_folder(out, stack)
         with progress_bar() as progress:
             metrics = separate_files(
-                audio, truths, options, draft, limits=Limits(), progress=progress
+                audio, truths, options, draft, limits=Settings().limits, progress=progress
             )
         for earlier in _replaceable(out, overwrite):
             earlier.unlink()

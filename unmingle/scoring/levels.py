@@ -56,7 +56,7 @@ class LevelMeter:
 
 
 def _usual(energies: NDArray[np.float64]) -> float:
-    """The frame energy that has half of the total above it. Silence, however long, can't move it."""
+    """The frame energy that has half of the total above it, which no silence can move."""
     ascending = np.sort(energies)
     totals = np.cumsum(ascending)
     return float(ascending[np.searchsorted(totals, totals[-1] / 2)])

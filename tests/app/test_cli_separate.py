@@ -1,0 +1,70 @@
+import json
+from pathlib import Path
+
+import pytest
+import soundfile
+from typer.testing import CliRunner
+
+from app.cli.main import cli
+from tests.audio.scenes import RATE, true_images
+from unmingle.options import Options
+
+
+@pytest.fixture(autouse=True)
+def scene(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    images = true_images()
+    soundfile.write("mix.flac", images.sum(axis=0), RATE)
+    soundfile.write("silence.wav", 0 * images[0], RATE)
+    for name, image in zip(["a.wav", "[b].wav", "c.wav"], images, strict=True):
+        soundfile.write(name, image, RATE)
+
+
+def separate(words, **settings):
+    return CliRunner().invoke(cli, ["separate", "--out", "out", *words.split()], **settings)
+
+
+def contents():
+    return {path.name: path.read_bytes() for path in Path("out").iterdir()}
+
+
+def test_writes_the_results_with_the_options_given():
+    assert separate("mix.flac --sources 2 --window-ms 64 --seed 5").exit_code == 0
+    assert sorted(contents()) == ["metrics.json", "mixing.npz", "source_1.wav", "source_2.wav"]
+    options = json.loads(contents()["metrics.json"])["options"]
+    assert (options["window_ms"], options["seed"]) == (64, 5)
+
+
+def test_several_references_follow_one_flag():
+    result = separate("mix.flac --reference a.wav [b].wav c.wav --sources 3")
+    metrics = json.loads(contents()["metrics.json"])
+    assert metrics["input"]["channels"] == 2
+    assert [each["reference"] for each in metrics["scores"]] == [2, 3, 1]
+    assert "[b].wav" in result.stdout
+
+
+def test_results_are_replaced_only_when_asked_and_only_by_a_run_that_succeeds():
+    separate("mix.flac --sources 3")
+    Path("out/notes.txt").write_text("mine")
+    before = contents()
+    assert separate("mix.flac --sources 2").exception.code == "results_exist"
+    assert separate("silence.wav --sources 2 --overwrite").exception.code == "silent_input"
+    assert contents() == before
+    assert separate("mix.flac --sources 2 --overwrite").exit_code == 0
+    assert contents().keys() == before.keys() - {"source_3.wav"}
+
+
+def test_a_bad_option_is_refused_by_name():
+    error = separate("mix.flac --sources three").exception
+    assert error.code == "invalid_option"
+    assert "sources" in error.detail
+
+
+def test_limits_come_from_the_environment():
+    result = separate("mix.flac --sources 3", env={"UNMINGLE_MAX_SECONDS": "1"})
+    assert result.exception.code == "too_long"
+
+
+def test_every_option_has_a_flag():
+    text = separate("--help").stdout
+    assert [name for name in Options.model_fields if name.replace("_", "-") not in text] == []

@@ -1,0 +1,45 @@
+import numpy as np
+import pytest
+
+from unmingle.audio.content import check_separable
+from unmingle.audio.tracks import BLOCK
+from unmingle.errors import InputError
+from unmingle.recording import ArrayRecording
+
+ONE, OTHER = np.random.default_rng(0).normal(0, 0.05, (2, BLOCK + 999))
+DEAD = np.zeros_like(ONE)
+
+
+def code(*channels):
+    try:
+        check_separable(ArrayRecording(np.stack(channels, axis=1).astype(np.float32), 16000))
+    except InputError as error:
+        return error.code
+    return None
+
+
+@pytest.mark.parametrize("offset", [0, 0.3])
+def test_silence_is_refused(offset):
+    assert code(DEAD + offset, DEAD - offset) == "silent_input"
+
+
+@pytest.mark.parametrize(
+    "second",
+    [ONE, -ONE, 0.3 * ONE, np.round(0.3 * ONE * 2**15) / 2**15, ONE + 0.1, DEAD, DEAD + 0.1],
+    ids=["copied", "inverted", "scaled", "rounded", "offset", "dead", "stuck"],
+)
+def test_one_signal_is_refused(second):
+    assert code(ONE, second) == "no_spatial_information"
+
+
+@pytest.mark.parametrize("gain", [1e-25, 1e-6, 1, 1e25])
+def test_two_signals_pass_at_any_level(gain):
+    assert code(gain * ONE, gain * (ONE + 0.02 * OTHER)) is None
+
+
+def test_two_signals_pass_beside_dead_and_copied_channels():
+    assert code(DEAD, ONE, ONE, OTHER) is None
+
+
+def test_two_signals_pass_under_a_large_offset():
+    assert code(0.9 + 1e-3 * ONE, 0.9 + 1e-3 * OTHER) is None
