@@ -81,7 +81,7 @@ def test_a_limit_may_be_reached_but_not_passed(limit, reached, code):
 
 
 def test_refuses_on_predicted_memory():
-    assert "memory" in refusal([blank()], max_memory_bytes=1000).detail
+    assert refusal([blank()], max_memory_bytes=1000).code == "memory_too_large"
 
 
 @pytest.mark.parametrize("shape", [{"length": RATE + 1}, {"channels": 1}, {"rate": 16000}])

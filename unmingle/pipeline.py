@@ -110,7 +110,7 @@ def separate_recording(
             track.append(image)
 
     levels, shares = meter.levels_db(), meter.active_shares()
-    order = np.argsort(-levels, kind="stable")
+    order = np.argsort(-levels, kind="stable").tolist()
     mixing = separator.mixing.reordered(order)
     scores = unmatched = None
     if references:
@@ -131,7 +131,7 @@ def separate_recording(
         scores=scores,
         unmatched_references=unmatched,
     )
-    return Outcome(order.tolist(), metrics, mixing)
+    return Outcome(order, metrics, mixing)
 
 
 def evaluate_files(

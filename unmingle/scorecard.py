@@ -20,7 +20,7 @@ def score_sources(
     scores = bss_eval.evaluate(references, images, between(progress, 0, 0.8))
     directions = principal_directions(references, mixing.window, between(progress, 0.8, 1))
     table = {measure: getattr(scores, measure) for measure in MEASURES}
-    table["mer"] = mer(mixing.columns, directions)
+    table["mer"] = mer(mixing.columns, directions[: len(mixing.columns)])
 
     entries = []
     for source in range(len(images)):

@@ -30,9 +30,10 @@ def evaluate(
     from unmingle.jobs.settings import Settings
     from unmingle.pipeline import evaluate_files
 
+    limits = Settings.from_environment().limits
     with ExitStack() as stack, progress_bar() as progress:
         truths, images = open_files(references or [], stack), open_files(estimates, stack)
-        scores = evaluate_files(truths, images, limits=Settings().limits, progress=progress)
+        scores = evaluate_files(truths, images, limits=limits, progress=progress)
 
     rows: list[list[str | float | None]] = [
         [

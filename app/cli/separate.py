@@ -45,12 +45,13 @@ def separate(
     from unmingle.jobs.settings import Settings
     from unmingle.pipeline import separate_files
 
+    limits = Settings.from_environment().limits
     with ExitStack() as stack:
         audio, truths = open_files(files, stack), open_files(references or [], stack)
         draft = _draft_folder(out, stack)
         with progress_bar() as progress:
             metrics = separate_files(
-                audio, truths, options, draft, limits=Settings().limits, progress=progress
+                audio, truths, options, draft, limits=limits, progress=progress
             )
         for earlier in _replaceable(out, overwrite):
             earlier.unlink()
