@@ -25,11 +25,12 @@ def test_the_level_is_the_rms_whatever_the_blocks(block):
     np.testing.assert_allclose(measured(images, block).levels_db(), [*expected, FLOOR_DB])
 
 
-def test_the_active_share_leaves_out_leakage_offsets_and_spare_tracks():
-    images = noise(4, 50)
+def test_the_active_share_leaves_out_leakage_pauses_offsets_and_spare_tracks():
+    images = noise(3, 50)
     images[0, 25 * RATE :] *= 0.01
-    images[1, RATE:] *= 0.01
+    images[1, RATE : 25 * RATE] *= 0.2
+    images[1, 25 * RATE : 40 * RATE] *= 0.01
     images[1] += 0.5
-    images[2] *= 0.05
-    images[3] *= 1e-4
-    np.testing.assert_allclose(measured(images).active_shares(), [0.5, 0.02, 1, 0], atol=0.002)
+    images[2] *= 1e-4
+    images[:2, 30 * RATE : 35 * RATE] = 0
+    np.testing.assert_allclose(measured(images).active_shares(), [0.5, 0.22, 0], atol=0.002)

@@ -10,6 +10,8 @@ FLOOR_DB = -300.0
 """The level reported for silence."""
 ACTIVE_RANGE_DB = 25.0
 """A source sounds in the frames that come within this of its usual level."""
+LEAKAGE_DB = 10.0
+"""What is this far below another source in the same frame is taken to have leaked from it."""
 AUDIBLE_RANGE_DB = 50.0
 """No source sounds in frames that are this far below the loudest one's usual level."""
 
@@ -51,7 +53,9 @@ class LevelMeter:
         thresholds = np.maximum(
             usual * 10 ** (-ACTIVE_RANGE_DB / 10), usual.max() * 10 ** (-AUDIBLE_RANGE_DB / 10)
         )
-        shares: NDArray[np.float64] = np.mean(variances > thresholds[:, None], axis=1)
+        leakage = variances.max(axis=0) * 10 ** (-LEAKAGE_DB / 10)
+        active = variances > np.maximum(thresholds[:, None], leakage)
+        shares: NDArray[np.float64] = active.mean(axis=1)
         return shares
 
 
