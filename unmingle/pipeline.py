@@ -104,10 +104,12 @@ def separate_recording(
 
     tracks = [new_track(number) for number in range(separator.mixing.columns.shape[2])]
     meter = LevelMeter(len(tracks), mixture.rate, mixture.channels)
-    for block in separator.blocks(between(stopwatch, _FITTED, written)):
+    applying = between(stopwatch, _FITTED, written)
+    for block in separator.blocks(applying):
         meter.add(block)
         for track, image in zip(tracks, block, strict=True):
             track.append(image)
+        applying("writing", tracks[0].length / mixture.length)
 
     levels, shares = meter.levels_db(), meter.active_shares()
     order = np.argsort(-levels, kind="stable").tolist()

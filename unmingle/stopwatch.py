@@ -9,7 +9,7 @@ from unmingle.progress import Progress
 class Stopwatch:
     """A progress hook that times stages, and passes on a fraction that never falls.
 
-    A stage runs from the first call that names it until a call names another.
+    Work is reported once it is done, so each call's stage gets the time since the call before.
     """
 
     def __init__(self, progress: Progress, first_stage: str) -> None:
@@ -21,8 +21,9 @@ class Stopwatch:
         self(first_stage, 0)
 
     def __call__(self, stage: str, fraction: float) -> None:
-        self._lap()
-        self._stage = stage
+        now = perf_counter()
+        self._seconds[stage] += now - self._since
+        self._stage, self._since = stage, now
         self._fraction = min(max(self._fraction, fraction), 1.0)
         self._progress(stage, self._fraction)
 
@@ -30,8 +31,3 @@ class Stopwatch:
         """Report the end. Gives the seconds in each stage, and their `total`."""
         self(self._stage, 1)
         return {**self._seconds, "total": sum(self._seconds.values())}
-
-    def _lap(self) -> None:
-        now = perf_counter()
-        self._seconds[self._stage] += now - self._since
-        self._since = now

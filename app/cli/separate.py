@@ -23,7 +23,7 @@ def separate(
     files: Annotated[
         list[Path],
         typer.Argument(
-            metavar="FILE...",
+            metavar="FILE",
             exists=True,
             dir_okay=False,
             help="One multichannel recording, or one file for each microphone.",
