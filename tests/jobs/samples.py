@@ -1,0 +1,60 @@
+"""Recordings and jobs for the tests of the service."""
+
+from importlib.resources import files
+from io import BytesIO
+
+import numpy as np
+import soundfile
+
+from unmingle.audio.files import AudioFile
+from unmingle.jobs import intake
+from unmingle.jobs.record import LOCAL_OWNER
+from unmingle.jobs.settings import Settings
+from unmingle.options import Options
+
+EXAMPLE = files("unmingle") / "example"
+
+
+class CountingQueue:
+    """A queue that nobody reads."""
+
+    announcements = 0
+
+    def announce(self):
+        self.announcements += 1
+
+    def check(self):
+        raise RuntimeError("Nobody is at redis://user:secret@broker")
+
+
+def settings_in(folder, **settings):
+    return Settings(data_dir=folder, database_url=None, storage_url=None, **settings)
+
+
+def wav(samples, rate=16000):
+    stream = BytesIO()
+    soundfile.write(stream, samples, rate, format="WAV", subtype="FLOAT")
+    return stream.getvalue()
+
+
+def speech(seconds=1):
+    """The example as a WAV, cut or repeated to this length."""
+    samples, rate = soundfile.read(EXAMPLE / "mixture.flac")
+    return wav(np.resize(samples, (int(seconds * rate), samples.shape[1])), rate)
+
+
+def submit(backend, content=None, owner=LOCAL_OWNER):
+    audio = [AudioFile("meeting.wav", BytesIO(content or speech()))]
+    return intake.accept(backend, CountingQueue(), owner, audio, [], Options(sources=3))
+
+
+def post(client, content=None, *, name="meeting.wav", headers=None, **fields):
+    upload = {"audio": (name, speech() if content is None else content)}
+    data = {"sources": 3, **fields}
+    return client.post("/v1/separations", files=upload, data=data, headers=headers)
+
+
+def stored(backend):
+    """The key of every file that is stored for a job."""
+    root = backend.storage.root
+    return {str(path.relative_to(root)) for path in root.glob("jobs/**/*") if path.is_file()}

@@ -1,0 +1,1 @@
+"""Jobs: their records, their audio, and the queue that tells workers of them."""

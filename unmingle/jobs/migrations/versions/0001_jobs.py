@@ -1,0 +1,42 @@
+"""Create the jobs, and the id that ties this database to its storage."""
+
+from uuid import uuid4
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0001"
+down_revision = None
+
+
+def upgrade() -> None:
+    instance = op.create_table("instance", sa.Column("id", sa.String, primary_key=True))
+    op.bulk_insert(instance, [{"id": uuid4().hex}])
+
+    op.create_table(
+        "jobs",
+        sa.Column("number", sa.BigInteger().with_variant(sa.Integer, "sqlite"), primary_key=True),
+        sa.Column("id", sa.String, nullable=False),
+        sa.Column("owner", sa.String, nullable=False),
+        sa.Column("status", sa.String, nullable=False),
+        sa.Column("uploads", sa.JSON, nullable=False),
+        sa.Column("input", sa.JSON, nullable=False),
+        sa.Column("options", sa.JSON, nullable=False),
+        sa.Column("warnings", sa.JSON, nullable=False),
+        sa.Column("attempt", sa.Integer, nullable=False),
+        sa.Column("handed_back", sa.Integer, nullable=False),
+        sa.Column("lease_until", sa.Double),
+        sa.Column("sweep_at", sa.Double),
+        sa.Column("stage", sa.String),
+        sa.Column("fraction", sa.Double, nullable=False),
+        sa.Column("results", sa.JSON, nullable=False),
+        sa.Column("error", sa.JSON),
+        sa.Column("created_at", sa.Double, nullable=False),
+        sa.Column("started_at", sa.Double),
+        sa.Column("finished_at", sa.Double),
+    )
+    op.create_index("jobs_by_id", "jobs", ["id"], unique=True)
+    op.create_index("jobs_by_status", "jobs", ["status", "number"])
+    op.create_index("jobs_by_owner", "jobs", ["owner", "number"])
+    op.create_index("jobs_by_owner_and_status", "jobs", ["owner", "status", "number"])
+    op.create_index("jobs_to_sweep", "jobs", ["sweep_at"])

@@ -1,0 +1,48 @@
+"""What an operator can set. Each field is the environment variable UNMINGLE_<FIELD>."""
+
+from pathlib import Path
+from typing import Self
+
+from platformdirs import user_data_path
+from pydantic import Field, RedisDsn, ValidationError
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from unmingle.errors import UnmingleError
+from unmingle.limits import Limits
+
+
+class ServiceLimits(Limits):
+    """The limits on audio, and those that only a service needs."""
+
+    max_request_bytes: int = Field(8 * 2**30, gt=0, description="The largest request.")
+    max_waiting_jobs: int = Field(1000, gt=0, description="The most queued jobs of one owner.")
+
+
+class Settings(BaseSettings, ServiceLimits):
+    """Where the service keeps things, how it runs jobs, and its limits."""
+
+    model_config = SettingsConfigDict(env_prefix="UNMINGLE_", env_ignore_empty=True, frozen=True)
+
+    data_dir: Path = Field(default_factory=lambda: user_data_path("unmingle"))
+    database_url: str | None = Field(None, repr=False)
+    storage_url: str | None = Field(None, repr=False)
+    broker_url: RedisDsn | None = Field(None, repr=False)
+
+    workers: int = Field(1, ge=1)
+    lease_seconds: float = Field(20, ge=2)
+    max_attempts: int = Field(3, ge=1)
+    published_on_loopback: bool = False
+
+    @classmethod
+    def from_environment(cls) -> Self:
+        """Raises UnmingleError, naming the variable but not its value, which may be secret."""
+        try:
+            return cls()
+        except ValidationError as error:
+            problems = (f"UNMINGLE_{e['loc'][0]}".upper() + f": {e['msg']}" for e in error.errors())
+            raise UnmingleError("invalid_setting", "; ".join(problems)) from None
+
+    @property
+    def limits(self) -> ServiceLimits:
+        """The limits alone, which are public."""
+        return ServiceLimits(**self.model_dump(include=set(ServiceLimits.model_fields)))

@@ -1,0 +1,93 @@
+"""Where audio is kept: streams under keys such as `jobs/ID/audio/0`."""
+
+import errno
+import os
+import shutil
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO, Protocol
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
+from uuid import uuid4
+
+from unmingle.errors import UnmingleError
+
+CHUNK_BYTES = 2**20
+
+
+class Storage(Protocol):
+    """Keys are made by unmingle, never by users. A missing key raises FileNotFoundError."""
+
+    def write(self, key: str, stream: BinaryIO) -> None:
+        """Store the rest of the stream durably. Readers see all of it or nothing."""
+
+    def open(self, key: str) -> BinaryIO:
+        """A seekable stream, for the caller to close."""
+
+    def size(self, key: str) -> int:
+        """The length in bytes."""
+
+    def children(self, prefix: str) -> list[str]:
+        """The names one level below a prefix."""
+
+    def remove(self, prefix: str) -> None:
+        """Remove everything below a prefix. Safe to repeat."""
+
+
+@dataclass(frozen=True)
+class FileStorage:
+    """Storage in a local folder."""
+
+    root: Path
+
+    def write(self, key: str, stream: BinaryIO) -> None:
+        path = self.root / key
+        path.parent.mkdir(parents=True, exist_ok=True)
+        partial = path.with_name(f".{uuid4().hex}.partial")
+        try:
+            with partial.open("wb") as file:
+                shutil.copyfileobj(stream, file, CHUNK_BYTES)
+                file.flush()
+                os.fsync(file.fileno())
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
+        for folder in Path(key).parents:  # Any of them may be new.
+            _sync_folder(self.root / folder)
+
+    def open(self, key: str) -> BinaryIO:
+        return (self.root / key).open("rb")
+
+    def size(self, key: str) -> int:
+        return (self.root / key).stat().st_size
+
+    def children(self, prefix: str) -> list[str]:
+        return sorted(path.name for path in (self.root / prefix).glob("*"))
+
+    def remove(self, prefix: str) -> None:
+        while (self.root / prefix).exists():
+            with suppress(FileNotFoundError):  # Another process is removing it too.
+                shutil.rmtree(self.root / prefix)
+
+
+def open_storage(url: str) -> Storage:
+    parts = urlsplit(url)
+    if parts.scheme != "file" or parts.netloc:
+        raise UnmingleError("invalid_setting", "UNMINGLE_STORAGE_URL must be file:///PATH.")
+    root = Path(url2pathname(parts.path))
+    root.mkdir(mode=0o700, parents=True, exist_ok=True)
+    return FileStorage(root)
+
+
+def is_full(error: BaseException) -> bool:
+    """Whether a write failed for want of space."""
+    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
+
+
+def _sync_folder(folder: Path) -> None:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
