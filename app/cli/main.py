@@ -1,0 +1,26 @@
+"""The `unmingle` command."""
+
+import sys
+
+import typer
+
+from app.cli.evaluate import evaluate
+from app.cli.separate import separate
+from app.cli.service import serve, worker
+from unmingle.errors import UnmingleError
+
+cli = typer.Typer(
+    help="Separate overlapping voices in recordings made with two or more microphones.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for command in (serve, worker, separate, evaluate):
+    cli.command()(command)
+
+
+def main() -> None:
+    try:
+        cli()
+    except UnmingleError as error:
+        sys.exit(f"unmingle: {error.detail} ({error.code})")

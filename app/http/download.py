@@ -1,0 +1,61 @@
+"""Serving one stored file, with the ranges and conditions of RFC 9110."""
+
+import re
+from collections.abc import Iterator
+from hashlib import sha256
+from pathlib import PurePosixPath
+
+from fastapi import Request, Response
+from fastapi.responses import StreamingResponse
+
+from app.http.problems import Problem
+from unmingle.jobs.storage import CHUNK_BYTES, Storage
+
+
+def attachment(name: str) -> dict[str, str]:
+    """The header that names a download. The name is one of ours, never a user's."""
+    return {"Content-Disposition": f'attachment; filename="{name}"'}
+
+
+def chunks(storage: Storage, key: str, span: range) -> Iterator[bytes]:
+    with storage.open(key) as stream:
+        stream.seek(span.start)
+        for start in span[::CHUNK_BYTES]:
+            yield stream.read(min(CHUNK_BYTES, span.stop - start))
+
+
+def download(request: Request, storage: Storage, key: str) -> Response:
+    """The audio under a key. A published key's content never changes, so the key gives the ETag."""
+    size = storage.size(key)
+    etag = f'"{sha256(key.encode()).hexdigest()[:32]}"'
+    headers = {"ETag": etag, "Accept-Ranges": "bytes", "Cache-Control": "private, no-cache"}
+    known = request.headers.get("if-none-match", "")
+    if known == "*" or etag in known:
+        return Response(status_code=304, headers=headers)
+
+    span = None
+    if request.headers.get("if-range", etag) == etag:
+        span = requested_span(request.headers.get("range", ""), size)
+    if span is None:
+        status, span = 200, range(size)
+    elif span:
+        status, headers["Content-Range"] = 206, f"bytes {span[0]}-{span[-1]}/{size}"
+    else:
+        problem = Problem.of("range_not_satisfiable", f"Ask for bytes below {size}.")
+        return problem.response({"Content-Range": f"bytes */{size}"})
+
+    path = PurePosixPath(key)
+    headers |= {"Content-Length": str(len(span)), **attachment(path.name)}
+    body = () if request.method == "HEAD" else chunks(storage, key, span)
+    return StreamingResponse(body, status, headers, media_type=f"audio/{path.suffix[1:]}")
+
+
+def requested_span(header: str, size: int) -> range | None:
+    """The file's bytes that a Range header names. None, to send all, unless it is one range."""
+    match = re.fullmatch(r"bytes=([0-9]{0,20})-([0-9]{0,20})", header)
+    if match is None or not any(match.groups()):
+        return None
+    first, last = match.groups()
+    if not first:
+        return range(max(size - int(last), 0), size)
+    return range(size)[int(first) : int(last) + 1 if last else None]

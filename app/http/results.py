@@ -1,0 +1,70 @@
+"""The routes that serve what a job made."""
+
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Depends, Path, Request, Response
+from fastapi.responses import StreamingResponse
+
+from app.http.archive import zipped
+from app.http.context import NamedJob, Service
+from app.http.download import attachment, download
+from app.http.schemas import SEPARATIONS, images
+from unmingle.errors import UnmingleError
+from unmingle.jobs.record import UNFINISHED, Job, Status
+from unmingle.metrics import Metrics
+
+router = APIRouter(prefix=SEPARATIONS, tags=["Results"])
+
+
+async def _succeeded(job: NamedJob) -> Job:
+    if job.status is not Status.SUCCEEDED:
+        advice = "Wait for it to succeed." if job.status in UNFINISHED else "Send a new one."
+        raise UnmingleError("no_results", f"The job's status is {job.status}. {advice}")
+    return job
+
+
+SucceededJob = Annotated[Job, Depends(_succeeded)]
+
+_IMAGE_REPLIES: dict[int | str, dict[str, Any]] = {
+    200: {"description": "The image", "content": {"audio/wav": {}}},
+    206: {"description": "The range that was asked for", "content": {"audio/wav": {}}},
+    304: {"description": "The ETag matches"},
+}
+
+
+@router.head("/{id}/sources/{n}", include_in_schema=False)
+@router.get("/{id}/sources/{n}", response_class=Response, responses=_IMAGE_REPLIES)
+def get_source(
+    request: Request,
+    service: Service,
+    job: SucceededJob,
+    n: Annotated[int, Path(description="The source's index, from 1.")],
+) -> Response:
+    """Download one source as the microphones heard it. Honours HEAD, Range and ETags."""
+    names = images(job)
+    if n not in names:
+        raise UnmingleError("source_not_found", f"The job has sources 1 to {len(names)}.")
+    return download(request, service.backend.storage, job.result_key(names[n]))
+
+
+@router.get("/{id}/metrics", responses={200: {"model": Metrics}})
+def get_metrics(service: Service, job: SucceededJob) -> Response:
+    """Show diagnostics and timings, and scores if references were sent."""
+    with service.backend.storage.open(job.result_key("metrics.json")) as stream:
+        return Response(stream.read(), media_type="application/json")
+
+
+@router.get(
+    "/{id}/archive", response_class=Response, responses={200: {"content": {"application/zip": {}}}}
+)
+def get_archive(service: Service, job: SucceededJob) -> Response:
+    """Download a zip of the images, the metrics and the mixing model."""
+    storage = service.backend.storage
+    keys = [job.result_key(name) for name in job.results]
+    # Sized before the reply starts, so that a missing file is a problem and not a broken 200.
+    sizes = {key: storage.size(key) for key in keys}
+    return StreamingResponse(
+        zipped(storage, sizes, job.created_at),
+        media_type="application/zip",
+        headers=attachment(f"{job.id}.zip"),
+    )

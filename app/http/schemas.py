@@ -1,0 +1,89 @@
+"""The JSON that the API replies with."""
+
+import re
+from datetime import datetime
+from typing import Any, Self
+
+from pydantic import BaseModel, Field
+
+from app.http.problems import Problem
+from unmingle.errors import Notice
+from unmingle.jobs.record import Job, Status
+from unmingle.jobs.settings import ServiceLimits
+from unmingle.metrics import InputFacts
+from unmingle.options import Options
+
+SEPARATIONS = "/v1/separations"
+
+
+def images(job: Job) -> dict[int, str]:
+    """The file name of each published image, by the source's index."""
+    matches = (re.fullmatch(r"source_(\d+)\.\w+", name) for name in job.results)
+    return {int(match[1]): match[0] for match in matches if match}
+
+
+class JobProgress(BaseModel):
+    stage: str = Field(description="The stage of a running job, or else its status.")
+    fraction: float = Field(description="How much of the whole job is done, from 0 to 1.")
+
+
+class Source(BaseModel):
+    index: int = Field(description="From 1, loudest first.")
+    url: str = Field(description="Where to download its image.")
+
+
+class Separation(BaseModel):
+    """A job."""
+
+    id: str
+    status: Status
+    progress: JobProgress
+    input: InputFacts
+    options: Options = Field(description="The options as resolved.")
+    warnings: list[Notice]
+    sources: list[Source] = Field(description="Empty until the job has succeeded.")
+    error: Problem | None = Field(description="Why the job failed.")
+    created_at: datetime
+    started_at: datetime | None
+    finished_at: datetime | None
+
+    @classmethod
+    def of(cls, job: Job) -> Self:
+        stage = job.stage if job.status is Status.RUNNING else None
+        return cls(
+            id=job.id,
+            status=job.status,
+            progress=JobProgress(stage=stage or job.status, fraction=job.fraction),
+            input=job.input,
+            options=job.options,
+            warnings=job.warnings,
+            sources=[
+                Source(index=index, url=f"{SEPARATIONS}/{job.id}/sources/{index}")
+                for index in sorted(images(job))
+            ],
+            error=Problem.of(**job.error.model_dump()) if job.error else None,
+            created_at=job.created_at,
+            started_at=job.started_at,
+            finished_at=job.finished_at,
+        )
+
+
+class SeparationList(BaseModel):
+    """One page of jobs, newest first."""
+
+    items: list[Separation]
+    next_cursor: str | None = Field(description="Send it as `cursor` to get the next page.")
+
+
+class Capabilities(BaseModel):
+    """What this service can do."""
+
+    version: str
+    methods: dict[str, dict[str, Any]] = Field(description="Each method's settings and defaults.")
+    best: str = Field(description="The method that `best` stands for.")
+    options: dict[str, Any] = Field(description="The JSON Schema of the form's options.")
+    limits: ServiceLimits
+
+
+class Health(BaseModel):
+    status: str = "ok"

@@ -1,0 +1,62 @@
+import os
+import signal
+
+from tests.acceptance.processes import until
+from tests.jobs.samples import post, speech
+
+WAIT = {"prefer": "wait=60"}
+
+
+def running_job(service, seconds=60):
+    """A job that has just started, and the id of the process that runs it."""
+    job_id = post(service.client, speech(seconds)).json()["id"]
+    (pid,) = service.runner.said(rf"\[(\d+)\] Job {job_id}: attempt 1 started")
+    return job_id, int(pid)
+
+
+def test_a_killed_workers_job_is_finished_by_another(service):
+    job_id, pid = running_job(service, 20)
+    os.kill(pid, signal.SIGKILL)
+    job = service.client.get(f"/v1/separations/{job_id}", headers=WAIT).json()
+    assert job["status"] == "succeeded"
+    assert service.runner.said(rf"{job_id}: attempt (\d+) started") == ["1", "2"]
+    until(lambda: not list(service.data_dir.glob(f"scratch-*/{job_id}*")), 20)
+
+
+def test_delete_stops_a_running_job_and_erases_it(service):
+    job_id, _ = running_job(service)
+    assert service.client.delete(f"/v1/separations/{job_id}").status_code == 204
+    assert post(service.client, headers=WAIT).json()["status"] == "succeeded"
+    assert list(service.data_dir.glob(f"scratch-*/{job_id}*")) == []
+    assert list(service.data_dir.glob(f"storage/jobs/{job_id}/*/*")) == []
+    assert "Traceback" not in service.runner.log.read_text()
+
+
+def test_sigterm_hands_the_job_back(service):
+    job_id, _ = running_job(service)
+    stopped = service.runner
+    exit_code = stopped.stop()
+    service.start_runner()
+    assert exit_code == 0
+    assert f"{job_id}: handed back" in stopped.log.read_text()
+    service.runner.said(f"{job_id}: attempt 2 started")
+    assert service.client.post(f"/v1/separations/{job_id}/cancel").json()["status"] == "canceled"
+
+
+def test_a_worker_does_not_outlive_a_killed_service(embedded):
+    job_id, _ = running_job(embedded)
+    killed = embedded.api
+    killed.popen.kill()
+    until(lambda: f"{job_id}: handed back" in killed.log.read_text(), 20)
+    embedded.start_runner()
+    assert embedded.client.delete(f"/v1/separations/{job_id}").status_code == 204
+
+
+def test_a_job_taken_while_redis_is_down_runs_when_it_is_back(celery):
+    celery.redis.stop()
+    reply, readiness = post(celery.client), celery.client.get("/readyz")
+    celery.start_redis()
+    assert reply.status_code == 202
+    assert readiness.json()["detail"] == "Not ready: broker."
+    job = celery.client.get(reply.headers["location"], headers=WAIT).json()
+    assert job["status"] == "succeeded"

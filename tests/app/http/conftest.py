@@ -1,0 +1,38 @@
+import threading
+from contextlib import ExitStack
+
+import httpx
+import pytest
+import uvicorn
+
+from app.http.context import Parts
+from app.http.server import create_app, listen
+from app.http.waiting import WaitingRoom
+from tests.jobs.conftest import backend
+from tests.jobs.samples import CountingQueue
+
+__all__ = ["backend"]
+
+
+@pytest.fixture
+def serve():
+    """Serves a backend on a thread, with no workers, and returns a client."""
+    with ExitStack() as stack:
+
+        def start(backend):
+            app = create_app(Parts(backend, CountingQueue(), WaitingRoom(backend.store)))
+            server = uvicorn.Server(uvicorn.Config(app, log_config=None))
+            listener = stack.enter_context(listen("127.0.0.1", 0, backend.settings))
+            url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+            thread = threading.Thread(target=server.run, args=[[listener]])
+            thread.start()
+            stack.callback(thread.join)
+            stack.callback(setattr, server, "should_exit", True)
+            return stack.enter_context(httpx.Client(base_url=url, trust_env=False, timeout=30))
+
+        yield start
+
+
+@pytest.fixture
+def client(backend, serve):
+    return serve(backend)

@@ -1,0 +1,85 @@
+import re
+import threading
+
+import pytest
+
+from app.http.waiting import preferred_wait
+from tests.jobs.samples import post, stored
+from unmingle.options import METHODS, Options
+from worker.attempt import run_next
+
+
+def test_the_list_pages_newest_first_and_filters(client):
+    ids = [post(client).json()["id"] for _ in range(4)]
+    client.post(f"/v1/separations/{ids[1]}/cancel")
+
+    def page(**params):
+        reply = client.get("/v1/separations", params=params).json()
+        return [job["id"] for job in reply["items"]], reply["next_cursor"]
+
+    newest, cursor = page(limit=2)
+    post(client)
+    assert newest == [ids[3], ids[2]]
+    assert page(limit=2, cursor=cursor) == ([ids[1], ids[0]], None)
+    assert page(status="canceled") == ([ids[1]], None)
+
+
+def test_a_wait_ends_with_the_job_or_with_its_time(client):
+    reply = post(client, headers={"prefer": "wait=1"})
+    assert (reply.status_code, reply.json()["status"]) == (202, "queued")
+    job = reply.headers["location"]
+    cancel = threading.Timer(0.2, client.post, [f"{job}/cancel"])
+    cancel.start()
+    canceled = client.get(job, headers={"prefer": "wait=60"}).json()
+    cancel.join()
+    assert canceled["status"] == "canceled"
+    assert client.post(f"{job}/cancel").json() == canceled
+
+
+@pytest.mark.parametrize(
+    ("header", "seconds"),
+    [("", 0), ("wait=5", 5), ("respond-async, Wait=7", 7), ("wait=999", 60), ("await=3", 0)],
+)
+def test_the_prefer_header(header, seconds):
+    assert preferred_wait(header) == seconds
+
+
+def test_a_file_name_is_only_a_label(client, backend):
+    name = "../会議 <b>x</b>" + "ű" * 300
+    job_id = post(client, name=name).json()["id"]
+    assert stored(backend) == {f"jobs/{job_id}/audio/0"}
+    assert backend.store.get("local", job_id).uploads["audio"] == [name]
+
+
+def test_a_source_honours_ranges_head_and_etags(client, backend):
+    job = post(client).headers["location"]
+    run_next(backend, threading.Event())
+    url = f"{job}/sources/2"
+    whole = client.get(url)
+    content, etag, size = whole.content, whole.headers["etag"], len(whole.content)
+    assert whole.headers["content-type"] == "audio/wav"
+    assert client.head(url).headers["content-length"] == str(size)
+    assert client.get(f"{job}/sources/1").headers["etag"] != etag
+    assert client.get(url, headers={"if-none-match": etag}).status_code == 304
+
+    for span, start, stop in [("4-9", 4, 10), ("-5", size - 5, size), (f"7-{size * 2}", 7, size)]:
+        part = client.get(url, headers={"range": f"bytes={span}", "if-range": etag})
+        assert (part.status_code, part.content) == (206, content[start:stop])
+        assert part.headers["content-range"] == f"bytes {start}-{stop - 1}/{size}"
+    assert client.get(url, headers={"range": "bytes=4-", "if-range": '"old"'}).content == content
+    assert client.get(url, headers={"range": f"bytes={size}-"}).status_code == 416
+    assert client.get(f"{job}/sources/4").json()["code"] == "source_not_found"
+
+
+def test_capabilities_and_openapi_derive_from_the_options(client, backend):
+    capabilities = client.get("/v1/capabilities").json()
+    assert capabilities["methods"] == METHODS
+    assert capabilities["limits"] == backend.settings.limits.model_dump()
+    assert "data_dir" not in capabilities["limits"]
+
+    reply = client.get("/openapi.json")
+    body = reply.json()["paths"]["/v1/separations"]["post"]["requestBody"]
+    fields = body["content"]["multipart/form-data"]["schema"]["properties"]
+    assert set(fields) == {"audio", "references", *Options.model_fields}
+    known = {f"#/components/schemas/{name}" for name in reply.json()["components"]["schemas"]}
+    assert set(re.findall(r'"\$ref":"([^"]+)"', reply.text)) <= known

@@ -1,0 +1,3 @@
+from tests.jobs.conftest import backend
+
+__all__ = ["backend"]
