@@ -39,13 +39,13 @@ class Conditioned:
             rows = recording.read(start, stop).T.astype(np.float64, order="C")
             sums += rows.sum(axis=1)
             products += np.einsum("it,jt->ij", rows, rows)
-            count += np.count_nonzero(rows.any(axis=0))
+            count += int(np.count_nonzero(rows.any(axis=0)))
             progress("surveying", stop / recording.length)
         offsets = sums / max(count, 1)
         powers = np.linalg.eigvalsh(products / max(count, 1) - np.outer(offsets, offsets))
         level = np.ldexp(np.float32(1), np.clip(np.frexp(powers[-1])[1] // 2, -120, 120))
-        rank = max(1, np.count_nonzero(powers > _REDUNDANT * powers[-1]))
-        return cls(recording, offsets.astype(np.float32), level, int(rank))
+        rank = max(1, int(np.count_nonzero(powers > _REDUNDANT * powers[-1])))
+        return cls(recording, offsets.astype(np.float32), level, rank)
 
     def read(self, start: int, stop: int) -> Samples:
         """Any stretch, as (samples, channels). Digital silence has no offset to take out."""
@@ -60,7 +60,9 @@ class Conditioned:
         a window that reaches into the silence would leave sounds there that only cancel in the sum.
         """
         margin = _SILENCE
-        sounding = self._rows(start - margin, start + images.shape[1] + margin).any(axis=0)
+        sounding = np.logical_or.reduce(
+            self._rows(start - margin, start + images.shape[1] + margin)
+        )
         rows = images.transpose(0, 2, 1)
         rows *= self.level
         rows += self.offsets[:, None] / len(images) * sounding[margin:-margin]

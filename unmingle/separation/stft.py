@@ -31,7 +31,7 @@ class Stft:
 
     @property
     def frequencies(self) -> Frequencies:
-        return np.arange(self.window // 2 + 1) * (self.rate / self.window)
+        return np.linspace(0, self.rate / 2, self.window // 2 + 1)
 
     def frames(self, samples: int) -> int:
         """How many frames touch a recording of that length."""

@@ -28,7 +28,7 @@ class Whitening:
     @classmethod
     def fit(cls, spectra: Spectra, components: int) -> Self:
         """Frames of digital silence don't count, so adding some changes nothing."""
-        sounding = max(1, np.count_nonzero(spectra[::16].any(axis=(0, 1))))
+        sounding = max(1, int(np.count_nonzero(spectra[::16].any(axis=(0, 1)))))
 
         def decompose(bins: slice) -> tuple[NDArray[np.float64], Columns]:
             x = spectra[bins].astype(np.complex128)

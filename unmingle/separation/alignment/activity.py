@@ -90,7 +90,7 @@ def add_in_order(target: Lanes, i: int, activity: Lanes, f: int, orders: Orders)
 
 @kernel
 def around_centroids(activities: Powers, first: int, steps: int) -> tuple[Orders, float]:
-    """k-means with one centroid a place, started from bin `first`. Also returns how well it fits."""
+    """k-means with one centroid a place, started from bin `first`; and how well it fits."""
     activity = in_lanes(activities)
     F, N, T = activity.shape
     centroids, sums = real_scratch((1, N, T)), real_scratch((1, N, T))

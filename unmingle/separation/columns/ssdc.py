@@ -37,7 +37,7 @@ class Ssdc:
     """Keeps the points where one source sounds alone, and clusters their directions by k-means."""
 
     kept: float = 0.3
-    """The share of pairs of frames that pass as single-source. It stands for the paper's epsilon."""
+    """The share of pairs of frames that pass as single-source, in place of the paper's epsilon."""
     restarts: int = 3
     """Random starts of k-means, besides the paper's start from the bin below."""
     steps: int = 10

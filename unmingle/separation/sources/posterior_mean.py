@@ -25,7 +25,7 @@ from unmingle.separation.sources.subsets import all_subsets, subset_inverses
 
 @dataclass(frozen=True)
 class PosteriorMean:
-    """Weighs each subset's solution s by the prior `exp(-beta * sum(|s_n| ** c))` (2011, eq. 11)."""
+    """Weighs each subset's solution by the prior `exp(-beta * sum(|s_n| ** c))` (2011, eq. 11)."""
 
     c: float = 0.5
     beta: float = 8.0

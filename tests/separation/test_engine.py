@@ -1,0 +1,98 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from tests.separation import drawn
+from unmingle.options import METHODS, Options
+from unmingle.recording import ArrayRecording
+from unmingle.separation import engine
+
+RATE = 8000
+
+
+def fitted(mixture, sources, rate=RATE, **settings):
+    options = Options(sources=sources, **settings).resolved(mixture.shape[1])
+    return engine.fit(ArrayRecording(mixture, rate), options)
+
+
+def images_of(separator):
+    return np.concatenate(list(separator.blocks()), axis=1)
+
+
+def assert_sums_to(images, mixture):
+    assert np.linalg.norm(images.sum(axis=0) - mixture) < 1e-4 * np.linalg.norm(mixture)
+
+
+@pytest.fixture(scope="module")
+def truth():
+    return drawn.scene(np.random.default_rng(1), 2, 3, seconds=8)
+
+
+@pytest.fixture(scope="module")
+def baseline(truth):
+    return drawn.sdr(truth, images_of(fitted(truth.sum(axis=0), 3))).mean()
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize(("channels", "sources"), [(2, 2), (2, 3), (3, 4), (4, 2)])
+def test_a_drawn_scene_is_separated(rng, method, channels, sources):
+    images = drawn.scene(rng, channels, sources, seconds=8)
+    found = images_of(fitted(images.sum(axis=0), sources, method=method))
+    assert drawn.sdr(images, found).mean() > 5
+    assert_sums_to(found, images.sum(axis=0))
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize(("channels", "sources"), [(2, 1), (2, 8), (7, 8)])
+def test_clicks_at_the_ends_come_back_in_place(rng, method, channels, sources):
+    mixture = drawn.scene(rng, channels, 3, seconds=0.6).sum(axis=0)[:4001]
+    mixture[[0, -1]] = 1
+    assert_sums_to(images_of(fitted(mixture, sources, method=method)), mixture)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_the_thread_count_changes_no_sample(truth, method, monkeypatch):
+    results = []
+    for threads in "13":
+        monkeypatch.setenv("UNMINGLE_THREADS", threads)
+        results.append(images_of(fitted(truth.sum(axis=0)[: 2 * RATE], 3, method=method)))
+    np.testing.assert_array_equal(*results)
+
+
+def test_blocks_leave_no_seams(truth):
+    separator = fitted(truth.sum(axis=0), 3, method="ssdc")
+    in_small_blocks = images_of(replace(separator, block_frames=16))
+    np.testing.assert_allclose(in_small_blocks, images_of(separator), atol=1e-6)
+
+
+def test_a_long_recording_is_learned_from_excerpts(rng):
+    images = drawn.scene(rng, 2, 3, seconds=100)
+    assert drawn.sdr(images, images_of(fitted(images.sum(axis=0), 3))).mean() > 5
+
+
+@pytest.mark.parametrize("gain", [1e-6, 1e-30, 1e30])
+def test_the_level_does_not_matter(truth, baseline, gain):
+    found = images_of(fitted(truth.sum(axis=0) * np.float32(gain), 3))
+    assert drawn.sdr(truth, found / gain).mean() == pytest.approx(baseline, abs=0.3)
+
+
+def test_an_offset_is_shared_and_does_no_harm(truth, baseline):
+    found = images_of(fitted(truth.sum(axis=0) + np.float32([0.3, -0.6]), 3))
+    assert drawn.sdr(truth, found - [0.1, -0.2]).mean() == pytest.approx(baseline, abs=0.3)
+
+
+@pytest.mark.parametrize("at", [0, 4 * RATE, 8 * RATE])
+def test_digital_silence_stays_silence(truth, baseline, at):
+    padded = np.insert(truth, [at] * 10 * RATE, 0, axis=1)
+    found = images_of(fitted(padded.sum(axis=0), 3))
+    assert not found[:, at : at + 10 * RATE].any()
+    assert drawn.sdr(padded, found).mean() > baseline - 0.5
+
+
+@pytest.mark.parametrize("gain", [0, 1, -0.5])
+def test_a_dead_or_copied_channel_comes_back_with_a_warning(truth, baseline, gain):
+    images = np.concatenate([truth, gain * truth[..., :1]], axis=2)
+    separator = fitted(images.sum(axis=0), 3)
+    assert [each.code for each in separator.warnings] == ["redundant_channels"]
+    assert drawn.sdr(images, images_of(separator)).mean() > baseline - 0.5
