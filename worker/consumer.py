@@ -23,7 +23,12 @@ def consume(backend: Backend, broker_url: str) -> None:
         run_next(backend, stopping)
 
     app = celery_app(broker_url)
-    app.conf.update(worker_hijack_root_logger=False, worker_redirect_stdouts=False)
+    app.conf.update(
+        worker_hijack_root_logger=False,
+        worker_redirect_stdouts=False,
+        # Affects only late acknowledgement, but Celery warns at every outage unless it is set.
+        worker_cancel_long_running_tasks_on_connection_loss=True,
+    )
     app.task(task, name=TASK)
     app.Worker(
         hostname=f"unmingle-{os.getpid()}@%h",

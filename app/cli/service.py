@@ -42,7 +42,11 @@ def serve(
         serve_api(listener, backend, queue)
 
 
-def worker() -> None:
+def worker(
+    check: Annotated[
+        bool, typer.Option("--check", help="Only see that database, storage and broker answer.")
+    ] = False,
+) -> None:
     """Run the jobs that a service announces through UNMINGLE_BROKER_URL."""
     from unmingle.jobs.backend import open_backend
     from unmingle.jobs.broker import BrokerQueue
@@ -58,7 +62,11 @@ def worker() -> None:
         )
     with _until_signaled() as stack:
         backend = stack.enter_context(open_backend(settings))
-        stack.enter_context(sweeping(backend, BrokerQueue(str(settings.broker_url))))
+        queue = BrokerQueue(str(settings.broker_url))
+        if check:
+            queue.check()
+            return
+        stack.enter_context(sweeping(backend, queue))
         stack.enter_context(Supervisor().running(settings.workers))
         signal.pause()
 

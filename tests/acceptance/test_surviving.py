@@ -1,7 +1,8 @@
 import os
 import signal
+import subprocess
 
-from tests.acceptance.processes import until
+from tests.acceptance.processes import UNMINGLE, environment, until
 from tests.jobs.samples import post, speech
 
 WAIT = {"prefer": "wait=60"}
@@ -53,10 +54,42 @@ def test_a_worker_does_not_outlive_a_killed_service(embedded):
 
 
 def test_a_job_taken_while_redis_is_down_runs_when_it_is_back(celery):
+    def health_check():
+        env = environment(**celery.settings)
+        return subprocess.run([UNMINGLE, "worker", "--check"], env=env).returncode
+
     celery.redis.stop()
     reply, readiness = post(celery.client), celery.client.get("/readyz")
+    health = health_check()
     celery.start_redis()
+    assert (health, health_check()) == (1, 0)
     assert reply.status_code == 202
     assert readiness.json()["detail"] == "Not ready: broker."
     job = celery.client.get(reply.headers["location"], headers=WAIT).json()
     assert job["status"] == "succeeded"
+
+
+def test_a_frozen_redis_blocks_no_request(celery):
+    celery.redis.popen.send_signal(signal.SIGSTOP)
+    try:
+        reply = post(celery.client)
+    finally:
+        celery.redis.popen.send_signal(signal.SIGCONT)
+    job = celery.client.get(reply.headers["location"], headers=WAIT).json()
+    assert job["status"] == "succeeded"
+
+
+def test_a_worker_frozen_past_its_lease_loses_the_job_to_a_second(celery):
+    first = celery.runner
+    job_id, pid = running_job(celery)
+    os.kill(pid, signal.SIGSTOP)
+    try:
+        celery.start_runner()
+        celery.runner.said(f"{job_id}: attempt 2 started")
+    finally:
+        os.kill(pid, signal.SIGCONT)
+    job = celery.client.get(f"/v1/separations/{job_id}", headers=WAIT).json()
+    assert first.stop() == 0
+    assert job["status"] == "succeeded"
+    attempts = celery.data_dir / "storage" / "jobs" / job_id / "attempts"
+    assert [path.name for path in attempts.iterdir()] == ["2"]

@@ -8,6 +8,8 @@ from redis import Redis, RedisError
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
+from unmingle.errors import UnmingleError
+
 logger = logging.getLogger(__name__)
 
 QUEUE = "unmingle"
@@ -59,4 +61,7 @@ class BrokerQueue:
                 self._celery.send_task(TASK)
 
     def check(self) -> None:
-        self._redis.ping()
+        try:
+            self._redis.ping()
+        except RedisError as error:
+            raise UnmingleError("unavailable", f"The broker doesn't answer: {error}") from error
