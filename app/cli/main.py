@@ -5,6 +5,7 @@ import sys
 import typer
 
 from app.cli.evaluate import evaluate
+from app.cli.file_lists import FileListsCommand
 from app.cli.separate import separate
 from app.cli.service import serve, worker
 from unmingle.errors import UnmingleError
@@ -15,8 +16,10 @@ cli = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (serve, worker, separate, evaluate):
-    cli.command()(command)
+cli.command()(serve)
+cli.command()(worker)
+cli.command(cls=FileListsCommand)(separate)
+cli.command(cls=FileListsCommand)(evaluate)
 
 
 def main() -> None:
