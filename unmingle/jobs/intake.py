@@ -43,7 +43,8 @@ def accept(
     except Exception:
         backend.store.abandon(job_id)
         raise
-    job = backend.store.enqueue(job_id)
+    if (job := backend.store.enqueue(job_id)) is None:
+        raise UnmingleError("unavailable", "Storing the upload took too long. Send it again.")
     queue.announce()
     return job
 

@@ -13,7 +13,7 @@ from unmingle.jobs.record import DELETED, RECEIVING, UNFINISHED, Job, Role, Stat
 from unmingle.jobs.tables import jobs, now
 
 RECEIVING_SECONDS = 3600
-"""How long an upload may take to reach storage before its row counts as abandoned."""
+"""How long an upload may take to reach storage before the sweeper settles its row."""
 
 _visible = jobs.c.status.not_in([RECEIVING, DELETED])
 
@@ -48,8 +48,8 @@ class JobStore:
         change(self.engine, row)
         return job_id
 
-    def enqueue(self, job_id: str) -> Job:
-        """Reveal a reserved row, now that its files are safe."""
+    def enqueue(self, job_id: str) -> Job | None:
+        """Reveal a reserved row, now that its files are safe. None if it is no longer reserved."""
         reveal = (
             jobs.update()
             .where(jobs.c.id == job_id, jobs.c.status == RECEIVING)
@@ -58,14 +58,12 @@ class JobStore:
         )
         with self.engine.begin() as connection:
             row = connection.execute(reveal).first()
-        if row is None:
-            raise UnmingleError("unavailable", "Storing the upload took too long. Send it again.")
-        return Job.model_validate(row)
+        return None if row is None else Job.model_validate(row)
 
     def abandon(self, job_id: str) -> None:
         """Leave a reserved row, and whatever was stored for it, to the next sweep."""
         reserved = jobs.update().where(jobs.c.id == job_id, jobs.c.status == RECEIVING)
-        change(self.engine, reserved.values(sweep_at=now))
+        change(self.engine, reserved.values(status=DELETED, sweep_at=now))
 
     def get(self, owner: str, job_id: str) -> Job:
         with self.engine.connect() as connection:

@@ -18,6 +18,7 @@ from unmingle.jobs.record import (
     Status,
     attempt_prefix,
     job_prefix,
+    upload_key,
 )
 from unmingle.jobs.tables import jobs, now
 
@@ -25,12 +26,15 @@ logger = logging.getLogger(__name__)
 
 INTERVAL_SECONDS = 1.0
 
+_due = jobs.c.sweep_at <= now
+
 
 @contextmanager
 def sweeping(backend: Backend, queue: Queue) -> Iterator[None]:
     """Sweep in the background. A chore that fails holds up no other, and is tried again."""
     chores: dict[str, Callable[[], None]] = {
         "recover expired leases": backend.leases.recover_expired,
+        "settle overdue uploads": lambda: settle_overdue_uploads(backend),
         "replace lost messages": lambda: queue.replenish(backend.store.count_queued()),
         "remove dead files": lambda: remove_dead_files(backend),
         "remove dead scratch folders": lambda: remove_dead_scratch(backend),
@@ -52,15 +56,30 @@ def sweeping(backend: Backend, queue: Queue) -> Iterator[None]:
         thread.join()
 
 
+def settle_overdue_uploads(backend: Backend) -> None:
+    """Queue the hidden rows whose files all arrived, and abandon the others.
+
+    Such a row may come from a restored backup, taken just before its job was accepted. So only a
+    missing file proves that nobody was promised the job.
+    """
+    with backend.engine.connect() as connection:
+        rows = connection.execute(jobs.select().where(_due, jobs.c.status == RECEIVING)).all()
+    for row in rows:
+        try:
+            for role, names in row.uploads.items():
+                for position in range(len(names)):
+                    backend.storage.size(upload_key(row.id, role, position))
+        except FileNotFoundError:
+            backend.store.abandon(row.id)
+        else:
+            backend.store.enqueue(row.id)
+
+
 def remove_dead_files(backend: Backend) -> None:
     """Remove deleted jobs, abandoned uploads, and the files of attempts that came to nothing."""
-    due = jobs.c.sweep_at <= now
-    # Changing the state first means that an upload can't be queued while its files go.
-    abandoned = jobs.update().where(due, jobs.c.status == RECEIVING)
-    change(backend.engine, abandoned.values(status=DELETED))
-
+    due = jobs.select().where(_due, jobs.c.status != RECEIVING)
     with backend.engine.connect() as connection:
-        rows = connection.execute(jobs.select().where(due)).all()
+        rows = connection.execute(due).all()
     for row in rows:
         if row.status == DELETED:
             backend.storage.remove(job_prefix(row.id))
