@@ -76,6 +76,47 @@ def test_reads_a_wav_written_to_a_pipe_whole(riff_size, data_size):
     np.testing.assert_array_equal(read(with_sizes(encoded(), riff_size, data_size)), SAMPLES)
 
 
+@pytest.mark.parametrize("subtype", ["PCM_U8", "PCM_16", "PCM_24", "FLOAT"])
+@pytest.mark.parametrize("riff_is_stale", [True, False])
+def test_reads_a_crashed_recorders_wav_whole(subtype, riff_is_stale):
+    samples = SAMPLES[:3000].copy()
+    samples[1000:1100] = 0
+    content = encoded("WAV", subtype, samples)
+    start = content.index(b"data") + 8
+    frame = (len(content) - start) // len(samples)
+    for size in range(frame, 2900 * frame, 7 * frame):
+        riff_size = (start + size if riff_is_stale else len(content)) - 8
+        np.testing.assert_array_equal(read(with_sizes(content, riff_size, size)), samples)
+
+
+def test_a_crashed_recorders_compressed_wav_is_refused():
+    error = refusal(with_sizes(encoded("WAV", "IMA_ADPCM"), 2100, 2048))
+    assert "never finished" in error.detail
+
+
+LIST = b"LIST" + struct.pack("<I", 25) + b"INFO".ljust(25) + b"\0"
+
+
+@pytest.mark.parametrize(
+    ("trailer", "counted"),
+    [
+        (LIST * 2, 68),
+        (LIST * 2, 0),
+        (LIST[:20], 34),
+        (LIST + b"left over by a card reader", 34),
+        (LIST + bytes(500), 0),
+        (bytes(4096), 0),
+        (b"ID3\3\0\0\0\0\0\x10" + bytes(16), 0),
+        (b"\r\n", 0),
+    ],
+    ids=["chunks", "appended", "cut", "junk", "chunk and padding", "padding", "tag", "line end"],
+)
+def test_what_follows_the_samples_is_not_taken_for_more(trailer, counted):
+    plain = encoded()
+    content = patched(plain, 4, struct.pack("<I", len(plain) - 8 + counted)) + trailer
+    np.testing.assert_array_equal(read(content), SAMPLES)
+
+
 @pytest.mark.parametrize("filler", [b"\0", b"\xff"])
 def test_reads_an_rf64_written_to_a_pipe_whole(filler):
     np.testing.assert_array_equal(read(patched(encoded("RF64"), 20, filler * 24)), SAMPLES)

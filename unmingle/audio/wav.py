@@ -1,10 +1,12 @@
 """The WAV container: finding the samples in one, and the header of one that we write.
 
-libsndfile takes a file that was cut short for a whole one, and one written to a pipe for an empty
-one. So the chunks are read here, and it is given the samples alone.
+libsndfile takes a file that was cut short for a whole one, one written to a pipe for an empty one,
+and a crashed recorder's for as long as its header last said. So the chunks are read here, and it is
+given the samples alone.
 """
 
 import io
+import re
 import struct
 from dataclasses import dataclass
 from typing import BinaryIO
@@ -31,6 +33,8 @@ _MAX_SIZE = 0xFFFFFFFF
 _PLACEHOLDERS = (0x7FFF0000, 0x7FFFF000, 0x80000000, _MAX_SIZE, 2**63, 2**64)
 """What writers that can't seek back put for a size, less a header or a part of a frame."""
 _MAX_CHUNKS = 1000
+_CHUNK_NAME = re.compile(rb"[ -~]{4}")
+_TAG = re.compile(rb"ID3[\2-\4]\0|TAG[^\1-\37]{5}|APETAGEX")
 
 
 @dataclass(frozen=True)
@@ -66,14 +70,20 @@ def read_layout(stream: BinaryIO, name: str, origin: int) -> Layout:
 
     start = stream.tell()
     present = end - start
-    finished = origin + 8 + riff_size == end and size <= present
+    riff_end = origin + 8 + riff_size
+    width = -(-bits // 8)
+    subtype = _SUBTYPES.get((tag, width)) if frame == channels * width else None
+
+    finished = riff_end == end and size <= present
     placeholder = any(0 <= each - size <= max(frame, 64) for each in _PLACEHOLDERS)
     overflowed = present - size > _MAX_SIZE
     if size == 0 or overflowed or (placeholder and not finished):
         size = present
+    elif size < present and not _is_trailer(stream, order, size, riff_end, end):
+        if subtype is None:
+            raise undecodable(name, "it is compressed, and its WAV header was never finished")
+        size = present
 
-    width = -(-bits // 8)
-    subtype = _SUBTYPES.get((tag, width)) if frame == channels * width else None
     if size // frame > present // frame:
         if subtype is None:
             raise truncated(name, size, present, unit="bytes")
@@ -91,10 +101,33 @@ def _read_to_samples(stream: BinaryIO, order: str) -> tuple[dict[bytes, bytes], 
             return chunks, size
         end = stream.tell() + size
         chunks[kind] = stream.read(min(size, 40))
-        stream.seek(end)
-        if size % 2 and stream.read(1).isalpha():  # Some writers leave out the padding byte.
-            stream.seek(end)
+        _leave_chunk(stream, end, size)
     raise KeyError(b"data")
+
+
+def _is_trailer(stream: BinaryIO, order: str, size: int, riff_end: int, end: int) -> bool:
+    """Whether chunks, a tag or padding follow the next `size` bytes, rather than more samples."""
+    for passed in range(_MAX_CHUNKS):
+        position = _leave_chunk(stream, stream.tell() + size, size)
+        if position > end + 1:
+            return False
+        head = stream.read(8)
+        if len(head) < 8 or _TAG.match(head) or (passed and position == riff_end):
+            return True
+        if not _CHUNK_NAME.match(head):
+            stream.seek(position)
+            return not any(part.strip(b"\0") for part in iter(lambda: stream.read(2**16), b""))
+        (size,) = struct.unpack(order + "4xI", head)
+        if end < position + 8 + size <= riff_end < _PLACEHOLDERS[0]:  # The trailer was cut short.
+            return True
+    return True
+
+
+def _leave_chunk(stream: BinaryIO, end: int, size: int) -> int:
+    """Move to what follows the chunk of this size that ends at `end`."""
+    stream.seek(end)
+    padded = size % 2 and not stream.read(1).isalpha()  # Some writers leave the padding byte out.
+    return stream.seek(end + padded)
 
 
 def float_header(rate: int, channels: int, length: int) -> bytes:
