@@ -9,7 +9,7 @@ from unmingle.options import METHODS, Options
 @pytest.mark.parametrize("method", ["best", *METHODS])
 def test_resolving_fills_in_the_defaults_and_is_safe_to_repeat(method):
     resolved = Options.parse({"sources": "3", "method": method}).resolved(2)
-    assert resolved.model_dump(exclude_none=True).keys() >= METHODS[resolved.method].keys()
+    assert resolved.settings.keys() == METHODS[resolved.method].keys()
     assert resolved.resolved(2) == resolved
 
 
@@ -18,7 +18,8 @@ def test_the_hop_follows_the_window():
 
 
 @pytest.mark.parametrize(
-    ("name", "value"), [("sources", 9), ("beta", "nan"), ("colour", "red"), ("hop_ms", 100)]
+    ("name", "value"),
+    [("sources", 9), ("beta", "nan"), ("colour", "red"), ("hop_ms", 100), ("sweeps", 50)],
 )
 def test_a_bad_option_is_refused_by_name(name, value):
     with pytest.raises(InputError, match=f"^{name}: "):
@@ -29,3 +30,16 @@ def test_too_much_memory_is_refused():
     options = Options(sources=8, window_ms=1024).resolved(32)
     with pytest.raises(InputError, match="shorter window"):
         cost.check(options, 192_000, 32, 192_000 * 600, Limits())
+
+
+@pytest.mark.parametrize(
+    ("channels", "sources", "sweeps"), [(2, 3, 500), (2, 4, 2000), (3, 4, 2000)]
+)
+def test_a_larger_problem_gets_more_sweeps(channels, sources, sweeps):
+    assert Options(sources=sources, method="bayes").resolved(channels).sweeps == sweeps
+
+
+def test_too_much_work_is_refused_with_the_limit_and_what_to_change():
+    options = Options(sources=8, method="bayes", sweeps=20_000).resolved(4)
+    with pytest.raises(InputError, match=r"limit is 5.0e\+11. Use fewer sweeps"):
+        cost.check(options, 48_000, 4, 48_000 * 60, Limits())

@@ -19,6 +19,7 @@ from unmingle.pipeline import separate_recording
 from unmingle.progress import Progress, unreported
 from unmingle.recording import ArrayRecording, Samples
 from unmingle.scoring import bss_eval
+from unmingle.separation.method import Method
 from unmingle.separation.mixing import Mixing
 from unmingle.stopwatch import Stopwatch
 
@@ -39,7 +40,7 @@ def separate(
     audio: ArrayLike,
     rate: float,
     sources: int = 3,
-    method: MethodName = "best",
+    method: MethodName | Method = "best",
     seed: int = 0,
     *,
     references: Iterable[ArrayLike] = (),
@@ -49,11 +50,14 @@ def separate(
 ) -> Result:
     """Separate `audio`, which is (samples, channels), into images that sum to it.
 
-    `settings` are the method's own. With `references`, the true images, the metrics hold scores.
-    Raises InputError.
+    `method` is a name, or stages put together from `unmingle.stages`, which get the papers' STFT
+    unless `window_ms` or `hop_ms` is given. `settings` are the method's own. With `references`, the
+    true images, the metrics hold scores. Raises InputError.
     """
     stopwatch = Stopwatch(progress, "checking")
-    options = Options.parse({"sources": sources, "method": method, "seed": seed, **settings})
+    # Stages carry their own constants, so they take the settings of `mask`, which has none.
+    name, stages = ("mask", method) if isinstance(method, Method) else (method, None)
+    options = Options.parse({"sources": sources, "method": name, "seed": seed, **settings})
     if not float(rate).is_integer() or rate <= 0:
         raise InputError("unsupported_rate", f"The rate is {rate}. Give a whole number of Hz.")
     mixture = ArrayRecording(as_samples(audio, "the audio"), int(rate))
@@ -66,7 +70,7 @@ def separate(
         tracks.append(MemoryTrack(mixture.rate, mixture.channels, mixture.length))
         return tracks[number]
 
-    outcome = separate_recording(mixture, truths, admission, new_track, stopwatch)
+    outcome = separate_recording(mixture, truths, admission, new_track, stopwatch, stages)
     images = np.stack([tracks[number].read(0, mixture.length) for number in outcome.order])
     return Result(images, outcome.metrics, outcome.mixing)
 

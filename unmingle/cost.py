@@ -26,10 +26,14 @@ class Plan:
     fit_frames: int
     block_frames: int
 
+    @property
+    def bins(self) -> int:
+        return self.window // 2 + 1
+
     @classmethod
     def of(cls, options: Options, rate: int, channels: int) -> Self:
         """The plan for resolved options. The window is rounded to one that transforms quickly."""
-        settings = options.model_dump()
+        settings = options.settings
         window = 2 * next_fast_len(round(settings["window_ms"] * rate / 2000), real=True)
         hop = max(1, round(window * settings["hop_ms"] / settings["window_ms"]))
 
@@ -46,16 +50,34 @@ class Plan:
 
 
 def check(options: Options, rate: int, channels: int, length: int, limits: Limits) -> None:
-    """Refuse a separation that would need more working memory than the limit."""
+    """Refuse a separation that would need more memory or work than the limits allow."""
     plan = Plan.of(options, rate, channels)
     frames = (length + plan.window) // plan.hop + _LANES
+    _check_memory(options, plan, channels, frames, limits)
+    _check_work(options, plan, channels, frames, limits)
+
+
+def _check_memory(options: Options, plan: Plan, channels: int, frames: int, limits: Limits) -> None:
     fitting = min(frames, plan.fit_frames) * (2 * channels + 3 * options.sources)
     applying = min(frames, plan.block_frames) * 3 * channels * options.sources
-    memory = max(fitting, applying) * (plan.window // 2 + 1) * _POINT_BYTES
+    memory = max(fitting, applying) * plan.bins * _POINT_BYTES
     if memory > limits.max_memory_bytes:
         raise InputError(
             "memory_too_large",
             f"This would need about {memory / GIB:.1f} GiB of memory, and the limit is "
             f"{limits.max_memory_bytes / GIB:.1f} GiB. Use a shorter window, a lower sample rate, "
             "or fewer channels.",
+        )
+
+
+def _check_work(options: Options, plan: Plan, channels: int, frames: int, limits: Limits) -> None:
+    """Every point is solved once for each subset, and each sampled one once more a sweep."""
+    sampled = min(frames, plan.fit_frames) / (options.frame_step or 1)
+    work = options.subsets(channels) * plan.bins * (frames + sampled * (options.sweeps or 0))
+    if work > limits.max_work:
+        cheaper = "fewer sweeps, a larger frame_step, " if options.sweeps else ""
+        raise InputError(
+            "too_much_work",
+            f"Subsets x sweeps x points comes to {work:.1e}, and the limit is "
+            f"{limits.max_work:.1e}. Use {cheaper}a longer hop, fewer sources or a shorter recording.",
         )

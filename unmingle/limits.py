@@ -22,6 +22,11 @@ class Limits(BaseModel):
     max_memory_bytes: int = Field(
         default=4 * GIB, gt=0, description="The most working memory that a job may be due to need."
     )
+    max_work: float = Field(
+        default=5e11,
+        gt=0,
+        description="The most subsets x sweeps x points that one of the papers' methods may take.",
+    )
     max_reference_channels: int = Field(
         default=32,
         gt=0,

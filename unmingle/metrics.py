@@ -49,15 +49,26 @@ class SourceScores(BaseModel):
     reason: str | None = Field(default=None, description="Why a score is null, if one is.")
 
 
+class SamplerFacts(BaseModel):
+    """How the sampler of `bayes` ran."""
+
+    acceptance_rate: float = Field(description="The share of the proposals that were accepted.")
+    sweeps: list[int] = Field(description="Up to 100 sweeps, counted from 1.")
+    log_likelihoods: list[float] = Field(description="After each of those, summed over the bins.")
+
+
 class Metrics(BaseModel):
     """Diagnostics and timings, and scores if references were given."""
 
     version: str = Field(description="The version of unmingle that did the work.")
     input: InputFacts
-    options: Options = Field(description="The options as resolved.")
+    options: Options | None = Field(
+        description="The options as resolved; null for stages that were put together in Python."
+    )
     warnings: list[Notice]
     sources: list[SourceFacts]
     timings: dict[str, float] = Field(description="Seconds spent in each stage, and the `total`.")
+    sampler: SamplerFacts | None = None
     scores: list[SourceScores] | None = None
     unmatched_references: list[int] | None = Field(
         default=None, description="The references that no source matches, from 1."

@@ -1,6 +1,7 @@
 """The options of a separation. The form, the command line and the Python call derive from these."""
 
 from collections.abc import Mapping
+from math import comb
 from typing import Any, Literal, Self, TypeAlias
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
@@ -9,14 +10,33 @@ from unmingle.errors import InputError
 
 MAX_SOURCES = 8
 
-MethodName: TypeAlias = Literal["best", "ssdc"]
+MethodName: TypeAlias = Literal["best", "ssdc", "bayes", "map", "mask"]
 
 BEST: MethodName = "ssdc"
 
+_PAPERS = {"window_ms": 128.0, "hop_ms": 16.0}
+
 METHODS: Mapping[str, Mapping[str, Any]] = {
-    "ssdc": {"window_ms": 128.0, "hop_ms": 16.0, "c": 0.5, "beta": 8.0},
+    "ssdc": {**_PAPERS, "c": 0.5, "beta": 8.0},
+    "bayes": {
+        **_PAPERS,
+        "c": 0.5,
+        "beta": 8.0,
+        "sweeps": None,
+        "burn_in": 0.5,
+        "step": 0.1,
+        "decay": 0.1,
+        "frame_step": 1,
+    },
+    "map": _PAPERS,
+    "mask": _PAPERS,
 }
-"""Each method's own settings, with their defaults."""
+"""Each method's own settings, with their defaults. A default of None depends on the problem."""
+
+
+def _setting(description: str, **bounds: Any) -> Any:
+    """A setting that only some methods have. It is shown only where it is set."""
+    return Field(None, description=description, exclude_if=lambda value: value is None, **bounds)
 
 
 class Options(BaseModel):
@@ -28,10 +48,15 @@ class Options(BaseModel):
     method: MethodName = Field("best", description="The separation method.")
     seed: int = Field(0, ge=0, lt=2**32, description="Seeds every random choice.")
 
-    window_ms: float | None = Field(None, ge=16, le=1024, description="The STFT window, in ms.")
-    hop_ms: float | None = Field(None, ge=2, le=512, description="The STFT hop, in ms.")
-    c: float | None = Field(None, ge=0.1, le=1, description="The shape of the source prior.")
-    beta: float | None = Field(None, ge=0.1, le=100, description="The scale of the source prior.")
+    window_ms: float | None = _setting("The STFT window, in ms.", ge=16, le=1024)
+    hop_ms: float | None = _setting("The STFT hop, in ms.", ge=1, le=512)
+    c: float | None = _setting("The shape of the source prior.", ge=0.1, le=1)
+    beta: float | None = _setting("The scale of the source prior.", ge=0.1, le=100)
+    sweeps: int | None = _setting("The sampler's sweeps over the columns.", ge=10, le=20_000)
+    burn_in: float | None = _setting("The share of the sweeps left out of the mean.", ge=0, le=0.9)
+    step: float | None = _setting("The size of the sampler's first step.", ge=0.001, le=1)
+    decay: float | None = _setting("The sampler's last step over its first.", ge=0.001, le=1)
+    frame_step: int | None = _setting("The sampler sees one frame in so many.", ge=1, le=16)
 
     @classmethod
     def parse(cls, fields: Mapping[str, Any]) -> Self:
@@ -42,16 +67,32 @@ class Options(BaseModel):
             problems = (f"{each['loc'][0]}: {each['msg']}" for each in error.errors())
             raise InputError("invalid_option", "; ".join(problems)) from None
 
+    @property
+    def settings(self) -> dict[str, Any]:
+        """Those of the method's own settings that are set."""
+        return self.model_dump(exclude={"sources", "method", "seed"})
+
     def resolved(self, channels: int) -> Self:
         """These options with `best` named and every default filled in. Safe to repeat."""
         method = BEST if self.method == "best" else self.method
-        given = self.model_dump(exclude_none=True)
-        settings = {**METHODS[method], **given, "method": method}
+        defaults, given = METHODS[method], self.settings
+        for name in sorted(given.keys() - defaults.keys()):
+            raise InputError(
+                "invalid_option",
+                f"{name}: {method} has no such setting, only {', '.join(defaults)}",
+            )
+        settings = {**defaults, **given}
         if "hop_ms" not in given:
-            settings["hop_ms"] *= settings["window_ms"] / METHODS[method]["window_ms"]
+            settings["hop_ms"] *= settings["window_ms"] / defaults["window_ms"]
         if not 2 <= settings["window_ms"] / settings["hop_ms"] <= 16:
             raise InputError(
                 "invalid_option",
                 f"hop_ms: should be from 1/16 to 1/2 of window_ms ({settings['window_ms']:g})",
             )
-        return self.parse(settings)
+        if "sweeps" in defaults and "sweeps" not in given:
+            settings["sweeps"] = 500 if self.subsets(channels) <= 3 else 2000
+        return self.parse({**self.model_dump(), **settings, "method": method})
+
+    def subsets(self, channels: int) -> int:
+        """How many ways the papers' methods have to explain a point by some of the sources."""
+        return comb(self.sources, min(channels, self.sources))

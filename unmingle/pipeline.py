@@ -31,6 +31,7 @@ from unmingle.scorecard import score_sources
 from unmingle.scoring import bss_eval
 from unmingle.scoring.levels import LevelMeter
 from unmingle.separation import engine
+from unmingle.separation.method import Method
 from unmingle.separation.mixing import Mixing
 from unmingle.stopwatch import Stopwatch
 
@@ -96,11 +97,13 @@ def separate_recording(
     admission: Admission,
     new_track: Callable[[int], Track],
     stopwatch: Stopwatch,
+    method: Method | None = None,
 ) -> Outcome:
     """Separate an admitted recording into tracks 0, 1, ..., which `new_track` makes."""
     written = _WRITTEN_IF_SCORING if references else 1
     check_separable(mixture, between(stopwatch, _DECODED, _CHECKED))
-    separator = engine.fit(mixture, admission.options, between(stopwatch, _CHECKED, _FITTED))
+    fitting = between(stopwatch, _CHECKED, _FITTED)
+    separator = engine.fit(mixture, admission.options, fitting, method)
 
     tracks = [new_track(number) for number in range(separator.mixing.columns.shape[2])]
     meter = LevelMeter(len(tracks), mixture.rate, mixture.channels)
@@ -123,7 +126,7 @@ def separate_recording(
     metrics = Metrics(
         version=VERSION,
         input=admission.input,
-        options=admission.options,
+        options=None if method else admission.options,
         warnings=[*admission.warnings, *separator.warnings],
         sources=[
             SourceFacts(index=index, level_db=levels[number], active_share=shares[number])
@@ -132,6 +135,7 @@ def separate_recording(
         timings=stopwatch.finish(),
         scores=scores,
         unmatched_references=unmatched,
+        **separator.model.diagnostics,
     )
     return Outcome(order, metrics, mixing)
 

@@ -2,13 +2,30 @@
 
 from unmingle.options import Options
 from unmingle.separation.alignment.sawada import Sawada
+from unmingle.separation.columns.bayes import Bayes
+from unmingle.separation.columns.hierarchical import Hierarchical
 from unmingle.separation.columns.ssdc import Ssdc
 from unmingle.separation.method import Method
 from unmingle.separation.papers import ColumnMethod
+from unmingle.separation.sources.least_l1 import LeastL1
+from unmingle.separation.sources.mask import BinaryMask
 from unmingle.separation.sources.posterior_mean import PosteriorMean
 
 
 def method_for(options: Options) -> Method:
     """The method that these resolved options describe."""
-    settings = options.model_dump()
-    return ColumnMethod(Ssdc(), PosteriorMean(settings["c"], settings["beta"]), Sawada())
+    settings = options.settings
+    del settings["window_ms"], settings["hop_ms"]
+    aligner = Sawada()
+    match options.method:
+        case "ssdc":
+            return ColumnMethod(Ssdc(), PosteriorMean(**settings), aligner)
+        case "bayes":
+            posterior_mean = PosteriorMean(settings["c"], settings["beta"])
+            return ColumnMethod(Bayes(**settings), posterior_mean, aligner)
+        case "map":
+            return ColumnMethod(Hierarchical(), LeastL1(), aligner)
+        case "mask":
+            return ColumnMethod(Ssdc(), BinaryMask(), aligner)
+        case "best":
+            raise ValueError("The options are not resolved.")

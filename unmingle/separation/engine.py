@@ -14,7 +14,7 @@ from unmingle.separation.catalog import method_for
 from unmingle.separation.conditioning import Conditioned
 from unmingle.separation.excerpts import excerpts, occupied_bins
 from unmingle.separation.kernels.lanes import whole_lanes
-from unmingle.separation.method import Model
+from unmingle.separation.method import Method, Model
 from unmingle.separation.mixing import Mixing
 from unmingle.separation.remainder import completed
 from unmingle.separation.stft import Stft
@@ -77,14 +77,22 @@ class Separator:
         return len(self.model.columns)
 
 
-def fit(recording: Recording, options: Options, progress: Progress = unreported) -> Separator:
-    """Learn how the sources reach the microphones. `options` must be resolved."""
+def fit(
+    recording: Recording,
+    options: Options,
+    progress: Progress = unreported,
+    method: Method | None = None,
+) -> Separator:
+    """Learn how the sources reach the microphones, by `method` or else the options' own.
+
+    `options` must be resolved.
+    """
     plan = Plan.of(options, recording.rate, recording.channels)
     stft = Stft(recording.rate, plan.window, plan.hop)
     audio = Conditioned.measure(recording, between(progress, 0, 0.05))
     spectra = excerpts(audio, stft, plan.fit_frames, between(progress, 0.05, 0.1))
     band = occupied_bins(spectra)
-    model = method_for(options).fit(
+    model = (method or method_for(options)).fit(
         spectra[:band],
         stft.frequencies[:band],
         sources=options.sources,

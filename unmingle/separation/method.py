@@ -1,7 +1,7 @@
 """What every method does: learn a model from excerpts, then apply it block by block."""
 
 from collections.abc import Mapping
-from typing import Any, Protocol
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
@@ -29,6 +29,7 @@ class Model(Protocol):
         """
 
 
+@runtime_checkable
 class Method(Protocol):
     def fit(
         self,
