@@ -40,7 +40,8 @@ def separate(
 ) -> None:
     """Separate a recording into source_1.wav, source_2.wav, ..., loudest first."""
     options = Options.parse({name: text for name, text in fields.items() if text is not None})
-    _replaceable(out, overwrite)
+    inputs = [*files, *(references or [])]
+    _replaceable(out, inputs, overwrite)
 
     from unmingle.jobs.settings import Settings
     from unmingle.pipeline import separate_files
@@ -53,16 +54,21 @@ def separate(
             metrics = separate_files(
                 audio, truths, options, draft, limits=limits, progress=progress
             )
-        for earlier in _replaceable(out, overwrite):
+        for earlier in _replaceable(out, inputs, overwrite):
             earlier.unlink()
         for result in list(draft.iterdir()):
             result.rename(out / result.name)
     _report(metrics, out, [truth.name for truth in truths])
 
 
-def _replaceable(out: Path, overwrite: bool) -> list[Path]:
+def _replaceable(out: Path, inputs: list[Path], overwrite: bool) -> list[Path]:
     """The results that are in the folder already. Refuses unless they may be replaced."""
     earlier = sorted(path for path in out.glob("*") if _RESULT.fullmatch(path.name))
+    for path in filter(Path.exists, earlier):
+        if any(map(path.samefile, inputs)):
+            raise InputError(
+                "results_exist", f"A result would replace the input {path}. Choose another --out."
+            )
     if earlier and not overwrite:
         raise InputError(
             "results_exist", f"{earlier[0]} exists. Choose another --out, or add --overwrite."

@@ -54,6 +54,15 @@ def test_results_are_replaced_only_when_asked_and_only_by_a_run_that_succeeds():
     assert contents().keys() == before.keys() - {"source_3.wav"}
 
 
+@pytest.mark.parametrize("inputs", ["out/source_1.wav", "mix.flac --reference out/source_1.wav"])
+def test_a_result_never_replaces_an_input(inputs):
+    Path("out").mkdir()
+    Path("a.wav").rename("out/source_1.wav")
+    before = contents()
+    assert separate(f"{inputs} --sources 3 --overwrite").exception.code == "results_exist"
+    assert contents() == before
+
+
 def test_a_bad_option_is_refused_by_name():
     error = separate("mix.flac --sources three").exception
     assert error.code == "invalid_option"
