@@ -24,7 +24,7 @@ def test_it_matches_the_plain_search(rng, channels, sources):
     np.testing.assert_allclose(LeastL1()(spectra, columns), expected, atol=1e-4)
 
 
-def test_tied_peaks_still_solve_the_mixture(rng):
-    spectra, columns = drawn.spectra(rng, 1, 2, 16), drawn.columns(rng, 1, 2, 3)
-    columns[..., 1], spectra[..., 8:] = columns[..., 0], 0
-    np.testing.assert_allclose(columns @ LeastL1()(spectra, columns), spectra, atol=1e-4)
+def test_a_lone_source_that_ties_two_peaks_is_counted_once():
+    columns = np.array([[[1, 0, 0.6], [0, 1, 0.8]]], complex)
+    spectra = np.array([[[2j, 0], [0, 0]]], np.complex64)
+    np.testing.assert_allclose(LeastL1()(spectra, columns), [[[2j, 0], [0, 0], [0, 0]]], atol=1e-6)
