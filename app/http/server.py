@@ -28,6 +28,7 @@ def create_app(parts: Parts) -> FastAPI:
         responses=problems.DOCUMENTED,
         generate_unique_id_function=lambda route: route.name,
         redoc_url=None,
+        redirect_slashes=False,  # curl would follow no redirect, and print nothing.
     )
     app.state.parts = parts
     app.add_middleware(Guard)

@@ -29,6 +29,10 @@ def test_what_a_header_shows_is_refused_and_nothing_is_kept(client, backend):
     assert stored(backend) == set()
 
 
+def test_a_stray_slash_is_refused_in_words(client):
+    assert problem(client.post("/v1/separations/")) == (404, "not_found")
+
+
 def test_a_bad_field_is_refused_by_name(client):
     for name, value in [("colour", "red"), ("sources", 9), ("method", "x"), ("seed", [1, 2])]:
         reply = post(client, **{name: value})
