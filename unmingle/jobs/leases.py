@@ -5,7 +5,7 @@ whose job was canceled, deleted or given to another changes nothing, and learns 
 """
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 
 import sqlalchemy as sa
 
@@ -62,9 +62,7 @@ class Leases:
             stage=None,
             fraction=1.0,
             results=results,
-            input=metrics.input.model_dump(),
-            options=metrics.options.model_dump(),
-            warnings=[asdict(warning) for warning in metrics.warnings],
+            **metrics.model_dump(include={"input", "options", "warnings"}),
             **_ended,
         )
 
