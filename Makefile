@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
+SPEECH ?= ../shared/corpus/talkers
 
-.PHONY: run test lint bench
+.PHONY: run test lint bench papers
 
 run: .venv/installed
 	$(BIN)/unmingle serve
@@ -20,6 +21,9 @@ bench: .venv/installed-bench
 	$(BIN)/python -m benchmarks.quality "$(CORPUS)"
 	$(BIN)/python -m benchmarks.speed "$(CORPUS)"
 	$(BIN)/python -m benchmarks.scoring "$(CORPUS)"
+
+papers: .venv/installed-bench
+	$(BIN)/python -m experiments "$(SPEECH)" $(if $(CORPUS),--corpus "$(CORPUS)")
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv
