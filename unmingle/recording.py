@@ -1,4 +1,4 @@
-"""A recording as the methods see it: samples that can be read from anywhere, a stretch at a time."""
+"""A recording as the methods see it: samples that can be read a stretch at a time."""
 
 from dataclasses import dataclass
 from typing import Protocol, TypeAlias
