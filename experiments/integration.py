@@ -34,7 +34,7 @@ def _trial(shape: tuple[int, int], seed: int) -> NDArray[np.float64]:
     mixing = unit_columns(rng.normal(size=(1, *shape)) + 1j * rng.normal(size=(1, *shape)))
     sources = prior_draws(rng, (1, shape[1], _VECTORS), *prior)
     mixture = (mixing @ sources).astype(np.complex64)
-    estimators = [weighted_sum, *(stages.MonteCarlo(count, *prior, seed) for count in _SAMPLES)]
-    errors = np.array([estimate(mixture, mixing) - sources for estimate in estimators])
+    sampled = [stages.MonteCarlo(count, *prior, seed)(mixture, mixing) for count in _SAMPLES]
+    errors = np.array([weighted_sum(mixture, mixing), *sampled]) - sources
     ratios = np.linalg.norm(sources, axis=-1) / np.linalg.norm(errors, axis=-1)
     return np.asarray(20 * np.log10(ratios).mean(axis=(1, 2)))

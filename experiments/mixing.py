@@ -57,11 +57,13 @@ def compare_estimators(rooms: Rooms, report: Report) -> None:
 
 
 def vary_sampler(rooms: Rooms, report: Report) -> None:
-    """What the sampler's frames and the form of its likelihood are worth."""
+    """What the sampler's frames, its start and the form of its likelihood are worth."""
     bayes = stages.Bayes()
     variants = {
-        f"{volumes} volumes, one frame in {step}": replace(bayes, volumes=volumes, frame_step=step)
-        for volumes, step in [("exact", 1), ("equal", 1), ("exact", 2), ("exact", 4), ("exact", 8)]
+        "Default": bayes,
+        "Exact volumes": replace(bayes, volumes="exact"),
+        **{f"One frame in {step}": replace(bayes, frame_step=step) for step in (2, 4, 8)},
+        "Random start": replace(bayes, start=_random_columns),
     }
     means = np.mean([_mers(rooms, shape, variants) for shape in SHAPES], axis=(0, 2))
     report.table(
@@ -73,12 +75,12 @@ def vary_sampler(rooms: Rooms, report: Report) -> None:
 
 
 def show_convergence(rooms: Rooms, report: Report) -> None:
-    """One bin's chain from a random start, with `a = (cos theta, exp(j phi) sin theta)`."""
+    """One bin's chain from SSDC's columns, with `a = (cos theta, exp(j phi) sin theta)`."""
     room, rng = rooms.room(rooms.seeds[0], RT60S_MS[0], (2, 3)), np.random.default_rng(0)
     f = int(np.searchsorted(STFT.frequencies, _SHOWN_HZ))
     mixture = whitened(room, slice(f, f + 1))
     points, true = mixture.spectra[0], unit_columns(mixture.whitening.forward[0] @ room.columns[f])
-    start = rng.normal(size=true.shape) + 1j * rng.normal(size=true.shape)
+    start = stages.Ssdc()(mixture, 3, rng=rng).columns[0]
     chain = stages.Bayes().chain(points, start, rng)
     at_truth = stages.Bayes(sweeps=1, step=1e-9).chain(points, true, rng).log_likelihoods
 
@@ -110,6 +112,13 @@ def _mers(
             columns = mixture.whitening.backward @ found.columns
             results.append(mer(columns, room.columns[BINS]).mean())
     return np.reshape(results, (len(RT60S_MS), len(rooms.seeds), -1))
+
+
+def _random_columns(
+    mixture: stages.Mixture, sources: int, *, rng: np.random.Generator, progress: stages.Progress
+) -> stages.MixingEstimate:
+    shape = (*mixture.spectra.shape[:2], sources)
+    return stages.MixingEstimate(unit_columns(rng.normal(size=shape) + 1j * rng.normal(size=shape)))
 
 
 def _angles(columns: stages.Columns) -> tuple[NDArray[np.float64], NDArray[np.float64]]:

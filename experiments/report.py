@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -12,14 +13,14 @@ from numpy.typing import ArrayLike, NDArray
 from benchmarks.contest import print_table
 from experiments.rooms import RT60S_MS, SHAPES
 
+Row: TypeAlias = Sequence[str | float]
+
 
 @dataclass(frozen=True)
 class Report:
     folder: Path
 
-    def table(
-        self, name: str, title: str, header: Sequence[str], rows: Iterable[Sequence[str | float]]
-    ) -> None:
+    def table(self, name: str, title: str, header: Sequence[str], rows: Iterable[Row]) -> None:
         """Write NAME.md, and show it."""
         cells = [[each if isinstance(each, str) else f"{each:.2f}" for each in row] for row in rows]
         path = self.folder / f"{name}.md"

@@ -119,7 +119,8 @@ def _talkers(folder: Path, seed: int, count: int = 4) -> NDArray[np.float32]:
     rng = np.random.default_rng([seed, 1])
     talkers = []
     for reader in rng.permutation(list(readers)):
-        speech = np.concatenate([_read(path) for path in rng.permutation(readers[reader])])
+        paths = readers[reader]
+        speech = np.concatenate([_read(paths[i]) for i in rng.permutation(len(paths))])
         if len(speech) >= SECONDS * RATE:
             speech = speech[: SECONDS * RATE]
             talkers.append(0.05 * speech / speech.std())

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from experiments import mixing, sources
-from experiments.report import Report
+from experiments.report import Report, Row
 from experiments.rooms import SHAPES, Rooms
 from unmingle import stages
 from unmingle.progress import unreported
@@ -18,7 +18,8 @@ _REPEATS = 3
 
 def compare_times(rooms: Rooms, report: Report) -> None:
     source_estimators = {**sources.ESTIMATORS, "Monte Carlo, 100 samples": stages.MonteCarlo(100)}
-    mixing_rows, source_rows = [], []
+    mixing_rows: list[Row] = []
+    source_rows: list[Row] = []
     for shape in SHAPES:
         room, rng = rooms.room(rooms.seeds[0], _RT60_MS, shape), np.random.default_rng(0)
         mixture = mixing.whitened(room, slice(None, None, 4))

@@ -25,7 +25,7 @@ METHODS: Mapping[str, Mapping[str, Any]] = {
         "sweeps": None,
         "burn_in": 0.5,
         "step": 0.1,
-        "decay": 0.1,
+        "decay": 0.03,
         "frame_step": 1,
     },
     "map": _PAPERS,

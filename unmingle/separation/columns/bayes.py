@@ -42,13 +42,13 @@ class Bayes:
     """The share of the sweeps that is left out of the mean."""
     step: float = 0.1
     """The standard deviation of the first proposals."""
-    decay: float = 0.1
+    decay: float = 0.03
     """The last step as a share of the first. In between it falls exponentially."""
     c: float = 0.5
     beta: float = 8.0
     frame_step: int = 1
     """Only one frame in so many counts. Frames that overlap say much the same."""
-    volumes: Literal["exact", "equal"] = "exact"
+    volumes: Literal["exact", "equal"] = "equal"
     """Whether each peak of the sources' posterior has its own volume, or all have the same."""
     start: MixingEstimator = field(default_factory=Ssdc)
 

@@ -21,9 +21,9 @@ class Hierarchical:
     The largest of the clusters that remain give the columns.
     """
 
-    points: int = 200
+    points: int = 150
     """How many of a bin's loudest points are clustered. The cost grows with its square."""
-    clusters_a_source: int = 4
+    clusters_a_source: int = 5
     """Merging stops at this many clusters for each source."""
 
     def __call__(

@@ -42,12 +42,12 @@ from unmingle.separation.whitening import Mixture
 class MlGradient:
     """Climbs from its start. A step that gains is lengthened; one that loses is taken back."""
 
-    steps: int = 40
+    steps: int = 100
     step: float = 0.05
     """How far the unit columns move at first."""
-    c: float = 0.5
-    beta: float = 16.0
-    delta: float = 1e-3
+    c: float = 0.35
+    beta: float = 60.0
+    delta: float = 1e-4
     """Rounds off the prior's cusp at zero, where it has no gradient."""
     start: MixingEstimator = field(default_factory=Ssdc)
 
