@@ -19,8 +19,6 @@ from unmingle.separation.arrays import unit_columns
 BINS = slice(8, None, 16)
 """Bins are estimated one by one, so a regular sample of them gives the mean MER."""
 
-_SHOWN_HZ = 2000
-
 
 def estimators(shape: tuple[int, int]) -> dict[str, stages.MixingEstimator]:
     """Each at its defaults. `bayes` has as many sweeps as the service would give it."""
@@ -75,14 +73,19 @@ def vary_sampler(rooms: Rooms, report: Report) -> None:
 
 
 def show_convergence(rooms: Rooms, report: Report) -> None:
-    """One bin's chain from SSDC's columns, with `a = (cos theta, exp(j phi) sin theta)`."""
+    """The chain of a room's median bin by MER, with `a = (cos theta, exp(j phi) sin theta)`."""
     room, rng = rooms.room(rooms.seeds[0], RT60S_MS[0], (2, 3)), np.random.default_rng(0)
-    f = int(np.searchsorted(STFT.frequencies, _SHOWN_HZ))
-    mixture = whitened(room, slice(f, f + 1))
-    points, true = mixture.spectra[0], unit_columns(mixture.whitening.forward[0] @ room.columns[f])
-    start = stages.Ssdc()(mixture, 3, rng=rng).columns[0]
-    chain = stages.Bayes().chain(points, start, rng)
-    at_truth = stages.Bayes(sweeps=1, step=1e-9).chain(points, true, rng).log_likelihoods
+    mixture = whitened(room, BINS)
+    starts = stages.Ssdc()(mixture, 3, rng=rng).columns
+    chains = [
+        stages.Bayes().chain(*each, rng) for each in zip(mixture.spectra, starts, strict=True)
+    ]
+    ends = mixture.whitening.backward @ np.array([chain.samples[-1] for chain in chains])
+    mers = [mer(a[None], b[None]).mean() for a, b in zip(ends, room.columns[BINS], strict=True)]
+    f = np.argsort(mers)[len(mers) // 2]
+    chain, true = chains[f], unit_columns(mixture.whitening.forward[f] @ room.columns[BINS][f])
+    unmoved = stages.Bayes(sweeps=1, step=1e-9)
+    at_truth = unmoved.chain(mixture.spectra[f], true, rng).log_likelihoods
 
     _, order = linear_sum_assignment(np.abs(true.conj().T @ chain.samples[-1]), maximize=True)
     figure = row_of_panels(3)
