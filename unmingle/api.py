@@ -21,6 +21,7 @@ from unmingle.recording import ArrayRecording, Samples
 from unmingle.scoring import bss_eval
 from unmingle.separation.method import Method
 from unmingle.separation.mixing import Mixing
+from unmingle.separation.papers import ColumnMethod
 from unmingle.stopwatch import Stopwatch
 
 _DEFAULT_LIMITS = Limits()
@@ -50,13 +51,12 @@ def separate(
 ) -> Result:
     """Separate `audio`, which is (samples, channels), into images that sum to it.
 
-    `method` is a name, or stages put together from `unmingle.stages`, which get the papers' STFT
-    unless `window_ms` or `hop_ms` is given. `settings` are the method's own. With `references`, the
-    true images, the metrics hold scores. Raises InputError.
+    `method` is a name, or stages put together from `unmingle.stages`. `settings` are the method's
+    own. With `references`, the true images, the metrics hold scores. Raises InputError.
     """
     stopwatch = Stopwatch(progress, "checking")
-    # Stages carry their own constants, so they take the settings of `mask`, which has none.
-    name, stages = ("mask", method) if isinstance(method, Method) else (method, None)
+    # Stages carry their own constants, so they take the STFT of a method that has no others.
+    name, stages = (method, None) if not isinstance(method, Method) else (_like(method), method)
     options = Options.parse({"sources": sources, "method": name, "seed": seed, **settings})
     if not float(rate).is_integer() or rate <= 0:
         raise InputError("unsupported_rate", f"The rate is {rate}. Give a whole number of Hz.")
@@ -92,6 +92,10 @@ def evaluate(
     images, headers = _images(estimates, "estimate", rate)
     admit_scoring(true_headers, headers, limits)
     return bss_eval.evaluate(truths, images, progress)
+
+
+def _like(method: Method) -> MethodName:
+    return "mask" if isinstance(method, ColumnMethod) else "spatial"
 
 
 def _images(

@@ -54,7 +54,8 @@ def check(options: Options, rate: int, channels: int, length: int, limits: Limit
     plan = Plan.of(options, rate, channels)
     frames = (length + plan.window) // plan.hop + _LANES
     _check_memory(options, plan, channels, frames, limits)
-    _check_work(options, plan, channels, frames, limits)
+    if options.aligner:  # Only the papers' methods go through subsets.
+        _check_work(options, plan, channels, frames, limits)
 
 
 def _check_memory(options: Options, plan: Plan, channels: int, frames: int, limits: Limits) -> None:
@@ -79,5 +80,6 @@ def _check_work(options: Options, plan: Plan, channels: int, frames: int, limits
         raise InputError(
             "too_much_work",
             f"Subsets x sweeps x points comes to {work:.1e}, and the limit is "
-            f"{limits.max_work:.1e}. Use {cheaper}a longer hop, fewer sources or a shorter recording.",
+            f"{limits.max_work:.1e}. Use {cheaper}a longer hop, fewer sources, a shorter "
+            "recording or the default method.",
         )

@@ -10,13 +10,14 @@ from unmingle.errors import InputError
 
 MAX_SOURCES = 8
 
-MethodName: TypeAlias = Literal["best", "ssdc", "bayes", "map", "mask"]
+MethodName: TypeAlias = Literal["best", "spatial", "ssdc", "bayes", "map", "mask"]
 
-BEST: MethodName = "ssdc"
+BEST: MethodName = "spatial"
 
-_PAPERS = {"window_ms": 128.0, "hop_ms": 16.0}
+_PAPERS = {"window_ms": 128.0, "hop_ms": 16.0, "aligner": "search"}
 
 METHODS: Mapping[str, Mapping[str, Any]] = {
+    "spatial": {"window_ms": 256.0, "hop_ms": 64.0},
     "ssdc": {**_PAPERS, "c": 0.5, "beta": 8.0},
     "bayes": {
         **_PAPERS,
@@ -50,6 +51,7 @@ class Options(BaseModel):
 
     window_ms: float | None = _setting("The STFT window, in ms.", ge=16, le=1024)
     hop_ms: float | None = _setting("The STFT hop, in ms.", ge=1, le=512)
+    aligner: Literal["search", "sawada"] | None = _setting("Ours, or the papers' own.")
     c: float | None = _setting("The shape of the source prior.", ge=0.1, le=1)
     beta: float | None = _setting("The scale of the source prior.", ge=0.1, le=100)
     sweeps: int | None = _setting("The sampler's sweeps over the columns.", ge=10, le=20_000)
@@ -64,7 +66,11 @@ class Options(BaseModel):
         try:
             return cls.model_validate(fields)
         except ValidationError as error:
-            problems = (f"{each['loc'][0]}: {each['msg']}" for each in error.errors())
+            known = f"There is no such option, only {', '.join(cls.model_fields)}"
+            problems = (
+                f"{each['loc'][0]}: {known if each['type'] == 'extra_forbidden' else each['msg']}"
+                for each in error.errors()
+            )
             raise InputError("invalid_option", "; ".join(problems)) from None
 
     @property

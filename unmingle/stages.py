@@ -7,6 +7,7 @@ callable with the protocol's signature. docs/stages.md has examples.
 from unmingle.progress import Progress
 from unmingle.separation.alignment.as_given import AsGiven
 from unmingle.separation.alignment.sawada import Sawada
+from unmingle.separation.alignment.search import Search
 from unmingle.separation.arrays import Columns, Orders, Spectra
 from unmingle.separation.columns.bayes import Bayes, Chain
 from unmingle.separation.columns.hierarchical import Hierarchical
@@ -18,6 +19,7 @@ from unmingle.separation.sources.least_l1 import LeastL1
 from unmingle.separation.sources.mask import BinaryMask
 from unmingle.separation.sources.monte_carlo import MonteCarlo
 from unmingle.separation.sources.posterior_mean import PosteriorMean
+from unmingle.separation.spatial.method import Spatial
 from unmingle.separation.stages import (
     Aligner,
     Cues,
@@ -49,7 +51,9 @@ __all__ = [
     "PosteriorMean",
     "Progress",
     "Sawada",
+    "Search",
     "SourceEstimator",
+    "Spatial",
     "Spectra",
     "Ssdc",
     "Stft",

@@ -2,6 +2,7 @@
 
 from unmingle.options import Options
 from unmingle.separation.alignment.sawada import Sawada
+from unmingle.separation.alignment.search import Search
 from unmingle.separation.columns.bayes import Bayes
 from unmingle.separation.columns.hierarchical import Hierarchical
 from unmingle.separation.columns.ssdc import Ssdc
@@ -10,14 +11,17 @@ from unmingle.separation.papers import ColumnMethod
 from unmingle.separation.sources.least_l1 import LeastL1
 from unmingle.separation.sources.mask import BinaryMask
 from unmingle.separation.sources.posterior_mean import PosteriorMean
+from unmingle.separation.spatial.method import Spatial
 
 
 def method_for(options: Options) -> Method:
     """The method that these resolved options describe."""
     settings = options.settings
     del settings["window_ms"], settings["hop_ms"]
-    aligner = Sawada()
+    aligner = Sawada() if settings.pop("aligner", None) == "sawada" else Search()
     match options.method:
+        case "spatial":
+            return Spatial(aligner)
         case "ssdc":
             return ColumnMethod(Ssdc(), PosteriorMean(**settings), aligner)
         case "bayes":

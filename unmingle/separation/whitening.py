@@ -1,6 +1,6 @@
 """Whitening (Cho and Yoo 2015, eq. 39), after which no constant depends on level or spacing."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -58,6 +58,13 @@ class Mixture:
     def whitened(cls, spectra: Spectra, frequencies: Frequencies, components: int) -> Self:
         whitening = Whitening.fit(spectra, components)
         return cls(whitening(spectra), whitening, frequencies)
+
+    def strongest(self, components: int) -> Self:
+        """The same with no more than so many components."""
+        forward, backward = self.whitening.forward, self.whitening.backward
+        whitening = Whitening(forward[:, :components], backward[..., :components])
+        spectra = np.ascontiguousarray(self.spectra[:, :components])
+        return replace(self, spectra=spectra, whitening=whitening)
 
 
 def mix(matrices: Columns, spectra: Spectra) -> Spectra:

@@ -15,6 +15,7 @@ from unmingle.separation.kernels.lanes import (
     real_scratch,
     total,
 )
+from unmingle.separation.kernels.rows import add_correlations, add_in_order, scale_to_unit
 
 
 def standardised(shares: Powers) -> Powers:
@@ -47,45 +48,11 @@ def _standardise(shares: Powers, out: Powers) -> None:
 
 
 @inlined
-def scale_to_unit(rows: Lanes, i: int, n: int, out: Lanes) -> None:
-    """`out[i, n]` becomes `rows[i, n]` at unit length."""
-    energy = broadcast(1e-12)
-    for t in range(rows.shape[2]):
-        energy += rows[i, n, t] * rows[i, n, t]
-    scale = 1 / np.sqrt(total(energy))
-    for t in range(rows.shape[2]):
-        out[i, n, t] = rows[i, n, t] * scale
-
-
-@inlined
 def _sounding(share: Lanes, f: int, t: int) -> Lanes:
     summed = broadcast(0.0)
     for n in range(share.shape[1]):
         summed += share[f, n, t]
     return summed > 0.5
-
-
-@inlined
-def add_correlations(
-    scores: NDArray[np.float64], weight: float, left: Lanes, i: int, right: Lanes, j: int
-) -> None:
-    """`scores[n, k] += weight * <left[i, n], right[j, k]>`."""
-    _, N, T = left.shape
-    for n in range(N):
-        for k in range(N):
-            product = broadcast(0.0)
-            for t in range(T):
-                product += left[i, n, t] * right[j, k, t]
-            scores[n, k] += weight * total(product)
-
-
-@inlined
-def add_in_order(target: Lanes, i: int, activity: Lanes, f: int, orders: Orders) -> None:
-    """`target[i] += activity[f]`, with bin f's sources in their places."""
-    _, N, T = activity.shape
-    for n in range(N):
-        for t in range(T):
-            target[i, n, t] += activity[f, orders[f, n], t]
 
 
 @kernel
@@ -97,7 +64,7 @@ def around_centroids(activities: Powers, first: int, steps: int) -> tuple[Orders
     orders, scores = np.empty((F, N), np.int64), np.empty((N, N))
     orders[first] = np.arange(N)
     fill(sums, 0.0)
-    add_in_order(sums, 0, activity, first, orders)
+    add_in_order(sums, 0, 1.0, activity, first, orders)
     fit = -np.inf
     for _ in range(steps):
         for n in range(N):
@@ -108,7 +75,34 @@ def around_centroids(activities: Powers, first: int, steps: int) -> tuple[Orders
             scores.fill(0)
             add_correlations(scores, 1.0, centroids, 0, activity, f)
             fit += best_order(scores, orders[f])
-            add_in_order(sums, 0, activity, f, orders)
+            add_in_order(sums, 0, 1.0, activity, f, orders)
         if fit - previous <= 1e-4 * abs(fit):
             break
     return orders, fit
+
+
+def correlations(
+    left: Powers, right: Powers, pairs: NDArray[np.int64] | None = None
+) -> NDArray[np.float64]:
+    """`left[f] @ right[g].T` for each of the (f, g) `pairs`, or else for each bin with itself."""
+    if pairs is None:
+        pairs = np.repeat(np.arange(len(left))[:, None], 2, axis=1)
+    return _correlations(left, right, np.ascontiguousarray(pairs))
+
+
+@kernel
+def _correlations(left: Powers, right: Powers, pairs: NDArray[np.int64]) -> NDArray[np.float64]:
+    rows, others, N = in_lanes(left), in_lanes(right), left.shape[1]
+    out = np.zeros((len(pairs), N, N))
+    for pair in range(len(pairs)):
+        add_correlations(out[pair], 1.0, rows, pairs[pair, 0], others, pairs[pair, 1])
+    return out
+
+
+@kernel
+def normalise(rows: Powers) -> None:
+    """Bring each row to unit length, in place."""
+    row = in_lanes(rows)
+    for f in range(len(rows)):
+        for n in range(rows.shape[1]):
+            scale_to_unit(row, f, n, row)

@@ -6,8 +6,6 @@ import numpy as np
 
 from unmingle.progress import Progress, unreported
 from unmingle.separation.alignment.activity import (
-    add_correlations,
-    add_in_order,
     around_centroids,
     standardised,
 )
@@ -15,6 +13,7 @@ from unmingle.separation.arrays import Orders, Powers
 from unmingle.separation.kernels.assignment import best_order
 from unmingle.separation.kernels.compiling import kernel
 from unmingle.separation.kernels.lanes import fill, in_lanes, real_scratch
+from unmingle.separation.kernels.rows import add_correlations, add_in_order
 from unmingle.separation.kernels.threads import in_blocks
 from unmingle.separation.stages import Cues
 
@@ -57,7 +56,7 @@ def match_neighbours(activities: Powers, orders: Orders, sweeps: int) -> None:
             for centre, reach in ((f, 3), (f // 2, 1), (2 * f, 1)):
                 for g in range(max(centre - reach, 0), min(centre + reach + 1, F)):
                     if g != f:
-                        add_in_order(neighbours, 0, activity, g, orders)
+                        add_in_order(neighbours, 0, 1.0, activity, g, orders)
             scores.fill(0)
             add_correlations(scores, 1.0, neighbours, 0, activity, f)
             gain = best_order(scores, order)

@@ -1,0 +1,68 @@
+"""The `spatial` method: the order of its stages."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from unmingle.progress import Progress, between, unreported
+from unmingle.separation.alignment.search import Search
+from unmingle.separation.arrays import Frequencies, Powers, Spectra
+from unmingle.separation.columns.ssdc import Ssdc
+from unmingle.separation.spatial import tying
+from unmingle.separation.spatial.clustering import cluster, weighted_shapes
+from unmingle.separation.spatial.model import SpatialModel
+from unmingle.separation.spatial.shapes import around_columns, at_microphones
+from unmingle.separation.spatial.sustained import SecondOpinion
+from unmingle.separation.stages import Aligner, Cues
+from unmingle.separation.whitening import Mixture
+
+_CLUSTERED_COMPONENTS = 3
+"""Clustering in more dimensions than this has so many parameters that it splits one source."""
+_SPARE_COMPONENTS = 2
+"""The full-rank model gains from this many more components than sources, and little from others."""
+_MOST_COMPONENTS = 8
+_FREE_STEPS = 10
+_TIED_STEPS = 4
+
+
+@dataclass(frozen=True)
+class Spatial:
+    """Cluster each bin by direction, align the bins, tie them, and fit a full-rank model."""
+
+    aligner: Aligner = field(default_factory=Search)
+
+    def fit(
+        self,
+        excerpts: Spectra,
+        frequencies: Frequencies,
+        *,
+        sources: int,
+        rank: int,
+        rng: np.random.Generator,
+        progress: Progress = unreported,
+    ) -> SpatialModel:
+        components = min(rank, _MOST_COMPONENTS, sources + _SPARE_COMPONENTS)
+        mixture = Mixture.whitened(excerpts, frequencies, components)
+        strongest = mixture.strongest(min(_CLUSTERED_COMPONENTS, max(2, sources)))
+        shares = self._shares(strongest, sources, rng, between(progress, 0.05, 0.8))
+
+        shapes = weighted_shapes(strongest.spectra, shares)
+        for step in range(_TIED_STEPS):
+            progress("tying the bins", 0.8 + 0.15 * step / _TIED_STEPS)
+            shares = cluster(strongest.spectra, shapes, tying.priors(shares, frequencies))
+        if strongest.spectra.shape[1] < components:
+            shapes = weighted_shapes(mixture.spectra, shares)
+            cluster(mixture.spectra, shapes, tying.priors(shares, frequencies))
+        opinion = SecondOpinion.if_sustained(excerpts, frequencies, mixture.whitening, shapes)
+        return SpatialModel(mixture.whitening, shapes, frequencies, opinion)
+
+    def _shares(
+        self, mixture: Mixture, sources: int, rng: np.random.Generator, progress: Progress
+    ) -> Powers:
+        """Who owns each point, with the sources in one order in all bins."""
+        start = Ssdc()(mixture, sources, rng=rng, progress=between(progress, 0, 0.3))
+        shapes = around_columns(start.columns)
+        shares = cluster(mixture.spectra, shapes, None, _FREE_STEPS, between(progress, 0.3, 0.5))
+        cues = Cues(shares, at_microphones(shapes, mixture.whitening), mixture.frequencies)
+        orders = self.aligner(cues, rng=rng, progress=between(progress, 0.5, 1))
+        return tying.consensus(shares, orders, mixture.frequencies)

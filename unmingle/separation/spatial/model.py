@@ -1,0 +1,74 @@
+"""What `spatial` learns from a recording, and how it separates a block with that."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from unmingle.progress import Progress, unreported
+from unmingle.separation.arrays import (
+    Columns,
+    Covariances,
+    Frequencies,
+    Images,
+    Spectra,
+    unit_columns,
+)
+from unmingle.separation.spatial import tying
+from unmingle.separation.spatial.clustering import posteriors
+from unmingle.separation.spatial.full_rank import FullRank
+from unmingle.separation.spatial.shapes import Shapes, at_microphones
+from unmingle.separation.spatial.sustained import SecondOpinion
+from unmingle.separation.whitening import Whitening
+
+_TIED_STEPS = 3
+_ROUNDS = 6
+_STEPS_A_ROUND = 5
+
+
+@dataclass(frozen=True)
+class SpatialModel:
+    """Each source is one full covariance in each bin."""
+
+    whitening: Whitening
+    shapes: Shapes
+    frequencies: Frequencies
+    second_opinion: SecondOpinion | None
+    diagnostics: Mapping[str, Any] = field(default_factory=dict)
+
+    @cached_property
+    def covariances(self) -> Covariances:
+        return at_microphones(self.shapes, self.whitening)
+
+    @cached_property
+    def columns(self) -> Columns:
+        """Each covariance's principal direction, by the power method."""
+        powers = self.covariances
+        for _ in range(4):
+            powers = powers @ powers
+        longest = np.einsum("fnii->fni", powers).real.argmax(axis=2)
+        return unit_columns(np.take_along_axis(powers, longest[..., None, None], 3)[..., 0].mT)
+
+    def apply(self, block: Spectra, *, progress: Progress = unreported) -> Images:
+        fitted = self.adapt(block, progress)
+        images = fitted.images(self.whitening.backward)
+        if self.second_opinion:
+            self.second_opinion.blend(images, block, fitted.spectra)
+        return images
+
+    def adapt(self, block: Spectra, progress: Progress = unreported) -> FullRank:
+        """The full-rank model of this block, started from the recording's shapes."""
+        spectra = self.whitening(block)
+        shares = posteriors(spectra, self.shapes, None)
+        for _ in range(_TIED_STEPS):
+            shares = posteriors(spectra, self.shapes, tying.priors(shares, self.frequencies))
+        model = FullRank.started(spectra, self.shapes, shares)
+        for done in range(_ROUNDS):
+            if done:
+                model.lean_towards(tying.priors(model.shares(), self.frequencies, floor=1e-3))
+            for _ in range(_STEPS_A_ROUND):
+                model.step()
+            progress("separating", (done + 1) / _ROUNDS)
+        return model

@@ -1,0 +1,82 @@
+"""A second opinion for sustained notes, which defeat clustering bin by bin.
+
+A note holds its bin alone, so the bin's clusters split one instrument, and instruments that play in
+time give the aligner nothing to tell them by. Here a source's covariance is instead smooth over
+frequency, once its delay is taken out, and a whole neighbourhood of points votes on who owns it.
+"""
+
+from dataclasses import dataclass
+from typing import Self, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import fft, ndimage
+
+from unmingle.separation.alignment.delays import LONGEST_SECONDS, phases_of
+from unmingle.separation.arrays import TINY, Covariances, Frequencies, Images, Spectra, power
+from unmingle.separation.spatial.clustering import posteriors
+from unmingle.separation.spatial.shapes import Shapes, at_microphones, whitened
+from unmingle.separation.whitening import Whitening
+
+Scalar = TypeVar("Scalar", np.float32, np.complex128)
+
+_SUSTAINED = 0.32
+"""Halfway between the development set's most sustained speech and its least sustained music."""
+_WEIGHT = 0.6
+_SMOOTH_HZ = 100
+_VOTING_FRAMES = 21
+_VOTES = 6
+
+
+@dataclass(frozen=True)
+class SecondOpinion:
+    smooth_shapes: Shapes
+    frequencies: Frequencies
+
+    @classmethod
+    def if_sustained(
+        cls, excerpts: Spectra, frequencies: Frequencies, whitening: Whitening, shapes: Shapes
+    ) -> Self | None:
+        if sustain(excerpts, frequencies) < _SUSTAINED:
+            return None
+        smooth = _smoothed(at_microphones(shapes, whitening), frequencies)
+        return cls(whitened(smooth, whitening), frequencies)
+
+    def blend(self, images: Images, block: Spectra, whitened: Spectra) -> None:
+        """Move `images` towards a mask in which the louder points nearby are a point's prior."""
+        magnitudes = np.sqrt(power(block).sum(axis=1, keepdims=True))
+        shares = posteriors(whitened, self.smooth_shapes, None)
+        for _ in range(_VOTES):
+            votes = _over_bins(shares * magnitudes, self.frequencies)
+            votes = np.abs(ndimage.uniform_filter1d(votes, _VOTING_FRAMES)) + 1e-9
+            priors = votes / votes.sum(axis=1, keepdims=True) + 0.003
+            shares = posteriors(whitened, self.smooth_shapes, priors)
+        images += _WEIGHT * (shares[:, :, None] * block[:, None] - images)
+
+
+def sustain(spectra: Spectra, frequencies: Frequencies) -> float:
+    """How much of the spectrum's fine structure is still there four frames later, up to 1."""
+    powers = power(spectra[(frequencies > 40) & (frequencies < 8000)]).sum(axis=1)
+    outline = np.abs(ndimage.uniform_filter1d(powers, 33, axis=0))
+    detail = np.log(powers / (outline + TINY) + 0.1)
+    detail -= detail.mean(axis=0)
+    weighted = np.sqrt(powers[:, 4:]) * detail[:, 4:]
+    return float((weighted * detail[:, :-4]).sum() / (abs((weighted * detail[:, 4:]).sum()) + TINY))
+
+
+def _smoothed(covariances: Covariances, frequencies: Frequencies) -> Covariances:
+    """Each source's covariances averaged over nearby bins, along its delays."""
+    length = fft.next_fast_len(16 * (len(frequencies) - 1))
+    lags = fft.fftfreq(length, frequencies[1])
+    near = np.abs(lags) < LONGEST_SECONDS
+    responses = fft.ifft(phases_of(covariances[..., 0]), length, axis=0)[near]
+    delays = lags[near][responses.real.argmax(axis=0)]
+    steering = np.exp(-2j * np.pi * frequencies[:, None, None] * delays)
+    turns = steering[..., :, None] * steering[..., None, :].conj()
+    return np.asarray(_over_bins(covariances * turns.conj(), frequencies) * turns)
+
+
+def _over_bins(values: NDArray[Scalar], frequencies: Frequencies) -> NDArray[Scalar]:
+    """The mean under a triangular window."""
+    width = int(_SMOOTH_HZ / frequencies[1]) | 1
+    return ndimage.uniform_filter1d(ndimage.uniform_filter1d(values, width, axis=0), width, axis=0)
