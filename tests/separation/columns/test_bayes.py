@@ -8,6 +8,7 @@ import unmingle
 from tests.separation import drawn
 from unmingle.separation.arrays import unit_columns
 from unmingle.separation.columns.bayes import Bayes, mean_columns
+from unmingle.separation.stages import MixingEstimate
 
 
 def plain_log_likelihood(points, columns, c, beta, volumes):
@@ -57,15 +58,16 @@ def test_one_free_column_has_the_mean_that_integration_gives(rng, volumes):
 
 @pytest.mark.parametrize(("channels", "sources"), [(2, 3), (3, 4)])
 def test_a_known_matrix_is_recovered_from_a_wrong_start(rng, channels, sources):
+    """The step must fall slowly. In 1000 sweeps, about one (3, 4) chain in 25 ends in a local
+    optimum, far less likely than the truth."""
     spectra, mixing, _ = drawn.instantaneous(rng, 8, channels, sources, frames=1024)
     mixture = drawn.whitened(spectra)
-    starts = unit_columns(drawn.gaussian(rng, *mixing.shape))
-    sampler = Bayes(sweeps=1000, step=0.5, decay=0.01, burn_in=0.8)
-    chains = [sampler.chain(*each, rng) for each in zip(mixture.spectra, starts, strict=True)]
-    found = np.array([mean_columns(chain.samples[800:]) for chain in chains])
+    start = MixingEstimate(unit_columns(drawn.gaussian(rng, *mixing.shape)))
+    sampler = Bayes(sweeps=4000, step=0.5, decay=0.01, burn_in=0.8, start=lambda *_, **__: start)
+    found = sampler(mixture, sources, rng=rng).columns
     backward = mixture.whitening.backward
-    assert drawn.column_error_db(backward @ starts, mixing) > -10
-    assert drawn.column_error_db(backward @ found, mixing) < -25
+    assert drawn.column_error_db(backward @ start.columns, mixing) > -10
+    assert drawn.column_error_db(backward @ found, mixing) < -35
 
 
 def test_the_mean_is_right_where_the_phase_wraps():

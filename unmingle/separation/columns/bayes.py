@@ -49,7 +49,7 @@ class Bayes:
     frame_step: int = 1
     """Only one frame in so many counts. Frames that overlap say much the same."""
     volumes: Literal["exact", "equal"] = "equal"
-    """Whether each peak of the sources' posterior has its own volume, or all have the same."""
+    """Whether the peaks of the sources' posterior have one volume, or each its own: see `faces`."""
     start: MixingEstimator = field(default_factory=Ssdc)
 
     def __call__(

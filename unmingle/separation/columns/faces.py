@@ -2,7 +2,11 @@
 
 The likelihood sums over the peaks of the sources' posterior, one for each subset l of M columns:
 
-    log p(Z | A) = sum_t log sum_l exp(-beta * sum_n |s_ln[t]| ** c) / |det A_l| ** 2
+    log p(Z | A) = sum_t log sum_l exp(-beta * sum_n |s_ln[t]| ** c) / D_l
+
+By default the peaks have equal volumes, as in the 2011 paper's eq. 17, and `D_l = det(A A^H)`. With
+its exact volume a peak has `D_l = |det A_l| ** 2`. The first is the sum of the second over the
+subsets (Cauchy-Binet), so both need the same parts.
 
 Leave column n out of subset l, and the other M - 1 span a hyperplane: a *face*. With h its unit
 normal, `s_ln = h^H z / h^H a_n` and `|det A_l| = volume(face) * |h^H a_n|`. So all that depends on

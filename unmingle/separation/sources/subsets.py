@@ -8,7 +8,9 @@ from numpy.typing import NDArray
 from unmingle.separation.arrays import Columns, adjoint
 
 _RIDGE = 1e-9
-"""Keeps a subset with two equal columns solvable. Its solution is then large, and so unlikely."""
+"""Keeps every subset solvable. Nearly equal columns give a large solution, and so an unlikely one.
+Exactly equal ones give the least-squares fit: that is small and may win, though it leaves part of x
+unexplained. The engine shares out that part."""
 
 
 def all_subsets(sources: int, channels: int) -> NDArray[np.int64]:
