@@ -20,6 +20,7 @@ METHODS = {
     "mask": stages.ColumnMethod(stages.Ssdc(), stages.BinaryMask(), stages.Sawada()),
     "bayes": stages.ColumnMethod(stages.Bayes(), stages.PosteriorMean(), stages.Sawada()),
 }
+"""Spelled out, since the service's methods of these names default to an aligner of our own."""
 
 
 def on_simulated_rooms(rooms: Rooms, report: Report) -> None:
