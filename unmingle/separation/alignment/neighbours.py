@@ -9,6 +9,9 @@ from unmingle.separation.arrays import TINY, Frequencies, Orders, Powers
 from unmingle.separation.kernels.compiling import kernel
 from unmingle.separation.kernels.lanes import broadcast, fill, in_lanes, real_scratch
 
+_SPAN = 64
+"""So many lanes of frames are taken at once, since their running sums must fit on the stack."""
+
 
 def decays(frequencies: Frequencies, reaches_hz: Sequence[float]) -> NDArray[np.float64]:
     """What is left, from one bin to the next, of exponential kernels with these reaches."""
@@ -40,23 +43,26 @@ def _both_ways(
     floor: float,
     out: Powers,
 ) -> None:
+    """An exponential kernel is a running sum that decays: one pass up the bins, and one down."""
     value, mean = in_lanes(values), in_lanes(out)
     F, N, T = value.shape
     J = len(decays)
-    state, decay, gain = real_scratch((N, T, J)), real_scratch((J,)), real_scratch((J,))
+    running = real_scratch((N, min(T, _SPAN), J))
+    decay, gain = real_scratch((J,)), real_scratch((J,))
     for j in range(J):
         decay[j], gain[j] = broadcast(decays[j]), broadcast((1 - decays[j]) / (2 * J))
-    for upward in (True, False):
-        fill(state, 0.0)
-        for step in range(F):
-            f = step if upward else F - 1 - step
-            counts = np.float32(start <= f < stop)
-            for n in range(N):
-                source = orders[f, n]
-                for t in range(T):
-                    summed = broadcast(floor) if upward else mean[f, n, t]
-                    here = value[f, source, t] * counts + TINY  # Denormals are slow.
-                    for j in range(J):
-                        summed += gain[j] * state[n, t, j]
-                        state[n, t, j] = decay[j] * state[n, t, j] + here
-                    mean[f, n, t] = summed
+    for first in range(0, T, _SPAN):
+        for upward in (True, False):
+            fill(running, 0.0)
+            for step in range(F):
+                f = step if upward else F - 1 - step
+                trust = np.float32(start <= f < stop)
+                for n in range(N):
+                    source = orders[f, n]
+                    for t in range(min(_SPAN, T - first)):
+                        summed = broadcast(floor) if upward else mean[f, n, first + t]
+                        here = value[f, source, first + t] * trust + TINY  # Denormals are slow.
+                        for j in range(J):
+                            summed += gain[j] * running[n, t, j]
+                            running[n, t, j] = decay[j] * running[n, t, j] + here
+                        mean[f, n, first + t] = summed
