@@ -57,6 +57,8 @@ class SecondOpinion:
 def sustain(spectra: Spectra, frequencies: Frequencies) -> float:
     """How much of the spectrum's fine structure is still there four frames later, up to 1."""
     powers = power(spectra[(frequencies > 40) & (frequencies < 8000)]).sum(axis=1)
+    if not powers.size:
+        return 0.0
     outline = np.abs(ndimage.uniform_filter1d(powers, 33, axis=0))
     detail = np.log(powers / (outline + TINY) + 0.1)
     detail -= detail.mean(axis=0)
@@ -69,7 +71,8 @@ def _smoothed(covariances: Covariances, frequencies: Frequencies) -> Covariances
     length = fft.next_fast_len(16 * (len(frequencies) - 1))
     lags = fft.fftfreq(length, frequencies[1])
     near = np.abs(lags) < LONGEST_SECONDS
-    responses = fft.ifft(phases_of(covariances[..., 0]), length, axis=0)[near]
+    loudest = np.einsum("fnii->i", covariances).real.argmax()  # The first may be dead.
+    responses = fft.ifft(phases_of(covariances[..., loudest]), length, axis=0)[near]
     delays = lags[near][responses.real.argmax(axis=0)]
     steering = np.exp(-2j * np.pi * frequencies[:, None, None] * delays)
     turns = steering[..., :, None] * steering[..., None, :].conj()
