@@ -15,7 +15,7 @@ _SPAN = 64
 
 def decays(frequencies: Frequencies, reaches_hz: Sequence[float]) -> NDArray[np.float64]:
     """What is left, from one bin to the next, of exponential kernels with these reaches."""
-    return np.exp(-float(frequencies[1]) / np.array(reaches_hz))
+    return np.asarray(np.exp(-frequencies[1] / np.array(reaches_hz)))
 
 
 def neighbour_means(

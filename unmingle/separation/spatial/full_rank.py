@@ -34,7 +34,9 @@ _DOUBT = 0.02
 """Added to each share at the start, since EM is slow to raise a variance from nothing."""
 _ACROSS_BINS, _ACROSS_FRAMES = 0.3, 0.2
 """Each neighbour's weight when log v is smoothed. Unsmoothed, v overfits its one point."""
-_LEANING = 0.3
+_UNLIKELY = 0.2
+"""A source is unlikely at a point if its prior is under this share of the likeliest one's."""
+_LEANING = 0.45
 
 
 @dataclass
@@ -48,19 +50,22 @@ class FullRank:
     @classmethod
     def started(cls, spectra: Spectra, shapes: Shapes, shares: Powers) -> Self:
         variances = (shares + _DOUBT) * power(spectra).sum(axis=1, keepdims=True) + QUIETEST
-        return cls(spectra, shapes.copy(), np.log(variances, dtype=np.float32))
+        model = cls(spectra, shapes.copy(), np.log(variances, dtype=np.float32))
+        model.step(smooth=False)
+        return model
 
-    def step(self) -> None:
+    def step(self, smooth: bool = True) -> None:
         """One step of EM, from the smoothed variances.
 
         With more components each one says less about v, so the step is stretched further.
         """
         bins, components, _ = self.spectra.shape
         known, stretch = hermitian.unrolled(components), 0.7 + 0.4 * components
-        updated = np.empty_like(self.log_variances)
+        updated = np.empty_like(self.log_variances) if smooth else self.log_variances
 
         def step(b: slice) -> None:
-            _smooth(self.log_variances, b.start, updated[b])
+            if smooth:
+                _smooth(self.log_variances, b.start, updated[b])
             _step(self.spectra[b], self.shapes[b], updated[b], known, stretch)
 
         in_blocks(step, bins)
@@ -134,7 +139,7 @@ def _lean(log_variances: Powers, priors: Powers) -> None:
             for n in range(N):
                 likeliest = max(likeliest, prior[f, n, t])
             for n in range(N):
-                log_v[f, n, t] += _LEANING * log(prior[f, n, t] / likeliest)
+                log_v[f, n, t] += _LEANING * min(log(prior[f, n, t] / (_UNLIKELY * likeliest)), 0.0)
 
 
 @inlined
