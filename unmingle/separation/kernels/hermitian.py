@@ -45,6 +45,42 @@ def condition(covariances: NDArray[np.complex64], f: int, n: int, M: int) -> flo
 
 
 @inlined
+def mend(
+    covariances: NDArray[np.complex64], f: int, n: int, M: int, work: NDArray[np.complex128]
+) -> None:
+    """Shrink a conditioned matrix towards its diagonal until it is safely positive definite.
+
+    A sum of covariances needs none of this, but rounding can spoil a difference.
+    """
+    doubt = LOADING
+    while doubt < 1 and not _definite(covariances, f, n, M, work):
+        doubt *= 4
+        for i in range(M):
+            for j in range(i):
+                covariances[f, n, i, j] = covariances[f, n, i, j] * (1 - doubt) if doubt < 1 else 0
+                covariances[f, n, j, i] = np.conj(covariances[f, n, i, j])
+
+
+@inlined
+def _definite(
+    covariances: NDArray[np.complex64], f: int, n: int, M: int, work: NDArray[np.complex128]
+) -> bool:
+    """Whether every eigenvalue is above half the loading: by elimination, with that taken off."""
+    for i in range(M):
+        for j in range(i + 1):
+            work[i, j] = covariances[f, n, i, j]
+    for p in range(M):
+        pivot = work[p, p].real - LOADING / 2
+        if not pivot > 0:
+            return False
+        for i in range(p + 1, M):
+            scaled = work[i, p] * (1 / pivot)
+            for j in range(p + 1, i + 1):
+                work[i, j] -= scaled * np.conj(work[j, p])
+    return True
+
+
+@inlined
 def invert(A: Lanes, k: int, M: int, column: Lanes, pivots: Lanes) -> None:
     """Replace `A[k]`, whose trace is about 1, by its inverse. Its determinant is `prod(pivots)`.
 

@@ -213,6 +213,7 @@ def _step(
         for n in range(N):
             _move_shape(shapes, f, n, M, total(kept[n]), gradient, work)
             gain = log(broadcast(hermitian.condition(shapes, f, n, M) / (total(count) + 16e-4)))
+            hermitian.mend(shapes, f, n, M, work[0])
             for t in range(T):
                 log_v[f, n, t] += gain
 
