@@ -30,6 +30,11 @@ class SourceFacts(BaseModel):
     index: int = Field(description="From 1, loudest first.")
     level_db: float = Field(description="RMS level, in dB relative to full scale.")
     active_share: float = Field(description="The share of the recording in which it sounds.")
+    confidence: float = Field(description="The estimated chance that it is well separated.")
+    delays_ms: list[float | None] = Field(
+        description="How much later it reaches each channel than the first live one. Null for a "
+        "dead channel, and for a silent source."
+    )
 
     @property
     def file_name(self) -> str:

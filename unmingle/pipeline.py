@@ -22,14 +22,14 @@ from unmingle.audio.scratch import decoded
 from unmingle.audio.tracks import Stack, Track
 from unmingle.audio.wav import float_header
 from unmingle.audio.writing import wav_track
+from unmingle.diagnosis import Diagnosis
 from unmingle.limits import Limits
-from unmingle.metrics import Metrics, SourceFacts
+from unmingle.metrics import Metrics
 from unmingle.options import Options
 from unmingle.progress import Progress, between, unreported
 from unmingle.recording import Recording, Samples
 from unmingle.scorecard import score_sources
 from unmingle.scoring import bss_eval
-from unmingle.scoring.levels import LevelMeter
 from unmingle.separation import engine
 from unmingle.separation.method import Method
 from unmingle.separation.mixing import Mixing
@@ -106,16 +106,15 @@ def separate_recording(
     separator = engine.fit(mixture, admission.options, fitting, method)
 
     tracks = [new_track(number) for number in range(separator.mixing.columns.shape[2])]
-    meter = LevelMeter(len(tracks), mixture.rate, mixture.channels)
+    diagnosis = Diagnosis(separator.mixing, mixture.rate)
     applying = between(stopwatch, _FITTED, written)
     for block in separator.blocks(applying):
-        meter.add(block)
+        diagnosis.add(block)
         for track, image in zip(tracks, block, strict=True):
             track.append(image)
         applying("writing", tracks[0].length / mixture.length)
 
-    levels, shares = meter.levels_db(), meter.active_shares()
-    order = np.argsort(-levels, kind="stable").tolist()
+    order, sources, doubts = diagnosis.findings()
     mixing = separator.mixing.reordered(order)
     scores = unmatched = None
     if references:
@@ -127,11 +126,8 @@ def separate_recording(
         version=VERSION,
         input=admission.input,
         options=None if method else admission.options,
-        warnings=[*admission.warnings, *separator.warnings],
-        sources=[
-            SourceFacts(index=index, level_db=levels[number], active_share=shares[number])
-            for index, number in enumerate(order, 1)
-        ],
+        warnings=[*admission.warnings, *separator.warnings, *doubts],
+        sources=sources,
         timings=stopwatch.finish(),
         scores=scores,
         unmatched_references=unmatched,

@@ -90,9 +90,14 @@ def _report(metrics: Metrics, out: Path, references: list[str]) -> None:
         typer.echo(f"warning: {warning.detail} ({warning.code})", err=True)
     print_table(
         ["source"],
-        ["level dBFS", "active share"],
+        ["level dBFS", "active share", "confidence"],
         (
-            [typer.format_filename(out / each.file_name), each.level_db, each.active_share]
+            [
+                typer.format_filename(out / each.file_name),
+                each.level_db,
+                each.active_share,
+                each.confidence,
+            ]
             for each in metrics.sources
         ),
     )
