@@ -37,6 +37,7 @@ _ACROSS_BINS, _ACROSS_FRAMES = 0.3, 0.2
 _UNLIKELY = 0.2
 """A source is unlikely at a point if its prior is under this share of the likeliest one's."""
 _LEANING = 0.45
+_HEDGE = 0.06
 
 
 @dataclass
@@ -80,6 +81,10 @@ class FullRank:
     def lean_towards(self, priors: Powers) -> None:
         """Lower the variances of those who are unlikely to sound at a point."""
         in_blocks(lambda b: _lean(self.log_variances[b], priors[b]), len(priors), 512)
+
+    def hedge(self, priors: Powers) -> None:
+        """Give each likely source a little of every point, since EM is surer than it should be."""
+        in_blocks(lambda b: _hedge(self.log_variances[b], priors[b]), len(priors), 512)
 
     def images(self, backward: Columns) -> Images:
         """The Wiener filter, `v_n R_n S^-1 z`, with its output taken `backward` to the channels."""
@@ -140,6 +145,19 @@ def _lean(log_variances: Powers, priors: Powers) -> None:
                 likeliest = max(likeliest, prior[f, n, t])
             for n in range(N):
                 log_v[f, n, t] += _LEANING * min(log(prior[f, n, t] / (_UNLIKELY * likeliest)), 0.0)
+
+
+@kernel
+def _hedge(log_variances: Powers, priors: Powers) -> None:
+    log_v, prior = in_lanes(log_variances), in_lanes(priors)
+    F, N, T = log_v.shape
+    for f in range(F):
+        for t in range(T):
+            level = broadcast(0.0)
+            for n in range(N):
+                level += exp(log_v[f, n, t])
+            for n in range(N):
+                log_v[f, n, t] = log(exp(log_v[f, n, t]) + _HEDGE * prior[f, n, t] * level)
 
 
 @inlined

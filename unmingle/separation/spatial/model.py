@@ -24,7 +24,7 @@ from unmingle.separation.spatial.sustained import SecondOpinion
 from unmingle.separation.whitening import Whitening
 
 _TIED_STEPS = 3
-_ROUNDS = 6
+_ROUNDS = 8
 _STEPS_A_ROUND = 5
 
 
@@ -65,10 +65,12 @@ class SpatialModel:
         for _ in range(_TIED_STEPS):
             shares = posteriors(spectra, self.shapes, tying.priors(shares, self.frequencies))
         model = FullRank.started(spectra, self.shapes, shares)
-        for done in range(_ROUNDS):
-            if done:
-                model.lean_towards(tying.priors(model.shares(), self.frequencies, floor=1e-3))
+        for done in range(1, _ROUNDS + 1):
             for _ in range(_STEPS_A_ROUND):
                 model.step()
-            progress("separating", (done + 1) / _ROUNDS)
+            priors = tying.priors(model.shares(), self.frequencies, floor=1e-3)
+            if done < _ROUNDS:
+                model.lean_towards(priors)
+            progress("separating", done / _ROUNDS)
+        model.hedge(priors)
         return model
