@@ -6,15 +6,7 @@ from numpy.typing import NDArray
 from unmingle.separation.arrays import Orders, Powers
 from unmingle.separation.kernels.assignment import best_order
 from unmingle.separation.kernels.compiling import inlined, kernel
-from unmingle.separation.kernels.lanes import (
-    Lanes,
-    broadcast,
-    fill,
-    in_lanes,
-    padded,
-    real_scratch,
-    total,
-)
+from unmingle.separation.kernels.lanes import Lanes, broadcast, fill, in_lanes, padded, total
 from unmingle.separation.kernels.rows import add_correlations, add_in_order, scale_to_unit
 
 
@@ -55,14 +47,21 @@ def _sounding(share: Lanes, f: int, t: int) -> Lanes:
     return summed > 0.5
 
 
-@kernel
-def around_centroids(activities: Powers, first: int, steps: int) -> tuple[Orders, float]:
+def around_centroids(activity: Powers, first: int, steps: int) -> tuple[Orders, float]:
     """k-means with one centroid a place, started from bin `first`; and how well it fits."""
-    activity = in_lanes(activities)
-    F, N, T = activity.shape
-    centroids, sums = real_scratch((1, N, T)), real_scratch((1, N, T))
+    centroids, sums = np.empty_like(activity[:1]), np.empty_like(activity[:1])
+    return _around_centroids(activity, first, steps, centroids, sums)
+
+
+@kernel
+def _around_centroids(
+    activities: Powers, first: int, steps: int, for_centroids: Powers, for_sums: Powers
+) -> tuple[Orders, float]:
+    activity, centroids, sums = in_lanes(activities), in_lanes(for_centroids), in_lanes(for_sums)
+    F, N, _ = activity.shape
     orders, scores = np.empty((F, N), np.int64), np.empty((N, N))
-    orders[first] = np.arange(N)
+    for n in range(N):
+        orders[first, n] = n
     fill(sums, 0.0)
     add_in_order(sums, 0, 1.0, activity, first, orders)
     fit = -np.inf

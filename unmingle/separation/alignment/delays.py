@@ -20,6 +20,8 @@ Phases = NDArray[np.complex64]
 
 @dataclass(frozen=True)
 class Delays:
+    """Each source's phases in each bin, in the bin's own order."""
+
     phases: Phases
     contrasts: Phases
     spacing_hz: float
@@ -33,10 +35,14 @@ class Delays:
         return cls(phases, _contrasts(phases), frequencies[1])
 
     def scores(self, orders: Orders, trusted: slice = slice(None)) -> NDArray[np.float64]:
-        """(bins, places, sources): how well each source's phases agree with each place's, up to 1.
+        """(bins, places, sources): how well each source's phases agree with each place's."""
+        expected = _contrasts(self._expected(orders, trusted))
+        # Seen as reals, the product is the real part of the complex inner product.
+        scores = expected.view(np.float32) @ self.contrasts.view(np.float32).mT
+        return scores.astype(np.float64)
 
-        A place's phases are those of its response over the `trusted` bins, with sharper peaks.
-        """
+    def _expected(self, orders: Orders, trusted: slice) -> Phases:
+        """The phases of each place's response over the `trusted` bins, with sharper peaks."""
         bins = len(self.phases)
         length = fft.next_fast_len(2 * bins - 2)
         spectra = np.zeros((*self.phases.shape[1:], length), np.complex64)
@@ -46,9 +52,7 @@ class Delays:
         reach = int(LONGEST_SECONDS * self.spacing_hz * length)
         responses[..., reach + 1 : length - reach] = 0
         responses *= np.abs(responses) ** 2
-        expected = _contrasts(phases_of(fft.fft(responses)[..., :bins].transpose(2, 0, 1)))
-        scores = expected.view(np.float32) @ self.contrasts.view(np.float32).mT
-        return scores.astype(np.float64)
+        return phases_of(fft.fft(responses)[..., :bins].transpose(2, 0, 1))
 
 
 def phases_of(values: NDArray[np.complexfloating[Any, Any]]) -> Phases:

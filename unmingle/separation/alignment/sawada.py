@@ -5,14 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from unmingle.progress import Progress, unreported
-from unmingle.separation.alignment.activity import (
-    around_centroids,
-    standardised,
-)
+from unmingle.separation.alignment.activity import around_centroids, standardised
 from unmingle.separation.arrays import Orders, Powers
 from unmingle.separation.kernels.assignment import best_order
 from unmingle.separation.kernels.compiling import kernel
-from unmingle.separation.kernels.lanes import fill, in_lanes, real_scratch
+from unmingle.separation.kernels.lanes import fill, in_lanes
 from unmingle.separation.kernels.rows import add_correlations, add_in_order
 from unmingle.separation.kernels.threads import in_blocks
 from unmingle.separation.stages import Cues
@@ -42,12 +39,15 @@ class Sawada:
         return orders
 
 
-@kernel
-def match_neighbours(activities: Powers, orders: Orders, sweeps: int) -> None:
+def match_neighbours(activity: Powers, orders: Orders, sweeps: int) -> None:
     """Reorder each bin to match those beside it and near half and twice its frequency."""
-    activity = in_lanes(activities)
-    F, N, T = activity.shape
-    neighbours = real_scratch((1, N, T))
+    _match_neighbours(activity, orders, sweeps, np.empty_like(activity[:1]))
+
+
+@kernel
+def _match_neighbours(activities: Powers, orders: Orders, sweeps: int, for_sums: Powers) -> None:
+    activity, neighbours = in_lanes(activities), in_lanes(for_sums)
+    F, N, _ = activity.shape
     scores, order = np.empty((N, N)), np.empty(N, np.int64)
     for _ in range(sweeps):
         changed = False

@@ -26,6 +26,8 @@ Scores = NDArray[np.float64]
 
 _REACHES_HZ = (8, 32, 128, 512)
 _HARMONIC_RATIOS = (1.5, 2, 3)
+_LOWEST_HARMONIC_BIN = 12
+"""Below it, bins in those ratios are neighbours anyway."""
 _HARMONIC_WEIGHT = 1 / 12
 _DELAY_WEIGHT = 0.1
 
@@ -43,7 +45,7 @@ class Score:
     @classmethod
     def of(cls, cues: Cues) -> Self:
         activity = standardised(cues.shares)
-        upper = np.arange(12, len(activity))
+        upper = np.arange(_LOWEST_HARMONIC_BIN, len(activity))
         lower = np.round(upper / np.array(_HARMONIC_RATIOS)[:, None]).astype(np.int64)
         pairs = np.stack(np.broadcast_arrays(lower, upper), axis=2).reshape(-1, 2)
         links = _HARMONIC_WEIGHT * correlations(activity, activity, pairs)
@@ -61,14 +63,15 @@ class Score:
         return _DELAY_WEIGHT * self.delays.scores(orders)
 
     def total(self, orders: Orders) -> float:
+        """The mean over bins and places. Two bins share a link, so each gets half."""
         scores = self.between_bins(orders) / 2 + self.within_bins(orders)
         return float(np.take_along_axis(scores, orders[..., None], axis=2).mean())
 
     def between_bands(self, orders: Orders, edges: NDArray[np.int64]) -> Scores:
         """`[i, j, n, k]`: what place n of band i and place k of band j get from each other."""
         bands, (_, sources, frames) = len(edges) - 1, self.activity.shape
-        ends = np.zeros((2, bands * len(self.decays), sources, frames), np.float32)
-        links = _activity_links(self.activity, orders, edges, self.decays, ends[0], ends[1])
+        bottoms, tops = np.zeros((2, bands * len(self.decays), sources, frames), np.float32)
+        links = _activity_links(self.activity, orders, edges, self.decays, bottoms, tops)
         band_of = np.repeat(np.arange(bands), np.diff(edges))
         _add_harmonic_links(links, band_of, self.harmonic_bins, self.harmonic_links, orders)
         return links + links.transpose(1, 0, 3, 2)
@@ -115,7 +118,8 @@ def _activity_links(
     for j, decay in enumerate(decays):
         for i in range(K):
             for f in range(edges[i], edges[i + 1]):
-                up, down = decay ** (edges[i + 1] - 1 - f) + 1e-12, decay ** (f - edges[i]) + 1e-12
+                up = decay ** (edges[i + 1] - 1 - f) + 1e-12  # Denormals are slow.
+                down = decay ** (f - edges[i]) + 1e-12
                 add_in_order(top, i * J + j, up, activity, f, orders)
                 add_in_order(bottom, i * J + j, down, activity, f, orders)
         for i in range(K):

@@ -61,7 +61,7 @@ def grow(
     clusterings = (around_centroids(score.activity[low:high], first, 30) for first in firsts)
     orders[low:high] = max(clusterings, key=lambda each: each[1])[0]
 
-    whole_passes = 0
+    whole_passes = 0  # Once the band is the whole spectrum, it is placed by itself twice more.
     while whole_passes < 2:
         whole_passes += high - low == bins
         step = int(_GROWTH * (high - low)) + 1
@@ -87,7 +87,8 @@ def climb(score: Score, orders: Orders, rng: np.random.Generator) -> Orders:
 
     def move_runs(orders: Orders, own: Scores) -> Orders:
         edges = weakest_cuts(reordered(score.activity, orders))
-        within = np.add.reduceat(np.take_along_axis(own, orders[:, None], axis=2), edges[:-1])
+        own_by_place = np.take_along_axis(own, orders[:, None], axis=2)
+        within = np.add.reduceat(own_by_place, edges[:-1])
         moves = best_runs(score.between_bands(orders, edges), within, _RUN_MOVES)
         return reordered(orders, np.repeat(moves, np.diff(edges), axis=0))
 
@@ -103,6 +104,8 @@ def weakest_cuts(activity: Powers) -> NDArray[np.int64]:
     That is where the four bins below would lose least with the four above by swapping two places.
     """
     bins, sources, _ = activity.shape
+    if bins < 16:
+        return np.arange(bins + 1)
     twos = activity[:-1] + activity[1:]
     fours = twos[:-2] + twos[2:]
     links = correlations(fours[:-4], fours[4:])
