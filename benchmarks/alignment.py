@@ -1,0 +1,105 @@
+"""What `spatial` loses to alignment, and how much its result depends on the seed.
+
+The true images order the bins in two ways: as the aligner, and once more in the finished images,
+since later stages can mend an order or harm it. The loss is to the better of the two.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+
+import numpy as np
+
+import unmingle
+from benchmarks import contest
+from benchmarks.corpus import Scene
+from unmingle import stages
+from unmingle.cost import Plan
+from unmingle.options import Options
+from unmingle.progress import Progress, unreported
+from unmingle.recording import ArrayRecording, Samples
+from unmingle.separation.alignment.orders import best_orders, reordered
+from unmingle.separation.arrays import Images, Orders
+from unmingle.separation.conditioning import Conditioned
+from unmingle.separation.excerpts import excerpts
+
+HEADER = ("Scene", "SDR", "True aligner", "Reordered at the end", "Loss", "Spread of the seeds")
+
+
+@dataclass(frozen=True)
+class TrueAligner:
+    """Orders each bin so that its shares, as masks, come closest to the true images."""
+
+    images: Images
+    """In the frames that the method learns from."""
+
+    def __call__(
+        self, cues: stages.Cues, *, rng: np.random.Generator, progress: Progress
+    ) -> Orders:
+        images = self.images[: len(cues.shares)]
+        in_mixture = np.einsum("fnmt,fmt->fnt", images, images.sum(axis=1).conj()).real
+        return best_orders((in_mixture @ cues.shares.mT).astype(np.float64))
+
+
+def learned_from(scene: Scene, stft: stages.Stft, frames: int) -> Images:
+    """The true images in the engine's own excerpts."""
+    channels = scene.mixture.shape[1]
+    offsets, level = np.zeros(channels, np.float32), np.float32(1)
+    recordings = (ArrayRecording(image, scene.rate) for image in scene.images)
+    unchanged = (Conditioned(each, offsets, level, channels) for each in recordings)
+    return np.stack([excerpts(each, stft, frames, unreported) for each in unchanged], axis=1)
+
+
+def in_true_order(estimates: Samples, scene: Scene, stft: stages.Stft) -> Samples:
+    """The estimates, with each bin in the order that is closest to the true images."""
+    true, found = (np.stack([*map(stft.of, each)], axis=1) for each in (scene.images, estimates))
+    orders = best_orders(np.einsum("fnmt,fkmt->fnk", true, found.conj()).real.astype(np.float64))
+    placed = reordered(found, orders).swapaxes(0, 1)
+    return np.stack([stft.signal(each, len(scene.mixture)) for each in placed])
+
+
+def measure(scene: Scene, seeds: int) -> list[float]:
+    """The figures of `HEADER`. All but the spread are for seed 0."""
+    channels = scene.mixture.shape[1]
+    options = Options(sources=scene.sources, method="spatial").resolved(channels)
+    plan = Plan.of(options, scene.rate, channels)
+    stft = stages.Stft(scene.rate, plan.window, plan.hop)
+
+    def separate(aligner: stages.Aligner, seed: int = 0) -> Samples:
+        method = stages.Spatial(aligner=aligner)
+        return unmingle.separate(scene.mixture, scene.rate, scene.sources, method, seed).images
+
+    def sdr(estimates: Samples) -> float:
+        return float(scene.score(estimates).sdr.mean())
+
+    estimates = separate(stages.Search())
+    blind = [sdr(estimates), *(sdr(separate(stages.Search(), seed)) for seed in range(1, seeds))]
+    informed = [
+        sdr(separate(TrueAligner(learned_from(scene, stft, plan.fit_frames)))),
+        sdr(in_true_order(estimates, scene, stft)),
+    ]
+    return [blind[0], *informed, max(informed) - blind[0], max(blind) - min(blind)]
+
+
+def rows(scenes: Sequence[Scene], seeds: int) -> Iterator[list[str]]:
+    """One row a scene, and then each column's mean and worst."""
+    table = []
+    for scene in scenes:
+        table.append(measure(scene, seeds))
+        yield [scene.name, *(f"{figure:.2f}" for figure in table[-1])]
+    worst = [*np.min(table, axis=0)[:3], *np.max(table, axis=0)[3:]]
+    for name, figures in ((f"Mean of {len(table)}", np.mean(table, axis=0)), ("Worst", worst)):
+        yield [f"**{name}**", *(f"**{figure:.2f}**" for figure in figures)]
+
+
+def main() -> None:
+    parser = contest.scene_parser(__doc__, suites=["sisec", "rooms"])
+    parser.add_argument("--seeds", type=int, default=5, help="default: 5")
+    arguments = parser.parse_args()
+    for suite, scenes in groupby(contest.chosen_scenes(arguments), lambda scene: scene.suite):
+        title = f"Alignment on {suite}, in dB, with {arguments.seeds} seeds"
+        contest.print_table(title, HEADER, rows(list(scenes), arguments.seeds))
+
+
+if __name__ == "__main__":
+    main()
