@@ -10,9 +10,10 @@ from unmingle.separation.arrays import Frequencies, Powers, Spectra
 from unmingle.separation.columns.ssdc import Ssdc
 from unmingle.separation.spatial import tying
 from unmingle.separation.spatial.clustering import cluster, weighted_shapes
+from unmingle.separation.spatial.committee import Committee, matching_order
 from unmingle.separation.spatial.model import SpatialModel
-from unmingle.separation.spatial.shapes import around_columns, at_microphones
-from unmingle.separation.spatial.sustained import SecondOpinion
+from unmingle.separation.spatial.shapes import Shapes, around_columns, at_microphones
+from unmingle.separation.spatial.sustained import SecondOpinion, is_sustained
 from unmingle.separation.stages import Aligner, Cues
 from unmingle.separation.whitening import Mixture
 
@@ -23,6 +24,7 @@ _SPARE_COMPONENTS = 2
 _MOST_COMPONENTS = 8
 _FREE_STEPS = 10
 _TIED_STEPS = 4
+_COMMITTEE = 4
 
 
 @dataclass(frozen=True)
@@ -40,21 +42,38 @@ class Spatial:
         rank: int,
         rng: np.random.Generator,
         progress: Progress = unreported,
-    ) -> SpatialModel:
+    ) -> SpatialModel | Committee:
         components = min(rank, _MOST_COMPONENTS, sources + _SPARE_COMPONENTS)
         mixture = Mixture.whitened(excerpts, frequencies, components)
+        if not is_sustained(excerpts, frequencies):
+            shapes, _ = self._shapes(mixture, sources, rng, progress)
+            return SpatialModel(mixture.whitening, shapes, frequencies)
+
+        members = []
+        for done in range(_COMMITTEE):
+            part = between(progress, done / _COMMITTEE, (done + 1) / _COMMITTEE)
+            shapes, shares = self._shapes(mixture, sources, rng, part)
+            if not done:
+                first = shares
+            shapes = np.ascontiguousarray(shapes[:, matching_order(first, shares, excerpts)])
+            opinion = SecondOpinion.of(shapes, mixture.whitening, frequencies)
+            members.append(SpatialModel(mixture.whitening, shapes, frequencies, opinion))
+        return Committee(members)
+
+    def _shapes(
+        self, mixture: Mixture, sources: int, rng: np.random.Generator, progress: Progress
+    ) -> tuple[Shapes, Powers]:
+        """Each source's shapes, and its shares of the points."""
         strongest = mixture.strongest(min(_CLUSTERED_COMPONENTS, max(2, sources)))
         shares = self._shares(strongest, sources, rng, between(progress, 0.05, 0.8))
-
         shapes = weighted_shapes(strongest.spectra, shares)
         for step in range(_TIED_STEPS):
-            progress("tying the bins", 0.8 + 0.15 * step / _TIED_STEPS)
-            shares = cluster(strongest.spectra, shapes, tying.priors(shares, frequencies))
-        if strongest.spectra.shape[1] < components:
+            progress("tying the bins", 0.8 + 0.2 * step / _TIED_STEPS)
+            shares = cluster(strongest.spectra, shapes, tying.priors(shares, mixture.frequencies))
+        if strongest.spectra.shape != mixture.spectra.shape:
             shapes = weighted_shapes(mixture.spectra, shares)
-            cluster(mixture.spectra, shapes, tying.priors(shares, frequencies))
-        opinion = SecondOpinion.if_sustained(excerpts, frequencies, mixture.whitening, shapes)
-        return SpatialModel(mixture.whitening, shapes, frequencies, opinion)
+            shares = cluster(mixture.spectra, shapes, tying.priors(shares, mixture.frequencies))
+        return shapes, shares
 
     def _shares(
         self, mixture: Mixture, sources: int, rng: np.random.Generator, progress: Progress

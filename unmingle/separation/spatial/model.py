@@ -35,7 +35,7 @@ class SpatialModel:
     whitening: Whitening
     shapes: Shapes
     frequencies: Frequencies
-    second_opinion: SecondOpinion | None
+    second_opinion: SecondOpinion | None = None
     diagnostics: Mapping[str, Any] = field(default_factory=dict)
 
     @cached_property

@@ -34,11 +34,7 @@ class SecondOpinion:
     frequencies: Frequencies
 
     @classmethod
-    def if_sustained(
-        cls, excerpts: Spectra, frequencies: Frequencies, whitening: Whitening, shapes: Shapes
-    ) -> Self | None:
-        if sustain(excerpts, frequencies) < _SUSTAINED:
-            return None
+    def of(cls, shapes: Shapes, whitening: Whitening, frequencies: Frequencies) -> Self:
         smooth = _smoothed(at_microphones(shapes, whitening), frequencies)
         return cls(whitened(smooth, whitening), frequencies)
 
@@ -52,6 +48,10 @@ class SecondOpinion:
             priors = votes / votes.sum(axis=1, keepdims=True) + 0.003
             shares = posteriors(whitened, self.smooth_shapes, priors)
         images += _WEIGHT * (shares[:, :, None] * block[:, None] - images)
+
+
+def is_sustained(spectra: Spectra, frequencies: Frequencies) -> bool:
+    return sustain(spectra, frequencies) > _SUSTAINED
 
 
 def sustain(spectra: Spectra, frequencies: Frequencies) -> float:

@@ -1,6 +1,5 @@
 """Ties the bins together: whoever owns the bins around a point most likely owns it too."""
 
-
 from unmingle.separation.alignment.neighbours import decays, neighbour_means
 from unmingle.separation.alignment.orders import unchanged
 from unmingle.separation.arrays import Frequencies, Orders, Powers
