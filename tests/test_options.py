@@ -13,6 +13,12 @@ def test_resolving_fills_in_the_defaults_and_is_safe_to_repeat(method):
     assert resolved.resolved(2) == resolved
 
 
+def test_the_best_method_is_spatial_which_has_no_choice_of_aligner():
+    assert Options(sources=3).resolved(2).method == "spatial"
+    with pytest.raises(InputError, match=r"^aligner: spatial has no such setting"):
+        Options(sources=3, aligner="sawada").resolved(2)
+
+
 def test_the_hop_follows_the_window():
     assert Options(sources=3, method="ssdc", window_ms=256).resolved(2).hop_ms == 32
 

@@ -71,3 +71,36 @@ def sdr(images, estimates):
     errors = ((images[:, None] - estimates.astype(float)) ** 2).sum(axis=(2, 3))
     ratios = 10 * np.log10((images**2).sum(axis=(1, 2))[:, None] / errors)
     return ratios[linear_sum_assignment(ratios, maximize=True)]
+
+
+def covariances(rng, bins, channels, sources, echo=0.05):
+    """(bins, sources, channels, channels) at unit trace: a direct path, and a diffuse `echo`."""
+    direct = columns(rng, bins, channels, sources).mT[..., None]
+    echoes = gaussian(rng, bins, sources, channels, 2 * channels)
+    echoes /= np.linalg.norm(echoes, axis=(2, 3), keepdims=True)
+    return (1 - echo) * direct @ direct.conj().mT + echo * echoes @ echoes.conj().mT
+
+
+def full_rank(rng, covariances, frames=512):
+    """(bins, sources, channels, frames) images with these covariances, and their variances."""
+    bins, sources, channels, _ = covariances.shape
+    amplitudes = envelopes(rng, sources, frames)
+    unit = np.linalg.cholesky(covariances) @ gaussian(rng, bins, sources, channels, frames)
+    variances = np.tile(amplitudes**2, (bins, 1, 1))
+    return (unit * amplitudes[:, None]).astype(np.complex64), variances
+
+
+def shares(rng, bins, sources, frames=128):
+    """Each source's share of each point. A source has one envelope in all bins."""
+    powers = abs(gaussian(rng, bins, sources, frames) * envelopes(rng, sources, frames)) ** 2
+    return (powers / powers.sum(axis=1, keepdims=True)).astype(np.float32)
+
+
+def orders(rng, bins, sources):
+    return rng.permuted(np.tile(np.arange(sources), (bins, 1)), axis=1)
+
+
+def delayed(frequencies, seconds):
+    """The covariances of sources that reach the channels after (sources, channels) `seconds`."""
+    steering = np.exp(-2j * np.pi * frequencies[:, None, None] * seconds)
+    return steering[..., :, None] * steering[..., None, :].conj()

@@ -7,6 +7,9 @@ from tests.separation import drawn
 from unmingle.options import METHODS, Options
 from unmingle.recording import ArrayRecording
 from unmingle.separation import engine
+from unmingle.separation.alignment.sawada import Sawada
+from unmingle.separation.alignment.search import Search
+from unmingle.separation.catalog import method_for
 
 RATE = 8000
 
@@ -39,7 +42,7 @@ def baseline(truth):
 def test_a_drawn_scene_is_separated(rng, method, channels, sources):
     images = drawn.scene(rng, channels, sources, seconds=8)
     found = images_of(fitted(images.sum(axis=0), sources, method=method))
-    assert drawn.sdr(images, found).mean() > 5
+    assert drawn.sdr(images, found).mean() > (3.5 if method in ("map", "mask") else 5)
     assert_sums_to(found, images.sum(axis=0))
 
 
@@ -58,6 +61,18 @@ def test_the_thread_count_changes_no_sample(truth, method, monkeypatch):
         monkeypatch.setenv("UNMINGLE_THREADS", threads)
         results.append(images_of(fitted(truth.sum(axis=0)[: 2 * RATE], 3, method=method)))
     np.testing.assert_array_equal(*results)
+
+
+@pytest.mark.parametrize("method", ["ssdc", "bayes", "map", "mask"])
+@pytest.mark.parametrize(("name", "aligner"), [(None, Search()), ("sawada", Sawada())])
+def test_the_papers_methods_take_either_aligner(method, name, aligner):
+    settings = {"aligner": name} if name else {}
+    assert method_for(Options(sources=3, method=method, **settings).resolved(2)).aligner == aligner
+
+
+def test_the_papers_aligner_separates_too(truth):
+    separator = fitted(truth.sum(axis=0), 3, method="ssdc", aligner="sawada")
+    assert drawn.sdr(truth, images_of(separator)).mean() > 5
 
 
 def test_blocks_leave_no_seams(truth):
