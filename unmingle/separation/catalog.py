@@ -21,7 +21,7 @@ def method_for(options: Options) -> Method:
     aligner = Sawada() if settings.pop("aligner", None) == "sawada" else Search()
     match options.method:
         case "spatial":
-            return Spatial(aligner)
+            return Spatial()
         case "ssdc":
             return ColumnMethod(Ssdc(), PosteriorMean(**settings), aligner)
         case "bayes":

@@ -1,6 +1,6 @@
 """The `spatial` method: the order of its stages."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -24,14 +24,16 @@ _SPARE_COMPONENTS = 2
 _MOST_COMPONENTS = 8
 _FREE_STEPS = 10
 _TIED_STEPS = 4
-_COMMITTEE = 4
+_COMMITTEE_STARTS_HZ = ((300, 1000), (100, 500), (500, 1500), (200, 800), (1000, 3000))
+"""On sustained sound the score can't tell a good start from a bad one, so each gets a vote."""
 
 
 @dataclass(frozen=True)
 class Spatial:
     """Cluster each bin by direction, align the bins, tie them, and fit a full-rank model."""
 
-    aligner: Aligner = field(default_factory=Search)
+    aligner: Aligner | None = None
+    """In place of `Search`."""
 
     def fit(
         self,
@@ -46,13 +48,13 @@ class Spatial:
         components = min(rank, _MOST_COMPONENTS, sources + _SPARE_COMPONENTS)
         mixture = Mixture.whitened(excerpts, frequencies, components)
         if not is_sustained(excerpts, frequencies):
-            shapes, _ = self._shapes(mixture, sources, rng, progress)
+            shapes, _ = _shapes(mixture, sources, self.aligner or Search(), rng, progress)
             return SpatialModel(mixture.whitening, shapes, frequencies)
 
-        members = []
-        for done in range(_COMMITTEE):
-            part = between(progress, done / _COMMITTEE, (done + 1) / _COMMITTEE)
-            shapes, shares = self._shapes(mixture, sources, rng, part)
+        members, share = [], 1 / len(_COMMITTEE_STARTS_HZ)
+        for done, start in enumerate(_COMMITTEE_STARTS_HZ):
+            part = between(progress, done * share, (done + 1) * share)
+            shapes, shares = _shapes(mixture, sources, self.aligner or Search((start,)), rng, part)
             if not done:
                 first = shares
             shapes = np.ascontiguousarray(shapes[:, matching_order(first, shares, excerpts)])
@@ -60,28 +62,30 @@ class Spatial:
             members.append(SpatialModel(mixture.whitening, shapes, frequencies, opinion))
         return Committee(members)
 
-    def _shapes(
-        self, mixture: Mixture, sources: int, rng: np.random.Generator, progress: Progress
-    ) -> tuple[Shapes, Powers]:
-        """Each source's shapes, and its shares of the points."""
-        strongest = mixture.strongest(min(_CLUSTERED_COMPONENTS, max(2, sources)))
-        shares = self._shares(strongest, sources, rng, between(progress, 0.05, 0.8))
-        shapes = weighted_shapes(strongest.spectra, shares)
-        for step in range(_TIED_STEPS):
-            progress("tying the bins", 0.8 + 0.2 * step / _TIED_STEPS)
-            shares = cluster(strongest.spectra, shapes, tying.priors(shares, mixture.frequencies))
-        if strongest.spectra.shape != mixture.spectra.shape:
-            shapes = weighted_shapes(mixture.spectra, shares)
-            shares = cluster(mixture.spectra, shapes, tying.priors(shares, mixture.frequencies))
-        return shapes, shares
 
-    def _shares(
-        self, mixture: Mixture, sources: int, rng: np.random.Generator, progress: Progress
-    ) -> Powers:
-        """Who owns each point, with the sources in one order in all bins."""
-        start = Ssdc()(mixture, sources, rng=rng, progress=between(progress, 0, 0.3))
-        shapes = around_columns(start.columns)
-        shares = cluster(mixture.spectra, shapes, None, _FREE_STEPS, between(progress, 0.3, 0.5))
-        cues = Cues(shares, at_microphones(shapes, mixture.whitening), mixture.frequencies)
-        orders = self.aligner(cues, rng=rng, progress=between(progress, 0.5, 1))
-        return tying.consensus(shares, orders, mixture.frequencies)
+def _shapes(
+    mixture: Mixture, sources: int, aligner: Aligner, rng: np.random.Generator, progress: Progress
+) -> tuple[Shapes, Powers]:
+    """Each source's shapes, and its shares of the points."""
+    strongest = mixture.strongest(min(_CLUSTERED_COMPONENTS, max(2, sources)))
+    shares = _shares(strongest, sources, aligner, rng, between(progress, 0.05, 0.8))
+    shapes = weighted_shapes(strongest.spectra, shares)
+    for step in range(_TIED_STEPS):
+        progress("tying the bins", 0.8 + 0.2 * step / _TIED_STEPS)
+        shares = cluster(strongest.spectra, shapes, tying.priors(shares, mixture.frequencies))
+    if strongest.spectra.shape != mixture.spectra.shape:
+        shapes = weighted_shapes(mixture.spectra, shares)
+        shares = cluster(mixture.spectra, shapes, tying.priors(shares, mixture.frequencies))
+    return shapes, shares
+
+
+def _shares(
+    mixture: Mixture, sources: int, aligner: Aligner, rng: np.random.Generator, progress: Progress
+) -> Powers:
+    """Who owns each point, with the sources in one order in all bins."""
+    start = Ssdc()(mixture, sources, rng=rng, progress=between(progress, 0, 0.3))
+    shapes = around_columns(start.columns)
+    shares = cluster(mixture.spectra, shapes, None, _FREE_STEPS, between(progress, 0.3, 0.5))
+    cues = Cues(shares, at_microphones(shapes, mixture.whitening), mixture.frequencies)
+    orders = aligner(cues, rng=rng, progress=between(progress, 0.5, 1))
+    return tying.consensus(shares, orders, mixture.frequencies)
