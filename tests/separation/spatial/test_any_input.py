@@ -9,6 +9,7 @@ from scipy import signal
 from unmingle.options import Options
 from unmingle.recording import ArrayRecording
 from unmingle.separation import engine
+from unmingle.separation.kernels.lanes import padded
 from unmingle.separation.spatial.method import Spatial
 
 
@@ -114,6 +115,6 @@ def test_a_block_may_be_far_louder_than_the_excerpts(rng, heard, channels):
     quiet = (1e-12 * heard(rng, 8000, channels)).astype(np.float32)
     loud = noise(rng, 8000, channels).astype(np.float32)
     separator = fitted(loud, 8000, sources=3)
-    stft = separator.stft
-    model = Spatial().fit(stft.of(quiet), stft.frequencies, sources=3, rank=channels, rng=rng)
+    excerpts, frequencies = padded(separator.stft.of(quiet)), separator.stft.frequencies
+    model = Spatial().fit(excerpts, frequencies, sources=3, rank=channels, rng=rng)
     assert_sound(replace(separator, model=model), loud)
