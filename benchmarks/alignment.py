@@ -46,7 +46,7 @@ def learned_from(scene: Scene, stft: stages.Stft, frames: int) -> Images:
     channels = scene.mixture.shape[1]
     offsets, level = np.zeros(channels, np.float32), np.float32(1)
     recordings = (ArrayRecording(image, scene.rate) for image in scene.images)
-    unchanged = (Conditioned(each, offsets, level, channels) for each in recordings)
+    unchanged = (Conditioned(each, offsets, level, channels, seconds=0) for each in recordings)
     return np.stack([excerpts(each, stft, frames, unreported) for each in unchanged], axis=1)
 
 
@@ -61,7 +61,9 @@ def in_true_order(estimates: Samples, scene: Scene, stft: stages.Stft) -> Sample
 def measure(scene: Scene, seeds: int) -> list[float]:
     """The figures of `HEADER`. All but the spread are for seed 0."""
     channels = scene.mixture.shape[1]
-    options = Options(sources=scene.sources, method="spatial").resolved(channels)
+    options = Options(sources=scene.sources, method="spatial").resolved(
+        channels, len(scene.mixture) / scene.rate
+    )
     plan = Plan.of(options, scene.rate, channels)
     stft = stages.Stft(scene.rate, plan.window, plan.hop)
 

@@ -7,7 +7,7 @@ from scipy.fft import next_fast_len
 
 from unmingle.errors import InputError
 from unmingle.limits import GIB, Limits
-from unmingle.options import Options
+from unmingle.options import METHODS, Options
 
 _FIT_SECONDS = 60
 _BLOCK_SECONDS = 16
@@ -33,7 +33,7 @@ class Plan:
     @classmethod
     def of(cls, options: Options, rate: int, channels: int) -> Self:
         """The plan for resolved options. The window is rounded to one that transforms quickly."""
-        settings = options.settings
+        settings = {**METHODS[options.method], **options.settings}
         window = 2 * next_fast_len(round(settings["window_ms"] * rate / 2000), real=True)
         hop = max(1, round(window * settings["hop_ms"] / settings["window_ms"]))
 

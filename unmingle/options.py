@@ -35,6 +35,11 @@ METHODS: Mapping[str, Mapping[str, Any]] = {
 """Each method's own settings, with their defaults. A default of None depends on the problem."""
 
 
+def _window_ms(seconds: float, sources: int) -> float:
+    """A long window holds more of a room's echo, but leaves fewer frames to tell sources by."""
+    return 32.0 * min(max(round(8 * seconds**0.5 / sources), 4), 8)
+
+
 def _setting(description: str, **bounds: Any) -> Any:
     """A setting that only some methods have. It is shown only where it is set."""
     return Field(None, description=description, exclude_if=lambda value: value is None, **bounds)
@@ -78,8 +83,11 @@ class Options(BaseModel):
         """Those of the method's own settings that are set."""
         return self.model_dump(exclude={"sources", "method", "seed"})
 
-    def resolved(self, channels: int) -> Self:
-        """These options with `best` named and every default filled in. Safe to repeat."""
+    def resolved(self, channels: int, seconds: float | None = None) -> Self:
+        """These options with `best` named and the defaults filled in. Safe to repeat.
+
+        `spatial` leaves its STFT open until it is told how many `seconds` of sound there are.
+        """
         method = BEST if self.method == "best" else self.method
         defaults, given = METHODS[method], self.settings
         for name in sorted(given.keys() - defaults.keys()):
@@ -88,6 +96,10 @@ class Options(BaseModel):
                 f"{name}: {method} has no such setting, only {', '.join(defaults)}",
             )
         settings = {**defaults, **given}
+        if "aligner" not in defaults and not given.keys() & {"window_ms", "hop_ms"}:
+            if seconds is None:
+                return self.model_copy(update={"method": method})
+            settings["window_ms"] = _window_ms(seconds, self.sources)
         if "hop_ms" not in given:
             settings["hop_ms"] *= settings["window_ms"] / defaults["window_ms"]
         if not 2 <= settings["window_ms"] / settings["hop_ms"] <= 16:

@@ -125,7 +125,7 @@ def separate_recording(
     metrics = Metrics(
         version=VERSION,
         input=admission.input,
-        options=None if method else admission.options,
+        options=None if method else separator.options,
         warnings=[*admission.warnings, *separator.warnings, *doubts],
         sources=sources,
         timings=stopwatch.finish(),

@@ -28,6 +28,8 @@ class Conditioned:
     """A power of two, so that dividing by it loses nothing."""
     rank: int
     """How many different signals the channels carry."""
+    seconds: float
+    """Without digital silence."""
 
     @classmethod
     def measure(cls, recording: Recording, progress: Progress) -> Self:
@@ -45,7 +47,7 @@ class Conditioned:
         powers = np.linalg.eigvalsh(products / max(count, 1) - np.outer(offsets, offsets))
         level = np.ldexp(np.float32(1), np.clip(np.frexp(powers[-1])[1] // 2, -120, 120))
         rank = max(1, int(np.count_nonzero(powers > _REDUNDANT * powers[-1])))
-        return cls(recording, offsets.astype(np.float32), level, rank)
+        return cls(recording, offsets.astype(np.float32), level, rank, count / recording.rate)
 
     def read(self, start: int, stop: int) -> Samples:
         """Any stretch, as (samples, channels). Digital silence has no offset to take out."""

@@ -25,6 +25,8 @@ class Separator:
     """A model, and the recording that it was fitted to."""
 
     audio: Conditioned
+    options: Options
+    """With nothing left open."""
     stft: Stft
     model: Model
     block_frames: int
@@ -83,13 +85,11 @@ def fit(
     progress: Progress = unreported,
     method: Method | None = None,
 ) -> Separator:
-    """Learn how the sources reach the microphones, by `method` or else the options' own.
-
-    `options` must be resolved.
-    """
+    """Learn how the sources reach the microphones, by `method` or else the options' own."""
+    audio = Conditioned.measure(recording, between(progress, 0, 0.05))
+    options = options.resolved(recording.channels, audio.seconds)
     plan = Plan.of(options, recording.rate, recording.channels)
     stft = Stft(recording.rate, plan.window, plan.hop)
-    audio = Conditioned.measure(recording, between(progress, 0, 0.05))
     spectra = excerpts(audio, stft, plan.fit_frames, between(progress, 0.05, 0.1))
     band = occupied_bins(spectra)
     model = (method or method_for(options)).fit(
@@ -100,4 +100,4 @@ def fit(
         rng=np.random.default_rng(options.seed),
         progress=between(progress, 0.1, 1),
     )
-    return Separator(audio, stft, model, plan.block_frames)
+    return Separator(audio, options, stft, model, plan.block_frames)

@@ -41,4 +41,4 @@ class Method(Protocol):
         rng: np.random.Generator,
         progress: Progress,
     ) -> Model:
-        """Learn from frames whose channels carry `rank` different signals."""
+        """Learn from whole lanes of frames, whose channels carry `rank` different signals."""

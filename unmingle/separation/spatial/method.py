@@ -83,7 +83,10 @@ def _shares(
     mixture: Mixture, sources: int, aligner: Aligner, rng: np.random.Generator, progress: Progress
 ) -> Powers:
     """Who owns each point, with the sources in one order in all bins."""
-    start = Ssdc()(mixture, sources, rng=rng, progress=between(progress, 0, 0.3))
+    few_frames = min(8 * sources / mixture.spectra.shape[2], 1)
+    start = Ssdc(kept=max(Ssdc.kept, few_frames))(
+        mixture, sources, rng=rng, progress=between(progress, 0, 0.3)
+    )
     shapes = around_columns(start.columns)
     shares = cluster(mixture.spectra, shapes, None, _FREE_STEPS, between(progress, 0.3, 0.5))
     cues = Cues(shares, at_microphones(shapes, mixture.whitening), mixture.frequencies)
