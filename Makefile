@@ -19,8 +19,12 @@ lint: .venv/installed-lint
 bench: .venv/installed-bench
 	$(if $(CORPUS),,$(error Name the corpus: make bench CORPUS=FOLDER))
 	$(BIN)/python -m benchmarks.quality "$(CORPUS)"
+	$(BIN)/python -m benchmarks.alignment "$(CORPUS)"
+	$(BIN)/python -m benchmarks.confidence "$(CORPUS)"
 	$(BIN)/python -m benchmarks.speed "$(CORPUS)"
 	$(BIN)/python -m benchmarks.scoring "$(CORPUS)"
+	$(BIN)/python -m benchmarks.service "$(CORPUS)"
+	$(BIN)/python -m benchmarks.scaling
 
 papers: .venv/installed-bench
 	$(BIN)/python -m experiments "$(SPEECH)" $(if $(CORPUS),--corpus "$(CORPUS)")

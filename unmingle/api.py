@@ -57,6 +57,8 @@ def separate(
     stopwatch = Stopwatch(progress, "checking")
     # Stages carry their own constants, so they take the STFT of a method that has no others.
     name, stages = (method, None) if not isinstance(method, Method) else (_like(method), method)
+    if stages and "aligner" in settings:
+        raise InputError("invalid_option", "aligner: stages bring their own.")
     options = Options.parse({"sources": sources, "method": name, "seed": seed, **settings})
     if not float(rate).is_integer() or rate <= 0:
         raise InputError("unsupported_rate", f"The rate is {rate}. Give a whole number of Hz.")
