@@ -46,7 +46,10 @@ def learned_from(scene: Scene, stft: stages.Stft, frames: int) -> Images:
     channels = scene.mixture.shape[1]
     offsets, level = np.zeros(channels, np.float32), np.float32(1)
     recordings = (ArrayRecording(image, scene.rate) for image in scene.images)
-    unchanged = (Conditioned(each, offsets, level, channels, seconds=0) for each in recordings)
+    unchanged = (
+        Conditioned(each, offsets, level, channels, np.arange(channels), seconds=0)
+        for each in recordings
+    )
     return np.stack([excerpts(each, stft, frames, unreported) for each in unchanged], axis=1)
 
 

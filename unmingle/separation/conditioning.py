@@ -28,6 +28,8 @@ class Conditioned:
     """A power of two, so that dividing by it loses nothing."""
     rank: int
     """How many different signals the channels carry."""
+    live: NDArray[np.int64]
+    """The channels that aren't dead."""
     seconds: float
     """Without digital silence."""
 
@@ -44,10 +46,12 @@ class Conditioned:
             count += int(np.count_nonzero(rows.any(axis=0)))
             progress("surveying", stop / recording.length)
         offsets = sums / max(count, 1)
-        powers = np.linalg.eigvalsh(products / max(count, 1) - np.outer(offsets, offsets))
+        covariance = products / max(count, 1) - np.outer(offsets, offsets)
+        powers = np.linalg.eigvalsh(covariance)
+        live = np.flatnonzero(covariance.diagonal() >= _REDUNDANT * covariance.diagonal().max())
         level = np.ldexp(np.float32(1), np.clip(np.frexp(powers[-1])[1] // 2, -120, 120))
         rank = max(1, int(np.count_nonzero(powers > _REDUNDANT * powers[-1])))
-        return cls(recording, offsets.astype(np.float32), level, rank, count / recording.rate)
+        return cls(recording, offsets.astype(np.float32), level, rank, live, count / recording.rate)
 
     def read(self, start: int, stop: int) -> Samples:
         """Any stretch, as (samples, channels). Digital silence has no offset to take out."""

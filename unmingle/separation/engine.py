@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from math import ceil
 
 import numpy as np
 
@@ -53,8 +54,9 @@ class Separator:
         length = self.audio.recording.length
         frames = whole_lanes(self.stft.frames(length))
         unfinished = None
-        for first in range(0, frames, self.block_frames):
-            stop = min(first + self.block_frames, frames)
+        size = whole_lanes(ceil(frames / ceil(frames / self.block_frames)))  # No stub at the end.
+        for first in range(0, frames, size):
+            stop = min(first + size, frames)
             images = self._images(first, stop, between(progress, first / frames, stop / frames))
             if unfinished is not None:
                 images[:, : unfinished.shape[1]] += unfinished

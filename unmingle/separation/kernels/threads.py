@@ -6,7 +6,7 @@ result. numba's own `parallel=True` is avoided because it kills a process that f
 
 import os
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from functools import cache
 from typing import TypeVar
 
@@ -15,6 +15,8 @@ from numba import config
 from unmingle.progress import Progress, unreported
 
 Result = TypeVar("Result")
+
+_PATIENCE_SECONDS = 0.25
 
 
 def thread_count() -> int:
@@ -41,8 +43,8 @@ def in_blocks(
 ) -> list[Result]:
     """Call `work` on each block of `range(count)`, and return the results in order.
 
-    `progress` is called after each block. If it raises, the blocks not yet begun are dropped.
-    `work` must not call `in_blocks` itself.
+    `progress` is called after each block, and now and then during a slow one. If it raises, the
+    blocks not yet begun are dropped. `work` must not call `in_blocks` itself.
     """
     blocks = [slice(start, min(start + size, count)) for start in range(0, count, size)]
     pool = _pool(thread_count())
@@ -50,6 +52,8 @@ def in_blocks(
     try:
         results = []
         for block, future in zip(blocks, futures, strict=True):
+            while not wait([future], _PATIENCE_SECONDS).done:
+                progress(stage, block.start / count)
             results.append(future.result())
             progress(stage, block.stop / count)
         return results
