@@ -18,6 +18,7 @@ lint: .venv/installed-lint
 
 bench: .venv/installed-bench
 	$(if $(CORPUS),,$(error Name the corpus: make bench CORPUS=FOLDER))
+	$(BIN)/python -m benchmarks.formats "$(CORPUS)"
 	$(BIN)/python -m benchmarks.quality "$(CORPUS)"
 	$(BIN)/python -m benchmarks.alignment "$(CORPUS)"
 	$(BIN)/python -m benchmarks.confidence "$(CORPUS)"

@@ -1,7 +1,9 @@
 """From what a Python caller passes to the samples that a file with the same content would give."""
 
+from typing import Any
+
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from unmingle.audio.content import check_finite
 from unmingle.errors import InputError
@@ -35,11 +37,17 @@ def as_samples(audio: ArrayLike, name: str) -> Samples:
             "Transpose it to (samples, channels).",
         )
 
+    samples = full_scale(array)
+    check_finite(samples, name)
+    return samples
+
+
+def full_scale(array: NDArray[Any]) -> Samples:
+    """As 32-bit floats, in which the full scale of PCM is 1."""
     with np.errstate(over="ignore"):
         samples = np.ascontiguousarray(array, np.float32)
     if array.dtype.kind != "f" and array.itemsize <= 4:
         samples /= 2 ** (8 * array.itemsize - 1)
         if array.dtype.kind == "u":
             samples -= 1
-    check_finite(samples, name)
     return samples

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import BinaryIO
 
+from unmingle.errors import Notice
+
 
 @dataclass(frozen=True)
 class AudioFile:
@@ -21,3 +23,7 @@ class Header:
     channels: int
     length: int
     """Samples in each channel."""
+    exact: bool = True
+    """If not, the length is what is known so far, and only decoding will tell the true one."""
+    lossy: bool = False
+    warnings: tuple[Notice, ...] = ()

@@ -15,3 +15,11 @@ def truncated(name: str, promised: int, present: int, *, unit: str = "samples") 
         f"{name} is cut short: its header promises {promised} {unit}, and {present} are there. "
         "Copy or export it again.",
     )
+
+
+def broken_off(name: str) -> InputError:
+    """For a file that promises no length."""
+    return InputError(
+        "truncated_audio",
+        f"{name} is cut short: it ends in the middle of a frame. Copy or export it again.",
+    )

@@ -38,7 +38,7 @@ class FileTrack:
     def append(self, block: Samples) -> None:
         with self._lock:
             self._seek(self.length)
-            self._file.write(np.ascontiguousarray(block, _STORED).data)
+            self._file.write(_interleaved(block).data)
             self.length += len(block)
 
     def read(self, start: int, stop: int) -> Samples:
@@ -50,6 +50,16 @@ class FileTrack:
 
     def _seek(self, sample: int) -> None:
         self._file.seek(self._origin + sample * self.channels * _STORED.itemsize)
+
+
+def _interleaved(block: Samples) -> Samples:
+    """NumPy copies along the target's last axis, which is slow when that holds a few channels."""
+    if block.flags.c_contiguous:
+        return block.astype(_STORED, copy=False)
+    samples: Samples = np.empty(block.shape, _STORED)
+    for channel in range(block.shape[1]):
+        samples[:, channel] = block[:, channel]
+    return samples
 
 
 class MemoryTrack:
@@ -70,12 +80,15 @@ class MemoryTrack:
 
 
 class Stack:
-    """Recordings of one rate as one, their channels side by side. Short ones end in silence."""
+    """Recordings of one rate as one, their channels side by side. Short ones end in silence.
 
-    def __init__(self, parts: Sequence[Recording]) -> None:
+    It is as long as the longest, unless given a length.
+    """
+
+    def __init__(self, parts: Sequence[Recording], length: int | None = None) -> None:
         self.rate = parts[0].rate
         self.channels = sum(part.channels for part in parts)
-        self.length = max(part.length for part in parts)
+        self.length = max(part.length for part in parts) if length is None else length
         self._parts = parts
 
     def read(self, start: int, stop: int) -> Samples:
@@ -86,6 +99,11 @@ class Stack:
             samples[: len(block), channel : channel + part.channels] = block
             channel += part.channels
         return samples
+
+
+def fitted(recordings: Sequence[Recording], length: int) -> list[Recording]:
+    """Each cut or padded to this length, from which a lossy codec's last frame leaves it."""
+    return [each if each.length == length else Stack([each], length) for each in recordings]
 
 
 def blocks(recording: Recording) -> Iterator[tuple[Samples, float]]:
