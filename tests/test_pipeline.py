@@ -36,7 +36,8 @@ def images_in(folder):
 
 def test_writes_images_loudest_first_that_sum_to_the_input(run):
     folder, metrics = run(as_file(MIXTURE))
-    assert sorted(each.name for each in folder.iterdir()) == ["metrics.json", "mixing.npz", *WAVS]
+    reports = {"metrics.json", "mixing.npz", "speakers.rttm", "speakers.labels.txt"}
+    assert {each.name for each in folder.iterdir()} == {*reports, *WAVS}
     assert Metrics.model_validate_json((folder / "metrics.json").read_bytes()) == metrics
     images = images_in(folder)
     assert np.linalg.norm(images.sum(axis=0) - MIXTURE) < 1e-4 * np.linalg.norm(MIXTURE)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from unmingle import cost
 from unmingle.audio.decoding import read_header
 from unmingle.audio.files import AudioFile, Header
+from unmingle.encodings import ENCODINGS
 from unmingle.errors import InputError, Notice
 from unmingle.limits import Limits
 from unmingle.metrics import InputFacts
@@ -13,6 +14,8 @@ from unmingle.options import Options
 
 MIN_SECONDS = 0.5
 SAMPLE_BYTES = 4
+_CODEC_PADDING = 4096
+"""The most samples by which a lossy codec's whole frames change a length."""
 
 
 @dataclass(frozen=True)
@@ -47,6 +50,7 @@ def admit_headers(
     _check_references(references, mixture, limits)
     options = options.resolved(mixture.channels)
     _check_output(mixture, options.sources, limits)
+    _check_delivery(mixture, options)
     cost.check(options, mixture.rate, mixture.channels, mixture.length, limits)
     facts = InputFacts(
         rate=mixture.rate,
@@ -54,7 +58,7 @@ def admit_headers(
         samples=mixture.length,
         seconds=mixture.length / mixture.rate,
     )
-    return Admission(facts, options, _padding(audio, mixture))
+    return Admission(facts, options, _notices(audio, references) + _padding(audio, mixture))
 
 
 def admit_scoring(
@@ -66,8 +70,9 @@ def admit_scoring(
     first = estimates[0]
     if first.length == 0:
         raise InputError("too_short", f"{first.name} holds no samples.")
-    _check_size(first, limits)
     _check_alike(estimates, first)
+    for estimate in estimates:
+        _check_size(estimate, limits)
     _check_references(references, first, limits)
 
 
@@ -88,7 +93,21 @@ def _stacked(audio: Sequence[Header]) -> Header:
         rate=first.rate,
         channels=sum(each.channels for each in audio),
         length=max(each.length for each in audio),
+        exact=all(each.exact for each in audio),
+        lossy=any(each.lossy for each in audio),
     )
+
+
+def _notices(audio: Sequence[Header], references: Sequence[Header]) -> list[Notice]:
+    notices = [notice for each in (*audio, *references) for notice in each.warnings]
+    for headers, harm in (
+        (audio, "blurs the differences between the microphones that tell sources apart"),
+        (references, "counts against the scores"),
+    ):
+        if names := ", ".join(each.name for each in headers if each.lossy):
+            detail = f"The lossy compression of {names} {harm}. Use WAV or FLAC if you can."
+            notices.append(Notice("lossy_input", detail))
+    return notices
 
 
 def _padding(audio: Sequence[Header], mixture: Header) -> list[Notice]:
@@ -99,7 +118,7 @@ def _padding(audio: Sequence[Header], mixture: Header) -> list[Notice]:
             "so silence was added at its end.",
         )
         for each in audio
-        if each.length < mixture.length
+        if mixture.exact and each.length < mixture.length
     ]
 
 
@@ -110,7 +129,7 @@ def _check_separable(mixture: Header) -> None:
             f"There is only one channel in {mixture.name}, and it takes two microphones to tell "
             "sources apart. Give a multichannel recording, or one file for each microphone.",
         )
-    if mixture.length < MIN_SECONDS * mixture.rate:
+    if mixture.exact and mixture.length < MIN_SECONDS * mixture.rate:
         raise InputError(
             "too_short",
             f"The length of {mixture.name} is {mixture.length / mixture.rate:g} s. "
@@ -134,7 +153,8 @@ def _check_size(audio: Header, limits: Limits) -> None:
     if audio.length > limits.max_seconds * audio.rate:
         raise InputError(
             "too_long",
-            f"The length of {audio.name} is {audio.length / audio.rate:g} s. "
+            f"The length of {audio.name} is {'' if audio.exact else 'at least '}"
+            f"{audio.length / audio.rate:g} s. "
             f"Cut it into parts of at most {limits.max_seconds:g} s.",
         )
 
@@ -149,8 +169,20 @@ def _check_output(mixture: Header, sources: int, limits: Limits) -> None:
         )
 
 
+def _check_delivery(mixture: Header, options: Options) -> None:
+    if isinstance(options.microphone, int) and options.microphone > mixture.channels:
+        raise InputError(
+            "invalid_option",
+            f"microphone: should be at most {mixture.channels}, the channels in {mixture.name}",
+        )
+    channels = mixture.channels if options.microphone == "all" else 1
+    ENCODINGS[options.format].check(mixture.rate, channels)
+
+
 def _check_references(references: Sequence[Header], model: Header, limits: Limits) -> None:
     _check_alike(references, model)
+    for reference in references:
+        _check_size(reference, limits)
     channels = len(references) * model.channels
     if channels > limits.max_reference_channels:
         raise InputError(
@@ -162,14 +194,25 @@ def _check_references(references: Sequence[Header], model: Header, limits: Limit
 
 def _check_alike(images: Sequence[Header], model: Header) -> None:
     for image in images:
-        for quantity, found, wanted in (
+        quantities = [
             ("rate", image.rate, model.rate),
             ("channel count", image.channels, model.channels),
-            ("length in samples", image.length, model.length),
-        ):
+        ]
+        if _lengths_differ(image, model):
+            quantities.append(("length in samples", image.length, model.length))
+        for quantity, found, wanted in quantities:
             if found != wanted:
                 raise InputError(
                     "reference_mismatch",
                     f"The {quantity} of {image.name} is {found}, but that of {model.name} is "
                     f"{wanted}. They must be the same to be scored.",
                 )
+
+
+def _lengths_differ(one: Header, other: Header) -> bool:
+    """Whether they differ for certain. A length that is not exact may grow, or lose a second."""
+    shorter, longer = sorted((one, other), key=lambda each: each.length)
+    slack = _CODEC_PADDING if one.lossy or other.lossy else 0
+    if not longer.exact:
+        slack += longer.rate
+    return shorter.exact and longer.length - shorter.length > slack

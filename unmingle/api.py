@@ -11,6 +11,7 @@ from unmingle.admission import admit_headers, admit_scoring
 from unmingle.audio.arrays import as_samples
 from unmingle.audio.files import Header
 from unmingle.audio.tracks import MemoryTrack, Track
+from unmingle.clocks.lineup import Lineup
 from unmingle.errors import InputError
 from unmingle.limits import Limits
 from unmingle.metrics import Metrics
@@ -32,7 +33,9 @@ class Result:
     """A finished separation. Sources are loudest first throughout."""
 
     images: Samples
-    """Each source as the microphones heard it: (sources, samples, channels)."""
+    """Each source as the microphones heard it: (sources, samples, channels).
+
+    With a `microphone`, there is one channel."""
     metrics: Metrics
     mixing: Mixing
 
@@ -51,8 +54,9 @@ def separate(
 ) -> Result:
     """Separate `audio`, which is (samples, channels), into images that sum to it.
 
-    `method` is a name, or stages put together from `unmingle.stages`. `settings` are the method's
-    own. With `references`, the true images, the metrics hold scores. Raises InputError.
+    `method` is a name, or stages put together from `unmingle.stages`. `settings` are the other
+    options, such as `microphone` and the method's own. With `references`, the true images, the
+    metrics hold scores. Raises InputError.
     """
     stopwatch = Stopwatch(progress, "checking")
     # Stages carry their own constants, so they take the STFT of a method that has no others.
@@ -72,8 +76,10 @@ def separate(
         tracks.append(MemoryTrack(mixture.rate, mixture.channels, mixture.length))
         return tracks[number]
 
-    outcome = separate_recording(mixture, truths, admission, new_track, stopwatch, stages)
-    images = np.stack([tracks[number].read(0, mixture.length) for number in outcome.order])
+    outcome = separate_recording(Lineup([mixture]), truths, admission, new_track, stopwatch, stages)
+    full = (tracks[number].read(0, mixture.length) for number in outcome.order)
+    images = np.stack([outcome.delivery.samples(*each) for each in enumerate(full)])
+    outcome.metrics.timings = stopwatch.finish()
     return Result(images, outcome.metrics, outcome.mixing)
 
 

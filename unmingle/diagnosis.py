@@ -1,16 +1,18 @@
 """What can be said of a separation without references."""
 
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from unmingle.errors import Notice
-from unmingle.metrics import SourceFacts, reported
+from unmingle.metrics import Interval, SourceFacts, reported
 from unmingle.recording import Samples
+from unmingle.scoring.activity import spans, speaking
 from unmingle.scoring.confidence import confidences, weakness
 from unmingle.scoring.cues import CueMeter
 from unmingle.scoring.delays import delays_ms, live_channels
-from unmingle.scoring.levels import LevelMeter
+from unmingle.scoring.levels import ChannelLevels, LevelMeter
 from unmingle.separation.mixing import Mixing
 
 _SILENT = 1e-5
@@ -31,7 +33,9 @@ class Diagnosis:
     def __init__(self, mixing: Mixing, rate: int) -> None:
         _, channels, sources = mixing.columns.shape
         self._mixing = mixing
+        self._rate = rate
         self._levels = LevelMeter(sources, rate, channels)
+        self._returned = LevelMeter(sources, rate, channels)
         self._cues = CueMeter(sources, rate, live_channels(mixing))
 
     def add(self, block: Samples) -> None:
@@ -39,8 +43,30 @@ class Diagnosis:
         self._levels.add(block)
         self._cues.add(block)
 
+    def watch(self, blocks: Iterable[Samples]) -> Iterator[Samples]:
+        """Add each block, and pass it on."""
+        for block in blocks:
+            self.add(block)
+            yield block
+
+    def add_returned(self, block: Samples) -> None:
+        """Take in images that went on to other timelines. Levels and peaks are then theirs."""
+        self._returned.add(block)
+
+    @property
+    def _written(self) -> LevelMeter:
+        return self._returned if self._returned.length else self._levels
+
+    def channel_levels(self, number: int) -> ChannelLevels:
+        """Those of an image, once the findings are made."""
+        return self._written.channel_levels(number)
+
     def findings(self) -> Findings:
-        levels, active_shares = self._levels.levels_db(), self._levels.active_shares()
+        self._levels.finish()
+        self._returned.finish()
+        levels, frame, length = self._written.levels_db(), self._levels.frame, self._levels.length
+        active = speaking(self._levels.frame_powers())
+        turns = [np.minimum(spans(each) * frame, length) for each in active]
         shares, peaks = self._cues.shares(), self._cues.peaks()
         confidence = confidences(self._cues.cues(), peaks)
         delays = delays_ms(self._mixing)
@@ -50,7 +76,10 @@ class Diagnosis:
             SourceFacts(
                 index=index,
                 level_db=levels[number],
-                active_share=active_shares[number],
+                active_share=np.diff(turns[number]).sum() / length,
+                intervals=[
+                    Interval(start=start, end=end) for start, end in turns[number] / self._rate
+                ],
                 confidence=confidence[number],
                 delays_ms=[reported(delay) for delay in delays[number]],
             )

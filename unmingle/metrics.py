@@ -4,6 +4,7 @@ import math
 
 from pydantic import BaseModel, Field
 
+from unmingle.encodings import ENCODINGS, FormatName
 from unmingle.errors import Notice
 from unmingle.options import Options
 
@@ -24,21 +25,50 @@ class InputFacts(BaseModel):
     seconds: float
 
 
+class ClockFacts(BaseModel):
+    """How the recorder of one of several files ran."""
+
+    file: int = Field(description="From 1, in the order given.")
+    against: int = Field(
+        description="The first file that it is tied to by common sound, or itself."
+    )
+    offset_ms: float = Field(description="How much later it started than that one.")
+    drift_ppm: float = Field(description="How much faster its clock ran.")
+
+
+class OutputFacts(BaseModel):
+    """How the images were delivered."""
+
+    format: FormatName
+    gain_db: float = Field(description="Shared by all images. No other figure includes it.")
+
+
+class Interval(BaseModel):
+    """In seconds from the start of the recording."""
+
+    start: float
+    end: float
+
+
 class SourceFacts(BaseModel):
     """What can be said of one separated source without a reference."""
 
     index: int = Field(description="From 1, loudest first.")
     level_db: float = Field(description="RMS level, in dB relative to full scale.")
-    active_share: float = Field(description="The share of the recording in which it sounds.")
+    active_share: float = Field(description="The share of the recording that its intervals cover.")
     confidence: float = Field(description="The estimated chance that it is well separated.")
     delays_ms: list[float | None] = Field(
         description="How much later it reaches each channel than the first live one. Null for a "
         "dead channel, and for a silent source."
     )
+    microphone: int | None = Field(
+        default=None, description="The only one that its result holds, from 1; null for all."
+    )
+    intervals: list[Interval] = Field(description="When it sounds, in order.")
 
     @property
-    def file_name(self) -> str:
-        return f"source_{self.index}.wav"
+    def name(self) -> str:
+        return f"source_{self.index}"
 
 
 class SourceScores(BaseModel):
@@ -67,14 +97,21 @@ class Metrics(BaseModel):
 
     version: str = Field(description="The version of unmingle that did the work.")
     input: InputFacts
+    output: OutputFacts
     options: Options | None = Field(
         description="The options as resolved; null for stages that were put together in Python."
     )
     warnings: list[Notice]
     sources: list[SourceFacts]
     timings: dict[str, float] = Field(description="Seconds spent in each stage, and the `total`.")
+    clocks: list[ClockFacts] | None = Field(
+        default=None, description="One entry a file, if there were several."
+    )
     sampler: SamplerFacts | None = None
     scores: list[SourceScores] | None = None
     unmatched_references: list[int] | None = Field(
         default=None, description="The references that no source matches, from 1."
     )
+
+    def file_name(self, source: SourceFacts) -> str:
+        return f"{source.name}.{ENCODINGS[self.output.format].suffix}"

@@ -2,10 +2,11 @@
 
 from collections.abc import Mapping
 from math import comb
-from typing import Any, Literal, Self, TypeAlias
+from typing import Annotated, Any, Literal, Self, TypeAlias
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
+from unmingle.encodings import FormatName
 from unmingle.errors import InputError
 
 MAX_SOURCES = 8
@@ -53,6 +54,12 @@ class Options(BaseModel):
     sources: int = Field(ge=1, le=MAX_SOURCES, description="How many sources to separate.")
     method: MethodName = Field("best", description="The separation method.")
     seed: int = Field(0, ge=0, lt=2**32, description="Seeds every random choice.")
+    format: FormatName = Field(
+        "wav", description="The images' format: wav is 32-bit float, and flac is flac24."
+    )
+    microphone: Literal["all", "nearest"] | Annotated[int, Field(ge=1)] = Field(
+        "all", description="Keep all microphones, each source's nearest, or this one, from 1."
+    )
 
     window_ms: float | None = _setting("The STFT window, in ms.", ge=16, le=1024)
     hop_ms: float | None = _setting("The STFT hop, in ms.", ge=1, le=512)
@@ -81,7 +88,7 @@ class Options(BaseModel):
     @property
     def settings(self) -> dict[str, Any]:
         """Those of the method's own settings that are set."""
-        return self.model_dump(exclude={"sources", "method", "seed"})
+        return self.model_dump(include={name for each in METHODS.values() for name in each})
 
     def resolved(self, channels: int, seconds: float | None = None) -> Self:
         """These options with `best` named and the defaults filled in. Safe to repeat.

@@ -1,10 +1,9 @@
-"""A whole separation, in order: admit, decode, check, fit, write, score.
+"""A whole separation, in order: admit, decode, line up, check, fit, write, score.
 
 Files and arrays both go through `separate_recording`, so they give the very same samples.
 """
 
 import io
-import zipfile
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -16,18 +15,20 @@ import numpy as np
 
 from unmingle.admission import Admission, admit_headers, admit_scoring
 from unmingle.audio.content import check_separable
-from unmingle.audio.decoding import read_header
-from unmingle.audio.files import AudioFile
+from unmingle.audio.files import AudioFile, Header
 from unmingle.audio.scratch import decoded
-from unmingle.audio.tracks import Stack, Track
+from unmingle.audio.tracks import Stack, Track, fitted
 from unmingle.audio.wav import float_header
 from unmingle.audio.writing import wav_track
+from unmingle.clocks.lineup import Lineup
+from unmingle.delivery import Delivery, keeps_images
 from unmingle.diagnosis import Diagnosis
 from unmingle.limits import Limits
 from unmingle.metrics import Metrics
 from unmingle.options import Options
 from unmingle.progress import Progress, between, unreported
 from unmingle.recording import Recording, Samples
+from unmingle.results import deliver_images, write_reports
 from unmingle.scorecard import score_sources
 from unmingle.scoring import bss_eval
 from unmingle.separation import engine
@@ -39,6 +40,7 @@ VERSION = version("unmingle")
 
 # How much of the work is taken to be done when each step ends.
 _DECODED, _CHECKED, _FITTED, _WRITTEN_IF_SCORING = 0.04, 0.05, 0.5, 0.75
+_LINED_UP, _SEPARATED_IF_ENCODING = 0.045, 0.9
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,9 @@ class Outcome:
     order: list[int]
     """For each source, the number of the track that holds its image."""
     metrics: Metrics
+    """The caller, who has more to do, fills in the timings."""
     mixing: Mixing
+    delivery: Delivery
 
 
 def separate_files(
@@ -60,20 +64,26 @@ def separate_files(
     limits: Limits,
     progress: Progress = unreported,
 ) -> Metrics:
-    """Write source_1.wav ..., metrics.json and mixing.npz into an empty folder.
+    """Write the images, the metrics, the mixing and who spoke when into an empty folder.
 
     Raises InputError. After any error, what is in the folder is of no use.
     """
     stopwatch = Stopwatch(progress, "decoding")
     files, count = [*audio, *references], len(audio)
-    headers = [read_header(file) for file in files]
-    admission = admit_headers(headers[:count], headers[count:], options, limits)
+
+    def admit(headers: Sequence[Header]) -> Admission:
+        return admit_headers(headers[:count], headers[count:], options, limits)
+
+    separated = 1 if keeps_images(options) else _SEPARATED_IF_ENCODING
+    separating = between(stopwatch, 0, separated)
 
     with ExitStack() as stack:
-        recordings = stack.enter_context(
-            decoded(files, headers, folder, between(stopwatch, 0, _DECODED))
+        recordings, admission = stack.enter_context(
+            decoded(files, admit, folder, between(separating, 0, _DECODED))
         )
-        mixture = Stack(recordings[:count])
+        mixture, names = Stack(recordings[:count]), [file.name for file in audio]
+        lining_up = between(separating, _DECODED, _LINED_UP)
+        lineup = Lineup.find(recordings[:count], names, folder, lining_up)
 
         def new_track(number: int) -> Track:
             path = folder / f"{number}.partial"
@@ -81,59 +91,77 @@ def separate_files(
                 wav_track(path, mixture.rate, mixture.channels, mixture.length)
             )
 
-        outcome = separate_recording(mixture, recordings[count:], admission, new_track, stopwatch)
+        outcome = separate_recording(lineup, recordings[count:], admission, new_track, separating)
 
-    for number, source in zip(outcome.order, outcome.metrics.sources, strict=True):
-        (folder / f"{number}.partial").rename(folder / source.file_name)
-    _save_mixing(outcome.mixing, folder / "mixing.npz")
-    text = outcome.metrics.model_dump_json(indent=2)
-    (folder / "metrics.json").write_text(text + "\n", encoding="utf-8")
-    return outcome.metrics
+    # The decoded input is gone by now, and the room that it took is enough for the encoding.
+    metrics = outcome.metrics
+    drafts = [folder / f"{number}.partial" for number in outcome.order]
+    paths = [folder / metrics.file_name(source) for source in metrics.sources]
+    deliver_images(drafts, paths, outcome.delivery, between(stopwatch, separated, 1))
+    metrics.timings = stopwatch.finish()
+    write_reports(folder, metrics, outcome.mixing, audio[0].name)
+    return metrics
 
 
 def separate_recording(
-    mixture: Recording,
+    lineup: Lineup,
     references: Sequence[Recording],
     admission: Admission,
     new_track: Callable[[int], Track],
-    stopwatch: Stopwatch,
+    progress: Progress,
     method: Method | None = None,
 ) -> Outcome:
     """Separate an admitted recording into tracks 0, 1, ..., which `new_track` makes."""
     written = _WRITTEN_IF_SCORING if references else 1
-    check_separable(mixture, between(stopwatch, _DECODED, _CHECKED))
-    fitting = between(stopwatch, _CHECKED, _FITTED)
-    separator = engine.fit(mixture, admission.options, fitting, method)
+    mixture = Stack(lineup.files)
+    references = fitted(references, mixture.length)
+    check_separable(lineup.whole, between(progress, _LINED_UP, _CHECKED))
+    fitting = between(progress, _CHECKED, _FITTED)
+    separator = engine.fit(lineup.shared, admission.options, fitting, method).over(lineup.whole)
 
     tracks = [new_track(number) for number in range(separator.mixing.columns.shape[2])]
     diagnosis = Diagnosis(separator.mixing, mixture.rate)
-    applying = between(stopwatch, _FITTED, written)
-    for block in separator.blocks(applying):
-        diagnosis.add(block)
+    applying = between(progress, _FITTED, written)
+    for block in lineup.returned(diagnosis.watch(separator.blocks(applying))):
+        if lineup.moves:
+            diagnosis.add_returned(block)
         for track, image in zip(tracks, block, strict=True):
             track.append(image)
         applying("writing", tracks[0].length / mixture.length)
 
     order, sources, doubts = diagnosis.findings()
+    levels = [diagnosis.channel_levels(number) for number in order]
+    delivery = Delivery.of(admission.options, sources, levels)
+    for source, microphone in zip(sources, delivery.microphones, strict=True):
+        source.microphone = microphone
     mixing = separator.mixing.reordered(order)
     scores = unmatched = None
     if references:
         images = [tracks[number] for number in order]
-        progress = between(stopwatch, written, 1)
-        scores, unmatched = score_sources(references, images, mixing, progress)
+        scoring = between(progress, written, 1)
+        lined_up = [lineup.lined_up(reference) for reference in references]
+        scores, unmatched = score_sources(references, lined_up, images, mixing, scoring)
 
     metrics = Metrics(
         version=VERSION,
         input=admission.input,
+        output=delivery.facts,
         options=None if method else separator.options,
-        warnings=[*admission.warnings, *separator.warnings, *doubts],
+        warnings=[
+            *admission.warnings,
+            *lineup.warnings,
+            *separator.warnings,
+            *doubts,
+            *delivery.warnings,
+        ],
         sources=sources,
-        timings=stopwatch.finish(),
+        timings={},
+        clocks=lineup.facts,
         scores=scores,
         unmatched_references=unmatched,
         **separator.model.diagnostics,
     )
-    return Outcome(order, metrics, mixing)
+    return Outcome(order, metrics, mixing, delivery)
 
 
 def evaluate_files(
@@ -145,9 +173,12 @@ def evaluate_files(
 ) -> bss_eval.Scores:
     """Score files of separated images against files of the true ones. Raises InputError."""
     files, count = [*references, *estimates], len(references)
-    headers = [read_header(file) for file in files]
-    admit_scoring(headers[:count], headers[count:], limits)
-    with decoded(files, headers, None, between(progress, 0, 0.2)) as recordings:
+
+    def admit(headers: Sequence[Header]) -> None:
+        admit_scoring(headers[:count], headers[count:], limits)
+
+    with decoded(files, admit, None, between(progress, 0, 0.2)) as (recordings, _):
+        recordings = fitted(recordings, recordings[count].length)
         return bss_eval.evaluate(recordings[:count], recordings[count:], between(progress, 0.2, 1))
 
 
@@ -164,12 +195,3 @@ def warm_up() -> None:
     audio, references = [as_file(images.sum(axis=0))], [as_file(image) for image in images]
     with TemporaryDirectory() as folder:
         separate_files(audio, references, Options(sources=3), Path(folder), limits=Limits())
-
-
-def _save_mixing(mixing: Mixing, path: Path) -> None:
-    """As `numpy.savez` would, but sure to leave the time out."""
-    with zipfile.ZipFile(path, "x") as archive:
-        for name, value in vars(mixing).items():
-            if value is not None:
-                with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w", force_zip64=True) as entry:
-                    np.save(entry, value, allow_pickle=False)

@@ -1,5 +1,6 @@
 """One attempt at one job. Embedded and Celery workers both call `run_next`."""
 
+import io
 import logging
 import shutil
 import threading
@@ -89,7 +90,21 @@ def _store(backend: Backend, job: Job, folder: Path, progress: Progress) -> list
     """Store whatever the separation left in the folder, under this attempt's own keys."""
     paths = sorted(folder.iterdir())
     for done, path in enumerate(paths):
-        progress("storing", done / len(paths))
-        with path.open("rb") as stream:
+        storing = between(progress, done / len(paths), (done + 1) / len(paths))
+        with _ReportingFile(path, storing) as stream:
             backend.storage.write(job.result_key(path.name), stream)
+        path.unlink()
     return [path.name for path in paths]
+
+
+class _ReportingFile(io.BufferedReader):
+    """Reports as it is read, so that a cancel needn't wait until gigabytes are stored."""
+
+    def __init__(self, path: Path, progress: Progress) -> None:
+        super().__init__(io.FileIO(path))
+        self._size = max(path.stat().st_size, 1)
+        self._progress = progress
+
+    def read(self, size: int | None = -1, /) -> bytes:
+        self._progress("storing", self.tell() / self._size)
+        return super().read(size)

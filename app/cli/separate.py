@@ -1,7 +1,6 @@
 """`unmingle separate`. Register it with `cls=FileListsCommand`, for `--reference FILE...`."""
 
-import re
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated
@@ -14,8 +13,6 @@ from app.cli.report import print_table, progress_bar
 from unmingle.errors import InputError
 from unmingle.metrics import MEASURES, Metrics
 from unmingle.options import Options
-
-_RESULT = re.compile(r"source_\d+\.wav|metrics\.json|mixing\.npz")
 
 
 @with_option_flags
@@ -63,7 +60,9 @@ def separate(
 
 def _replaceable(out: Path, inputs: list[Path], overwrite: bool) -> list[Path]:
     """The results that are in the folder already. Refuses unless they may be replaced."""
-    earlier = sorted(path for path in out.glob("*") if _RESULT.fullmatch(path.name))
+    from unmingle.results import is_result
+
+    earlier = sorted(path for path in out.glob("*") if is_result(path.name))
     for path in filter(Path.exists, earlier):
         if any(map(path.samefile, inputs)):
             raise InputError(
@@ -77,12 +76,20 @@ def _replaceable(out: Path, inputs: list[Path], overwrite: bool) -> list[Path]:
 
 
 def _draft_folder(out: Path, stack: ExitStack) -> Path:
-    """Where results are made, so that a run that fails leaves earlier ones as they were."""
+    """Where results are made, so that a run that fails leaves everything as it was."""
     try:
-        out.mkdir(parents=True, exist_ok=True)
+        for folder in reversed([out, *out.parents]):
+            if not folder.exists():
+                folder.mkdir(exist_ok=True)
+                stack.callback(_remove_if_empty, folder)
         return Path(stack.enter_context(TemporaryDirectory(prefix=".unmingle-", dir=out)))
     except OSError as error:
         raise InputError("unwritable_folder", f"Can't write to {out}: {error.strerror}.") from None
+
+
+def _remove_if_empty(folder: Path) -> None:
+    with suppress(OSError):
+        folder.rmdir()
 
 
 def _report(metrics: Metrics, out: Path, references: list[str]) -> None:
@@ -93,7 +100,7 @@ def _report(metrics: Metrics, out: Path, references: list[str]) -> None:
         ["level dBFS", "active share", "confidence"],
         (
             [
-                typer.format_filename(out / each.file_name),
+                typer.format_filename(out / metrics.file_name(each)),
                 each.level_db,
                 each.active_share,
                 each.confidence,

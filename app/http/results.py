@@ -25,9 +25,10 @@ async def _succeeded(job: NamedJob) -> Job:
 
 SucceededJob = Annotated[Job, Depends(_succeeded)]
 
+_AUDIO: dict[str, Any] = {"audio/wav": {}, "audio/flac": {}}
 _IMAGE_REPLIES: dict[int | str, dict[str, Any]] = {
-    200: {"description": "The image", "content": {"audio/wav": {}}},
-    206: {"description": "The range that was asked for", "content": {"audio/wav": {}}},
+    200: {"description": "The image", "content": _AUDIO},
+    206: {"description": "The range that was asked for", "content": _AUDIO},
     304: {"description": "The ETag matches"},
 }
 
@@ -58,7 +59,7 @@ def get_metrics(service: Service, job: SucceededJob) -> Response:
     "/{id}/archive", response_class=Response, responses={200: {"content": {"application/zip": {}}}}
 )
 def get_archive(service: Service, job: SucceededJob) -> Response:
-    """Download a zip of the images, the metrics and the mixing model."""
+    """Download a zip of the images, the metrics, the mixing model and who spoke when."""
     storage = service.backend.storage
     keys = [job.result_key(name) for name in job.results]
     # Sized before the reply starts, so that a missing file is a problem and not a broken 200.

@@ -30,7 +30,8 @@ def contents():
 
 def test_writes_the_results_with_the_options_given():
     assert separate("mix.flac --sources 2 --window-ms 64 --seed 5").exit_code == 0
-    assert sorted(contents()) == ["metrics.json", "mixing.npz", "source_1.wav", "source_2.wav"]
+    reports = {"metrics.json", "mixing.npz", "speakers.rttm", "speakers.labels.txt"}
+    assert contents().keys() == {*reports, "source_1.wav", "source_2.wav"}
     options = json.loads(contents()["metrics.json"])["options"]
     assert (options["window_ms"], options["seed"]) == (64, 5)
 
@@ -61,6 +62,19 @@ def test_a_result_never_replaces_an_input(inputs):
     before = contents()
     assert separate(f"{inputs} --sources 3 --overwrite").exception.code == "results_exist"
     assert contents() == before
+
+
+def test_results_of_another_format_count_as_results():
+    assert "source_2.flac" in separate("mix.flac --sources 2 --format flac --microphone 2").stdout
+    assert soundfile.info("out/source_2.flac").channels == 1
+    assert separate("mix.flac --sources 2 --overwrite").exit_code == 0
+    assert "source_2.flac" not in contents()
+
+
+def test_a_refused_run_leaves_no_folder_that_it_made():
+    Path("mine").mkdir()
+    assert separate("silence.wav --sources 2 --out mine/a/b").exception.code == "silent_input"
+    assert list(Path("mine").iterdir()) == []
 
 
 def test_a_bad_option_is_refused_by_name():

@@ -15,6 +15,7 @@ def measured(images, block=5000):
     meter = LevelMeter(len(images), RATE, 2)
     for start in range(0, images.shape[1], block):
         meter.add(images[:, start : start + block])
+    meter.finish()
     return meter
 
 
@@ -22,15 +23,17 @@ def measured(images, block=5000):
 def test_the_level_is_the_rms_whatever_the_blocks(block):
     images = noise(3, 2) * np.array([1, 0.1, 0], np.float32)[:, None, None]
     expected = 10 * np.log10(np.mean(images[:2].astype(float) ** 2, axis=(1, 2)))
-    np.testing.assert_allclose(measured(images, block).levels_db(), [*expected, FLOOR_DB])
+    np.testing.assert_allclose(
+        measured(images, block).levels_db(), [*expected, FLOOR_DB], atol=1e-5
+    )
 
 
-def test_the_active_share_leaves_out_leakage_pauses_offsets_and_spare_tracks():
-    images = noise(3, 50)
-    images[0, 25 * RATE :] *= 0.01
-    images[1, RATE : 25 * RATE] *= 0.2
-    images[1, 25 * RATE : 40 * RATE] *= 0.01
-    images[1] += 0.5
-    images[2] *= 1e-4
-    images[:2, 30 * RATE : 35 * RATE] = 0
-    np.testing.assert_allclose(measured(images).active_shares(), [0.5, 0.22, 0], atol=0.002)
+@pytest.mark.parametrize("level", [1e-30, 1, 1e30])
+def test_an_offset_is_no_sound_but_counts_in_the_peaks(level):
+    images = ((1e-3 * noise(1, 2) * [1, 2] + 0.5) * level).astype(np.float32)
+    meter = measured(images)
+    rms, _, highest = meter.channel_levels(0)
+    np.testing.assert_allclose(rms / level, [1e-3, 2e-3], rtol=0.02)
+    np.testing.assert_array_equal(highest, images[0].max(axis=0))
+    assert meter.frame_powers().shape == (1, 63)
+    assert meter.frame_powers().mean() / level**2 == pytest.approx(5e-6, rel=0.05)

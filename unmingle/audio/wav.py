@@ -132,16 +132,28 @@ def _leave_chunk(stream: BinaryIO, end: int, size: int) -> int:
 
 def float_header(rate: int, channels: int, length: int) -> bytes:
     """All that precedes the samples in a 32-bit float WAV; RF64 if a WAV can't hold them."""
-    frame = 4 * channels
-    size = frame * length
-    tag, extension = _FLOAT, b""
-    if channels > 2:  # The mask of 0 says that these are microphones, not loudspeaker positions.
-        tag, extension = _EXTENSIBLE, struct.pack("<HII", 32, 0, _FLOAT) + _GUID_TAIL
-    form = struct.pack("<HHIIHHH", tag, channels, rate, rate * frame, frame, 32, len(extension))
-    chunks = _chunk(b"fmt ", form + extension)
-    chunks += _chunk(b"fact", struct.pack("<I", min(length, _MAX_SIZE)))
+    return _header(_FLOAT, 32, rate, channels, length)
 
-    signature, riff_size = b"RIFF", len(b"WAVE") + len(chunks) + 8 + size
+
+def pcm_header(rate: int, channels: int, length: int, bits: int) -> bytes:
+    """The same for integer samples. An odd number of bytes must be followed by one more."""
+    return _header(_PCM, bits, rate, channels, length)
+
+
+def _header(tag: int, bits: int, rate: int, channels: int, length: int) -> bytes:
+    frame = bits // 8 * channels
+    size = frame * length
+    extension = b""
+    if channels > 2:  # The mask of 0 says that these are microphones, not loudspeaker positions.
+        tag, extension = _EXTENSIBLE, struct.pack("<HII", bits, 0, tag) + _GUID_TAIL
+    form = struct.pack("<HHIIHH", tag, channels, rate, rate * frame, frame, bits)
+    if tag == _PCM:
+        chunks = _chunk(b"fmt ", form)
+    else:
+        chunks = _chunk(b"fmt ", form + struct.pack("<H", len(extension)) + extension)
+        chunks += _chunk(b"fact", struct.pack("<I", min(length, _MAX_SIZE)))
+
+    signature, riff_size = b"RIFF", len(b"WAVE") + len(chunks) + 8 + size + size % 2
     if riff_size >= _MAX_SIZE:
         wide = struct.Struct("<QQQI")
         chunks = _chunk(b"ds64", wide.pack(riff_size + 8 + wide.size, size, length, 0)) + chunks

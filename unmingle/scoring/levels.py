@@ -1,4 +1,6 @@
-"""How loud each source is and how much of the time it sounds. Needs no reference."""
+"""How loud each source is, at each microphone and from frame to frame. Needs no reference."""
+
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,59 +10,72 @@ from unmingle.recording import Samples
 FRAME_SECONDS = 0.032
 FLOOR_DB = -300.0
 """The level reported for silence."""
-ACTIVE_RANGE_DB = 25.0
-"""A source sounds in the frames that come within this of its usual level."""
-LEAKAGE_DB = 10.0
-"""What is this far below another source in the same frame is taken to have leaked from it."""
-AUDIBLE_RANGE_DB = 50.0
-"""No source sounds in frames that are this far below the loudest one's usual level."""
+_SINGLE_RANGE = 1e9
+"""Single precision holds the squares of samples whose peak is within this factor of 1."""
+
+
+class ChannelLevels(NamedTuple):
+    """One value for each channel of an image."""
+
+    rms: NDArray[np.float64]
+    """Of its sound, without any constant offset."""
+    lowest: NDArray[np.float64]
+    highest: NDArray[np.float64]
 
 
 class LevelMeter:
     """Measures images as their blocks go by. It keeps one number for each source and frame."""
 
     def __init__(self, sources: int, rate: int, channels: int) -> None:
-        self._frame = max(1, round(FRAME_SECONDS * rate))
-        self._pending: Samples = np.empty((sources, 0, channels), np.float32)
-        self._energies = np.zeros(sources)
-        self._variances: list[NDArray[np.float64]] = []
+        self.frame = max(1, round(FRAME_SECONDS * rate))
+        self.length = 0
+        self._pending: Samples = np.empty((sources, channels, 0), np.float32)
+        self._sound, self._offsets, self._lowest, self._highest = np.zeros((4, sources, channels))
+        self._frames: list[NDArray[np.float64]] = []
 
     def add(self, block: Samples) -> None:
         """Take in the next (sources, samples, channels)."""
-        samples = np.concatenate([self._pending, block], axis=1)
-        whole = samples.shape[1] - samples.shape[1] % self._frame
-        self._pending = samples[:, whole:].copy()
-        frames = np.ascontiguousarray(samples[:, :whole].transpose(0, 2, 1), np.float64)
-        frames = frames.reshape(*frames.shape[:2], whole // self._frame, self._frame)
-        energies = np.einsum("scft,scft->sf", frames, frames)
-        offsets = np.square(frames.sum(axis=3)).sum(axis=1) / self._frame
-        self._energies += energies.sum(axis=1)
-        self._variances.append(np.maximum(energies - offsets, 0))
+        self.length += block.shape[1]
+        head, rest = np.split(block.mT, [self.frame - self._pending.shape[2]], axis=2)
+        self._pending = np.concatenate([self._pending, head], axis=2)
+        if self._pending.shape[2] == self.frame:
+            self._add_frames(self._pending[:, :, None])
+            whole, tail = np.split(rest, [rest.shape[2] - rest.shape[2] % self.frame], axis=2)
+            if whole.size:
+                self._add_frames(whole.reshape(*whole.shape[:2], -1, self.frame))
+            self._pending = tail.copy()
+
+    def finish(self) -> None:
+        """Take in the last, short frame. Call it before reading the measures."""
+        if self._pending.size:
+            self._add_frames(self._pending[:, :, None])
+            self._pending = self._pending[..., :0]
 
     def levels_db(self) -> NDArray[np.float64]:
         """Each source's RMS level over all channels, in dB relative to full scale."""
-        _, pending, channels = self._pending.shape
-        length = self._frame * sum(each.shape[1] for each in self._variances) + pending
-        energies = self._energies + np.square(self._pending, dtype=np.float64).sum(axis=(1, 2))
-        powers = np.maximum(energies / (length * channels), 10 ** (FLOOR_DB / 10))
-        levels: NDArray[np.float64] = 10 * np.log10(powers)
+        powers = (self._sound + self._offsets).mean(axis=1) / self.length
+        levels: NDArray[np.float64] = 10 * np.log10(np.maximum(powers, 10 ** (FLOOR_DB / 10)))
         return levels
 
-    def active_shares(self) -> NDArray[np.float64]:
-        """The share of the frames in which each source sounds. A constant offset is no sound."""
-        variances = np.concatenate(self._variances, axis=1)
-        usual = np.array([_usual(each) for each in variances])
-        thresholds = np.maximum(
-            usual * 10 ** (-ACTIVE_RANGE_DB / 10), usual.max() * 10 ** (-AUDIBLE_RANGE_DB / 10)
-        )
-        leakage = variances.max(axis=0) * 10 ** (-LEAKAGE_DB / 10)
-        active = variances > np.maximum(thresholds[:, None], leakage)
-        shares: NDArray[np.float64] = active.mean(axis=1)
-        return shares
+    def channel_levels(self, source: int) -> ChannelLevels:
+        rms = np.sqrt(self._sound[source] / self.length)
+        return ChannelLevels(rms, self._lowest[source], self._highest[source])
 
+    def frame_powers(self) -> NDArray[np.float64]:
+        """(sources, frames), summed over the channels. A constant offset is no sound."""
+        return np.concatenate(self._frames, axis=1)
 
-def _usual(energies: NDArray[np.float64]) -> float:
-    """The frame energy that has half of the total above it, which no silence can move."""
-    ascending = np.sort(energies)
-    totals = np.cumsum(ascending)
-    return float(ascending[np.searchsorted(totals, totals[-1] / 2)])
+    def _add_frames(self, frames: NDArray[np.floating]) -> None:
+        """Takes (sources, channels, frames, samples)."""
+        lowest, highest = frames.min(axis=(2, 3)), frames.max(axis=(2, 3))
+        np.minimum(self._lowest, lowest, out=self._lowest)
+        np.maximum(self._highest, highest, out=self._highest)
+        if not 1 / _SINGLE_RANGE < max(-lowest.min(), highest.max()) < _SINGLE_RANGE:
+            frames = frames.astype(np.float64)
+        size = frames.shape[3]
+        means = np.einsum("scft->scf", frames) / size
+        centred = frames - means[..., None]
+        energies = np.vecdot(centred, centred).astype(np.float64)
+        self._sound += energies.sum(axis=2)
+        self._offsets += size * np.square(means, dtype=np.float64).sum(axis=2)
+        self._frames.append(energies.sum(axis=1) / size)

@@ -1,7 +1,10 @@
+import io
 import re
 import threading
+import zipfile
 
 import pytest
+import soundfile
 
 from app.http.waiting import preferred_wait
 from tests.jobs.samples import post, stored
@@ -49,6 +52,21 @@ def test_a_file_name_is_only_a_label(client, backend):
     job_id = post(client, name=name).json()["id"]
     assert stored(backend) == {f"jobs/{job_id}/audio/0"}
     assert backend.store.get("local", job_id).uploads["audio"] == [name]
+
+
+def test_downloads_follow_the_format_and_the_microphone(client, backend):
+    assert post(client, microphone=3).json()["code"] == "invalid_option"
+    job = post(client, format="flac16", microphone="nearest").headers["location"]
+    run_next(backend, threading.Event())
+    source = client.get(f"{job}/sources/1")
+    assert source.headers["content-type"] == "audio/flac"
+    assert "source_1.flac" in source.headers["content-disposition"]
+    assert soundfile.info(io.BytesIO(source.content)).channels == 1
+    assert client.get(f"{job}/sources/1", headers={"range": "bytes=0-3"}).content == b"fLaC"
+    with zipfile.ZipFile(io.BytesIO(client.get(f"{job}/archive").content)) as archive:
+        assert archive.read("source_1.flac") == source.content
+        assert archive.read("speakers.rttm").startswith(b"SPEAKER meeting 1 ")
+        assert b"\tsource_1\n" in archive.read("speakers.labels.txt")
 
 
 def test_a_source_honours_ranges_head_and_etags(client, backend):
