@@ -13,12 +13,19 @@ from unmingle.separation.mixing import Mixing
 
 
 def score_sources(
-    references: Sequence[Recording], images: Sequence[Recording], mixing: Mixing, progress: Progress
+    references: Sequence[Recording],
+    lined_up: Sequence[Recording],
+    images: Sequence[Recording],
+    mixing: Mixing,
+    progress: Progress,
 ) -> tuple[list[SourceScores], list[int]]:
-    """Each image's scores, and the references that were left over. Both count from 1."""
+    """Each image's scores, and the references that were left over. Both count from 1.
+
+    `lined_up` holds the references on the timeline on which the mixing was fitted.
+    """
     progress(STAGE, 0)
     scores = bss_eval.evaluate(references, images, between(progress, 0, 0.8))
-    directions = principal_directions(references, mixing.window, between(progress, 0.8, 1))
+    directions = principal_directions(lined_up, mixing.window, between(progress, 0.8, 1))
     table = {measure: getattr(scores, measure) for measure in MEASURES}
     table["mer"] = mer(mixing.columns, directions[: len(mixing.columns)])
 

@@ -1,0 +1,26 @@
+"""How one timeline runs against another."""
+
+from dataclasses import dataclass
+
+STAGE = "synchronizing"
+
+MAX_OFFSET_SECONDS = 90
+MAX_DRIFT = 500e-6
+
+
+@dataclass(frozen=True)
+class Clock:
+    """What happens at sample `n` of some timeline is at `offset + (1 + drift) * n` of this one."""
+
+    offset: float = 0
+    drift: float = 0
+
+    def at(self, sample: float) -> float:
+        return self.offset + (1 + self.drift) * sample
+
+    def inverse(self) -> "Clock":
+        return Clock(-self.offset / (1 + self.drift), -self.drift / (1 + self.drift))
+
+    def after(self, first: "Clock") -> "Clock":
+        """The clock that goes through `first`, and then through this one."""
+        return Clock(self.at(first.offset), self.drift + first.drift + self.drift * first.drift)
