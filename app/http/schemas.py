@@ -82,6 +82,7 @@ class Capabilities(BaseModel):
     methods: dict[str, dict[str, Any]] = Field(description="Each method's settings and defaults.")
     best: str = Field(description="The method that `best` stands for.")
     options: dict[str, Any] = Field(description="The JSON Schema of the form's options.")
+    formats: list[str] = Field(description="What is read, by the usual endings of file names.")
     limits: ServiceLimits
 
 

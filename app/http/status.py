@@ -6,6 +6,7 @@ from fastapi import APIRouter, Request
 
 from app.http.context import Service
 from app.http.schemas import Capabilities, Health
+from unmingle.audio.decoding import FORMATS
 from unmingle.errors import UnmingleError
 from unmingle.options import BEST, METHODS, Options
 
@@ -16,12 +17,13 @@ router = APIRouter(tags=["Service"])
 
 @router.get("/v1/capabilities")
 def get_capabilities(request: Request, service: Service) -> Capabilities:
-    """Show the methods, the options and the limits."""
+    """Show the methods, the options, the formats and the limits."""
     return Capabilities(
         version=request.app.version,
         methods={name: dict(defaults) for name, defaults in METHODS.items()},
         best=BEST,
         options=Options.model_json_schema(),
+        formats=list(FORMATS),
         limits=service.backend.settings.limits,
     )
 

@@ -32,6 +32,16 @@ def test_one_signal_is_refused(second):
     assert code(ONE, second) == "no_spatial_information"
 
 
+@pytest.mark.parametrize("dither", [0, 1])
+def test_a_quiet_16_bit_copy_is_refused_but_a_quiet_second_microphone_is_not(dither):
+    def rounded(*channels):
+        noise = dither * np.random.default_rng(1).triangular(-1, 0, 1, (2, len(ONE)))
+        return np.round(0.02 * 2**15 * np.array(channels) + noise) / 2**15
+
+    assert code(*rounded(ONE, 0.3 * ONE)) == "no_spatial_information"
+    assert code(*rounded(ONE, ONE + 0.05 * OTHER)) is None
+
+
 @pytest.mark.parametrize("gain", [1e-25, 1e-6, 1, 1e25])
 def test_two_signals_pass_at_any_level(gain):
     assert code(gain * ONE, gain * (ONE + 0.02 * OTHER)) is None

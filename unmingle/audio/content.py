@@ -12,6 +12,11 @@ ONE_SIGNAL = 1e-6
 """Channels carry one signal if the second principal component has less than this share of the
 first's power. Rounding a scaled copy to 16 bits leaves less; microphones 1 cm apart give more."""
 
+_STEP = 2.0**-15
+_ROUNDING = 0.4 * _STEP**2
+"""In a quiet recording, rounding to 16 bits leaves more than that share: with dither, a power of
+a quarter of a squared step."""
+
 
 def check_finite(block: Samples, name: str, start: int = 0) -> None:
     """Refuse a block, which begins at sample `start` of `name`, if it holds a NaN or infinity."""
@@ -32,12 +37,16 @@ def check_separable(recording: Recording, progress: Progress = unreported) -> No
         raise InputError(
             "silent_input", "The recording is silent. Check that the right file was exported."
         )
-    if second < ONE_SIGNAL * first:
+    if second < ONE_SIGNAL * first or (second < _ROUNDING and _has_16_bits(recording)):
         raise InputError(
             "no_spatial_information",
             "The channels carry only one signal: the others are silent, or copies of it. "
             "Give a recording from at least two microphones.",
         )
+
+
+def _has_16_bits(recording: Recording) -> bool:
+    return not any(np.fmod(block, _STEP).any() for block, _ in blocks(recording))
 
 
 def _covariance(recording: Recording, progress: Progress) -> NDArray[np.float64]:
