@@ -159,7 +159,7 @@ def test_who_spoke_when_agrees_in_the_metrics_rttm_and_labels(run):
     names = ["source_1", "source_2", "source_1"]
     (first, last), (second,) = (each.intervals for each in metrics.sources)
     turns = [[each.start, each.end] for each in (first, second, last)]
-    np.testing.assert_allclose(turns, expected, atol=0.1)
+    np.testing.assert_allclose(turns, expected, atol=metrics.options.window_ms / 1000)
     assert last.end == 6
     assert metrics.sources[1].active_share == pytest.approx((second.end - second.start) / 6)
 
