@@ -26,6 +26,18 @@ class Admission:
     options: Options
     """As resolved."""
     warnings: list[Notice]
+    limits: Limits
+
+    def recheck(self, counted: Options) -> None:
+        """Check a job of `sources=auto` again, now that the number is known. Raises InputError."""
+        facts = self.input
+        mixture = Header("the recording", facts.rate, facts.channels, facts.samples)
+        try:
+            _check_output(mixture, counted.count, self.limits)
+            cost.check(counted, facts.rate, facts.channels, facts.samples, self.limits)
+        except InputError as error:
+            detail = f"{counted.count} sources were counted. {error.detail}"
+            raise InputError(error.code, detail) from None
 
 
 def admit(
@@ -49,7 +61,7 @@ def admit_headers(
     _check_size(mixture, limits)
     _check_references(references, mixture, limits)
     options = options.resolved(mixture.channels)
-    _check_output(mixture, options.sources, limits)
+    _check_output(mixture, options.count, limits)
     _check_delivery(mixture, options)
     cost.check(options, mixture.rate, mixture.channels, mixture.length, limits)
     facts = InputFacts(
@@ -58,7 +70,7 @@ def admit_headers(
         samples=mixture.length,
         seconds=mixture.length / mixture.rate,
     )
-    return Admission(facts, options, _notices(audio, references) + _padding(audio, mixture))
+    return Admission(facts, options, _notices(audio, references) + _padding(audio, mixture), limits)
 
 
 def admit_scoring(

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -43,7 +43,7 @@ class Result:
 def separate(
     audio: ArrayLike,
     rate: float,
-    sources: int = 3,
+    sources: int | Literal["auto"] = 3,
     method: MethodName | Method = "best",
     seed: int = 0,
     *,

@@ -10,7 +10,7 @@ from unmingle.limits import GIB, Limits
 from unmingle.options import METHODS, Options
 
 _FIT_SECONDS = 60
-_BLOCK_SECONDS = 16
+_BLOCK_SECONDS = 32
 _MOST_POINTS = 2**24
 """Fewer seconds are taken at once where they would make a larger array than this."""
 _POINT_BYTES = 8
@@ -44,8 +44,8 @@ class Plan:
         return cls(
             window,
             hop,
-            fit_frames=frames(_FIT_SECONDS, max(channels, options.sources), 256),
-            block_frames=frames(_BLOCK_SECONDS, channels * options.sources, 32),
+            fit_frames=frames(_FIT_SECONDS, max(channels, options.count), 256),
+            block_frames=frames(_BLOCK_SECONDS, channels * options.count, 32),
         )
 
 
@@ -59,8 +59,8 @@ def check(options: Options, rate: int, channels: int, length: int, limits: Limit
 
 
 def _check_memory(options: Options, plan: Plan, channels: int, frames: int, limits: Limits) -> None:
-    fitting = min(frames, plan.fit_frames) * (2 * channels + 3 * options.sources)
-    applying = min(frames, plan.block_frames) * 3 * channels * options.sources
+    fitting = min(frames, plan.fit_frames) * (2 * channels + 3 * options.count)
+    applying = min(frames, plan.block_frames) * 3 * channels * options.count
     memory = max(fitting, applying) * plan.bins * _POINT_BYTES
     if memory > limits.max_memory_bytes:
         raise InputError(

@@ -57,6 +57,7 @@ class SourceFacts(BaseModel):
     level_db: float = Field(description="RMS level, in dB relative to full scale.")
     active_share: float = Field(description="The share of the recording that its intervals cover.")
     confidence: float = Field(description="The estimated chance that it is well separated.")
+    spare: bool = Field(default=False, description="Silent, since there were fewer sources.")
     delays_ms: list[float | None] = Field(
         description="How much later it reaches each channel than the first live one. Null for a "
         "dead channel, and for a silent source."
@@ -69,6 +70,15 @@ class SourceFacts(BaseModel):
     @property
     def name(self) -> str:
         return f"source_{self.index}"
+
+
+class CountFacts(BaseModel):
+    """What `sources=auto` found."""
+
+    sources: int
+    confidence: float = Field(description="The estimated chance that this number is right.")
+    runner_up: int = Field(description="The next likeliest number.")
+    runner_up_confidence: float
 
 
 class SourceScores(BaseModel):
@@ -107,6 +117,7 @@ class Metrics(BaseModel):
     clocks: list[ClockFacts] | None = Field(
         default=None, description="One entry a file, if there were several."
     )
+    count: CountFacts | None = None
     sampler: SamplerFacts | None = None
     scores: list[SourceScores] | None = None
     unmatched_references: list[int] | None = Field(

@@ -51,7 +51,9 @@ class Options(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
-    sources: int = Field(ge=1, le=MAX_SOURCES, description="How many sources to separate.")
+    sources: Annotated[int, Field(ge=1, le=MAX_SOURCES)] | Literal["auto"] = Field(
+        description="How many sources to separate, or auto to count them."
+    )
     method: MethodName = Field("best", description="The separation method.")
     seed: int = Field(0, ge=0, lt=2**32, description="Seeds every random choice.")
     format: FormatName = Field(
@@ -86,6 +88,11 @@ class Options(BaseModel):
             raise InputError("invalid_option", "; ".join(problems)) from None
 
     @property
+    def count(self) -> int:
+        """The number of sources. Until they are counted, the fewest that there can be."""
+        return 1 if self.sources == "auto" else self.sources
+
+    @property
     def settings(self) -> dict[str, Any]:
         """Those of the method's own settings that are set."""
         return self.model_dump(include={name for each in METHODS.values() for name in each})
@@ -106,7 +113,7 @@ class Options(BaseModel):
         if "aligner" not in defaults and not given.keys() & {"window_ms", "hop_ms"}:
             if seconds is None:
                 return self.model_copy(update={"method": method})
-            settings["window_ms"] = _window_ms(seconds, self.sources)
+            settings["window_ms"] = _window_ms(seconds, self.count)
         if "hop_ms" not in given:
             settings["hop_ms"] *= settings["window_ms"] / defaults["window_ms"]
         if not 2 <= settings["window_ms"] / settings["hop_ms"] <= 16:
@@ -114,10 +121,10 @@ class Options(BaseModel):
                 "invalid_option",
                 f"hop_ms: should be from 1/16 to 1/2 of window_ms ({settings['window_ms']:g})",
             )
-        if "sweeps" in defaults and "sweeps" not in given:
+        if "sweeps" in defaults and "sweeps" not in given and self.sources != "auto":
             settings["sweeps"] = 500 if self.subsets(channels) <= 3 else 2000
         return self.parse({**self.model_dump(), **settings, "method": method})
 
     def subsets(self, channels: int) -> int:
         """How many ways the papers' methods have to explain a point by some of the sources."""
-        return comb(self.sources, min(channels, self.sources))
+        return comb(self.count, min(channels, self.count))

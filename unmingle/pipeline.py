@@ -117,12 +117,14 @@ def separate_recording(
     references = fitted(references, mixture.length)
     check_separable(lineup.whole, between(progress, _LINED_UP, _CHECKED))
     fitting = between(progress, _CHECKED, _FITTED)
-    separator = engine.fit(lineup.shared, admission.options, fitting, method).over(lineup.whole)
+    separator = engine.fit(lineup.shared, admission.options, fitting, method, admission.recheck)
+    separator = separator.over(lineup.whole)
 
     tracks = [new_track(number) for number in range(separator.mixing.columns.shape[2])]
     diagnosis = Diagnosis(separator.mixing, mixture.rate)
     applying = between(progress, _FITTED, written)
-    for block in lineup.returned(diagnosis.watch(separator.blocks(applying))):
+    blocks = lineup.mended(separator.blocks(applying), separator.mixing)
+    for block in lineup.returned(diagnosis.watch(blocks)):
         if lineup.moves:
             diagnosis.add_returned(block)
         for track, image in zip(tracks, block, strict=True):
@@ -130,6 +132,8 @@ def separate_recording(
         applying("writing", tracks[0].length / mixture.length)
 
     order, sources, doubts = diagnosis.findings()
+    for number, source in zip(order, sources, strict=True):
+        source.spare = number >= separator.present
     levels = [diagnosis.channel_levels(number) for number in order]
     delivery = Delivery.of(admission.options, sources, levels)
     for source, microphone in zip(sources, delivery.microphones, strict=True):
@@ -157,6 +161,7 @@ def separate_recording(
         sources=sources,
         timings={},
         clocks=lineup.facts,
+        count=separator.count,
         scores=scores,
         unmatched_references=unmatched,
         **separator.model.diagnostics,

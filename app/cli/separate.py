@@ -95,6 +95,11 @@ def _remove_if_empty(folder: Path) -> None:
 def _report(metrics: Metrics, out: Path, references: list[str]) -> None:
     for warning in metrics.warnings:
         typer.echo(f"warning: {warning.detail} ({warning.code})", err=True)
+    if count := metrics.count:
+        typer.echo(
+            f"Sources counted: {count.sources} (confidence {count.confidence:.2f}). "
+            f"Runner-up: {count.runner_up} ({count.runner_up_confidence:.2f}).\n"
+        )
     print_table(
         ["source"],
         ["level dBFS", "active share", "confidence"],

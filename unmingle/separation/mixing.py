@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
+import numpy as np
+
 from unmingle.separation.arrays import Columns, Covariances, Frequencies
 
 
@@ -18,6 +20,15 @@ class Mixing:
     """At unit length. For a method with covariances, these are their principal directions."""
     covariances: Covariances | None = None
     """At unit trace."""
+
+    def padded(self, sources: int) -> Self:
+        """The same with zeros for spare sources, up to so many in all."""
+        none, spare = (0, 0), (0, sources - self.columns.shape[2])
+        covariances = self.covariances
+        if covariances is not None:
+            covariances = np.pad(covariances, [none, spare, none, none])
+        columns = np.pad(self.columns, [none, none, spare])
+        return replace(self, columns=columns, covariances=covariances)
 
     def reordered(self, order: Sequence[int]) -> Self:
         """The same with source `order[n]` in place n."""

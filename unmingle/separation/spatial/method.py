@@ -48,13 +48,15 @@ class Spatial:
         components = min(rank, _MOST_COMPONENTS, sources + _SPARE_COMPONENTS)
         mixture = Mixture.whitened(excerpts, frequencies, components)
         if not is_sustained(excerpts, frequencies):
-            shapes, _ = _shapes(mixture, sources, self.aligner or Search(), rng, progress)
+            shapes, _ = fit_shapes(mixture, sources, self.aligner or Search(), rng, progress)
             return SpatialModel(mixture.whitening, shapes, frequencies)
 
         members, share = [], 1 / len(_COMMITTEE_STARTS_HZ)
         for done, start in enumerate(_COMMITTEE_STARTS_HZ):
             part = between(progress, done * share, (done + 1) * share)
-            shapes, shares = _shapes(mixture, sources, self.aligner or Search((start,)), rng, part)
+            shapes, shares = fit_shapes(
+                mixture, sources, self.aligner or Search((start,)), rng, part
+            )
             if not done:
                 first = shares
             shapes = np.ascontiguousarray(shapes[:, matching_order(first, shares, excerpts)])
@@ -63,7 +65,7 @@ class Spatial:
         return Committee(members)
 
 
-def _shapes(
+def fit_shapes(
     mixture: Mixture, sources: int, aligner: Aligner, rng: np.random.Generator, progress: Progress
 ) -> tuple[Shapes, Powers]:
     """Each source's shapes, and its shares of the points."""

@@ -1,0 +1,1 @@
+"""How many sources a recording holds."""

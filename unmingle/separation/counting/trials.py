@@ -1,0 +1,45 @@
+"""Quick fits of 2, 3, ... sources to the band that holds speech."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+from unmingle.cost import Plan
+from unmingle.options import MAX_SOURCES, Options
+from unmingle.progress import Progress, between
+from unmingle.separation.alignment.search import Search
+from unmingle.separation.arrays import Frequencies, Spectra
+from unmingle.separation.conditioning import Conditioned
+from unmingle.separation.counting.contrasts import contrasts
+from unmingle.separation.excerpts import excerpts, occupied_bins
+from unmingle.separation.spatial.method import fit_shapes
+from unmingle.separation.stft import Stft
+from unmingle.separation.whitening import Mixture
+
+_STFT = Options(sources=2, method="spatial", window_ms=192, hop_ms=64)
+_MOST_FRAMES = 512
+_TOP_HZ = 4000
+_MOST_COMPONENTS = 4
+_ALIGNER = Search(((500, 1500),))
+
+
+def speech_band(spectra: Spectra, frequencies: Frequencies, rank: int) -> Mixture:
+    band = min(occupied_bins(spectra), int(np.searchsorted(frequencies, _TOP_HZ, "right")))
+    return Mixture.whitened(spectra[:band], frequencies[:band], min(rank, _MOST_COMPONENTS))
+
+
+def trials(audio: Conditioned, seed: int, progress: Progress) -> Iterator[NDArray[np.float64]]:
+    """The contrasts of each fit in turn, from that of two sources on."""
+    mixture = _sample(audio, between(progress, 0, 0.3))
+    for sources in range(2, MAX_SOURCES + 1):
+        part = between(progress, 0.1 * (sources + 1), 0.1 * (sources + 2))
+        shapes, _ = fit_shapes(mixture, sources, _ALIGNER, np.random.default_rng(seed), part)
+        yield contrasts(mixture, shapes)
+
+
+def _sample(audio: Conditioned, progress: Progress) -> Mixture:
+    plan = Plan.of(_STFT, audio.recording.rate, audio.recording.channels)
+    stft = Stft(audio.recording.rate, plan.window, plan.hop)
+    spectra = excerpts(audio, stft, min(plan.fit_frames, _MOST_FRAMES), progress)
+    return speech_band(spectra, stft.frequencies, audio.rank)
