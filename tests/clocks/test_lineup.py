@@ -8,6 +8,7 @@ import pytest
 import soundfile
 
 from tests.clocks.recorders import RATE, files, recorded, side_by_side, talkers
+from tests.separation.drawn import sdr
 from unmingle.audio.files import AudioFile
 from unmingle.clocks.clock import Clock
 from unmingle.clocks.lineup import Lineup
@@ -78,6 +79,14 @@ def test_images_sum_to_every_file_everywhere(run):
     assert [each.drift_ppm for each in metrics.clocks] == pytest.approx([0, 300, -150], abs=1)
     levels = 10 * np.log10(np.mean(images**2, axis=(1, 2)))
     assert [each.level_db for each in metrics.sources] == pytest.approx(levels, abs=1e-3)
+
+
+@pytest.mark.parametrize(("channels", "least_db"), [(2, 1), (3, 4)])
+def test_before_a_recorder_starts_the_others_do_what_they_can(run, channels, least_db):
+    truths = talkers(12.5, channels)
+    images, _ = run(truths[..., :-1].sum(axis=0), recorded(truths[..., -1:], 4).sum(axis=0))
+    before = np.s_[:, : 4 * RATE, :-1]
+    assert sdr(truths[before], images[before]).mean() > least_db
 
 
 def test_files_of_one_clock_give_the_samples_of_one_file(run):

@@ -1,4 +1,4 @@
 """Lining up files from separate recorders, which start and run as each one pleases.
 
-Reading order: `clock`, `retiming`, `offset`, `drift`, `matching`, `lineup`, `returning`.
+Reading order: `clock`, `retiming`, `offset`, `drift`, `matching`, `lineup`, `gaps`, `returning`.
 """

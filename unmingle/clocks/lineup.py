@@ -10,6 +10,7 @@ from typing import Self
 
 from unmingle.audio.tracks import Stack
 from unmingle.clocks.clock import MAX_OFFSET_SECONDS, Clock
+from unmingle.clocks.gaps import mended
 from unmingle.clocks.matching import Placed, place
 from unmingle.clocks.retiming import Channels, Retimed
 from unmingle.clocks.returning import returned
@@ -17,6 +18,7 @@ from unmingle.errors import Notice
 from unmingle.metrics import ClockFacts
 from unmingle.progress import Progress
 from unmingle.recording import Recording, Samples
+from unmingle.separation.mixing import Mixing
 
 
 @dataclass(frozen=True)
@@ -63,7 +65,7 @@ class Lineup:
     def shared(self) -> Recording:
         """The whole without the ends at which some recorder is off, which pass for a source."""
         whole = self.whole
-        start = math.ceil(max(clock.inverse().offset for clock in self.clocks))
+        start = max(self._starts)
         stop = max(min(self._ends), whole.length - 2 * MAX_OFFSET_SECONDS * whole.rate)
         if not self.moves or stop - start < whole.rate:
             return whole
@@ -77,6 +79,14 @@ class Lineup:
         pairs = zip(firsts, self.files, strict=False)
         return self._stacked([Channels(image, first, file.channels) for first, file in pairs])
 
+    def mended(self, blocks: Iterable[Samples], mixing: Mixing) -> Iterable[Samples]:
+        """Blocks of images of the whole, with new ones wherever some recorder is off."""
+        if not self.moves:
+            return blocks
+        each = zip(self.files, self._starts, self._ends, strict=True)
+        spans = [range(start, end) for file, start, end in each for _ in range(file.channels)]
+        return mended(blocks, self.whole, spans, mixing)
+
     def returned(self, blocks: Iterable[Samples]) -> Iterable[Samples]:
         """Blocks of images, from the common timeline to the files' own."""
         return returned(blocks, self.files, self.clocks, self.folder) if self.moves else blocks
@@ -86,6 +96,10 @@ class Lineup:
             length = max(self._ends)
             parts = [Retimed(*pair, length) for pair in zip(parts, self.clocks, strict=True)]
         return Stack(parts) if len(parts) > 1 else parts[0]
+
+    @property
+    def _starts(self) -> list[int]:
+        return [math.ceil(clock.inverse().offset) for clock in self.clocks]
 
     @property
     def _ends(self) -> list[int]:

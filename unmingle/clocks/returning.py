@@ -67,14 +67,14 @@ def _part(track: Recording, file: Recording, back: Clock, start: int, stop: int)
         retimed = Retimed(track, back, file.length)
         images[..., :count] = retimed.read(start, start + count).T.reshape(sources, -1, count)
         if not retimed.exact:
-            _complete(images[..., :count], padded(file, start, start + count).T, file.rate)
+            complete(images[..., :count], padded(file, start, start + count).T, file.rate)
     return images.mT
 
 
-def _complete(images: Samples, whole: Samples, rate: int) -> None:
-    """Give what interpolation lost of `whole` to (sources, channels, samples), by their power.
+def complete(images: Samples, whole: Samples, rate: int) -> None:
+    """Give what is missing of `whole` to (sources, channels, samples), by their power, in place.
 
-    Where the file is digitally silent, what interpolation spilled there is taken out.
+    Where the file is digitally silent, what spilled there is taken out.
     """
     size = round(_POWER_SECONDS * rate) | 1
     powers = ndimage.uniform_filter1d(np.square(images, dtype=np.float64), size)
