@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from tests.separation import drawn
-from unmingle.separation.spatial import sustained
+from unmingle.separation.spatial import smoothing, sustained
 from unmingle.separation.spatial.sustained import SecondOpinion, sustain
 from unmingle.separation.stft import Stft
 from unmingle.separation.whitening import Whitening
@@ -32,7 +32,7 @@ def test_smoothing_follows_the_delays_and_mends_swapped_bins(dead):
     swapped = covariances.copy()
     swapped[10::20] = swapped[10::20, ::-1]
     np.testing.assert_allclose(
-        sustained._smoothed(swapped, STFT.frequencies), covariances, atol=0.2
+        smoothing.along_delays(swapped, STFT.frequencies), covariances, atol=0.2
     )
 
 

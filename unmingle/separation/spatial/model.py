@@ -1,7 +1,7 @@
 """What `spatial` learns from a recording, and how it separates a block with that."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -19,6 +19,7 @@ from unmingle.separation.arrays import (
 from unmingle.separation.spatial import tying
 from unmingle.separation.spatial.clustering import posteriors
 from unmingle.separation.spatial.full_rank import FullRank
+from unmingle.separation.spatial.newcomer import Newcomer
 from unmingle.separation.spatial.shapes import Shapes, at_microphones
 from unmingle.separation.spatial.sustained import SecondOpinion
 from unmingle.separation.whitening import Whitening
@@ -52,8 +53,12 @@ class SpatialModel:
         return unit_columns(np.take_along_axis(powers, longest[..., None, None], 3)[..., 0].mT)
 
     def apply(self, block: Spectra, *, progress: Progress = unreported) -> Images:
-        fitted = self.adapt(block, progress)
+        newcomer = Newcomer.find(block, self.whitening, self.shapes, self.frequencies)
+        model = replace(self, shapes=newcomer.shapes) if newcomer else self
+        fitted = model.adapt(block, progress)
         images = fitted.images(self.whitening.backward)
+        if newcomer:
+            images = newcomer.handed_over(images)
         if self.second_opinion:
             self.second_opinion.blend(images, block, fitted.spectra)
         return images

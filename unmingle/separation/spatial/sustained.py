@@ -6,24 +6,20 @@ frequency, once its delay is taken out, and a whole neighbourhood of points vote
 """
 
 from dataclasses import dataclass
-from typing import Self, TypeVar
+from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy import fft, ndimage
+from scipy import ndimage
 
-from unmingle.separation.alignment.delays import LONGEST_SECONDS, phases_of
-from unmingle.separation.arrays import TINY, Covariances, Frequencies, Images, Spectra, power
+from unmingle.separation.arrays import TINY, Frequencies, Images, Spectra, power
 from unmingle.separation.spatial.clustering import posteriors
-from unmingle.separation.spatial.shapes import Shapes, at_microphones, whitened
+from unmingle.separation.spatial.shapes import Shapes
+from unmingle.separation.spatial.smoothing import over_bins, smooth_shapes
 from unmingle.separation.whitening import Whitening
-
-Scalar = TypeVar("Scalar", np.float32, np.complex128)
 
 _SUSTAINED = 0.32
 """Halfway between the development set's most sustained speech and its least sustained music."""
 _WEIGHT = 0.6
-_SMOOTH_HZ = 100
 _VOTING_FRAMES = 21
 _VOTES = 6
 
@@ -35,15 +31,14 @@ class SecondOpinion:
 
     @classmethod
     def of(cls, shapes: Shapes, whitening: Whitening, frequencies: Frequencies) -> Self:
-        smooth = _smoothed(at_microphones(shapes, whitening), frequencies)
-        return cls(whitened(smooth, whitening), frequencies)
+        return cls(smooth_shapes(shapes, whitening, frequencies), frequencies)
 
     def blend(self, images: Images, block: Spectra, whitened: Spectra) -> None:
         """Move `images` towards a mask in which the louder points nearby are a point's prior."""
         magnitudes = np.sqrt(power(block).sum(axis=1, keepdims=True))
         shares = posteriors(whitened, self.smooth_shapes, None)
         for _ in range(_VOTES):
-            votes = _over_bins(shares * magnitudes, self.frequencies)
+            votes = over_bins(shares * magnitudes, self.frequencies)
             votes = np.abs(ndimage.uniform_filter1d(votes, _VOTING_FRAMES)) + 1e-9
             priors = votes / votes.sum(axis=1, keepdims=True) + 0.003
             shares = posteriors(whitened, self.smooth_shapes, priors)
@@ -64,22 +59,3 @@ def sustain(spectra: Spectra, frequencies: Frequencies) -> float:
     detail -= detail.mean(axis=0)
     weighted = np.sqrt(powers[:, 4:]) * detail[:, 4:]
     return float((weighted * detail[:, :-4]).sum() / (abs((weighted * detail[:, 4:]).sum()) + TINY))
-
-
-def _smoothed(covariances: Covariances, frequencies: Frequencies) -> Covariances:
-    """Each source's covariances averaged over nearby bins, along its delays."""
-    length = fft.next_fast_len(16 * (len(frequencies) - 1))
-    lags = fft.fftfreq(length, frequencies[1])
-    near = np.abs(lags) < LONGEST_SECONDS
-    loudest = np.einsum("fnii->i", covariances).real.argmax()  # The first may be dead.
-    responses = fft.ifft(phases_of(covariances[..., loudest]), length, axis=0)[near]
-    delays = lags[near][responses.real.argmax(axis=0)]
-    steering = np.exp(-2j * np.pi * frequencies[:, None, None] * delays)
-    turns = steering[..., :, None] * steering[..., None, :].conj()
-    return np.asarray(_over_bins(covariances * turns.conj(), frequencies) * turns)
-
-
-def _over_bins(values: NDArray[Scalar], frequencies: Frequencies) -> NDArray[Scalar]:
-    """The mean under a triangular window."""
-    width = int(_SMOOTH_HZ / frequencies[1]) | 1
-    return ndimage.uniform_filter1d(ndimage.uniform_filter1d(values, width, axis=0), width, axis=0)
