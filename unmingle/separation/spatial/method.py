@@ -8,7 +8,7 @@ from unmingle.progress import Progress, between, unreported
 from unmingle.separation.alignment.search import Search
 from unmingle.separation.arrays import Frequencies, Powers, Spectra
 from unmingle.separation.columns.ssdc import Ssdc
-from unmingle.separation.spatial import tying
+from unmingle.separation.spatial import places, tying
 from unmingle.separation.spatial.clustering import cluster, weighted_shapes
 from unmingle.separation.spatial.committee import Committee, matching_order
 from unmingle.separation.spatial.model import SpatialModel
@@ -24,6 +24,9 @@ _SPARE_COMPONENTS = 2
 _MOST_COMPONENTS = 8
 _FREE_STEPS = 10
 _TIED_STEPS = 4
+_MOST_MOVES = 3
+_FRAMES_TO_MOVE = 400
+"""Fewer are too few to tell one more place by."""
 _COMMITTEE_STARTS_HZ = ((300, 1000), (100, 500), (500, 1500), (200, 800), (1000, 3000))
 """On sustained sound the score can't tell a good start from a bad one, so each gets a vote."""
 
@@ -48,8 +51,7 @@ class Spatial:
         components = min(rank, _MOST_COMPONENTS, sources + _SPARE_COMPONENTS)
         mixture = Mixture.whitened(excerpts, frequencies, components)
         if not is_sustained(excerpts, frequencies):
-            shapes, _ = fit_shapes(mixture, sources, self.aligner or Search(), rng, progress)
-            return SpatialModel(mixture.whitening, shapes, frequencies)
+            return self._fit_speech(excerpts, mixture, sources, rng, progress)
 
         members, share = [], 1 / len(_COMMITTEE_STARTS_HZ)
         for done, start in enumerate(_COMMITTEE_STARTS_HZ):
@@ -61,8 +63,35 @@ class Spatial:
                 first = shares
             shapes = np.ascontiguousarray(shapes[:, matching_order(first, shares, excerpts)])
             opinion = SecondOpinion.of(shapes, mixture.whitening, frequencies)
-            members.append(SpatialModel(mixture.whitening, shapes, frequencies, opinion))
+            members.append(
+                SpatialModel(mixture.whitening, shapes, range(sources), frequencies, opinion)
+            )
         return Committee(members)
+
+    def _fit_speech(
+        self,
+        excerpts: Spectra,
+        mixture: Mixture,
+        sources: int,
+        rng: np.random.Generator,
+        progress: Progress,
+    ) -> SpatialModel:
+        """Fit one place more than before, for as long as it proves to be where a talker moved."""
+        moves = _MOST_MOVES if excerpts.shape[2] >= _FRAMES_TO_MOVE else 0
+        for extra in range(moves + 1):
+            part = between(progress, 1 - 0.5**extra, 1 - 0.5 ** (extra + 1)) if moves else progress
+            shapes, shares = fit_shapes(
+                mixture, sources + extra, self.aligner or Search(), rng, part
+            )
+            owners = (
+                places.owners(excerpts, shares, mixture.frequencies, sources)
+                if extra
+                else range(sources)
+            )
+            if owners is None:
+                break
+            model = SpatialModel(mixture.whitening, shapes, owners, mixture.frequencies)
+        return model
 
 
 def fit_shapes(

@@ -1,6 +1,6 @@
 """What `spatial` learns from a recording, and how it separates a block with that."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -19,7 +19,7 @@ from unmingle.separation.arrays import (
 from unmingle.separation.spatial import tying
 from unmingle.separation.spatial.clustering import posteriors
 from unmingle.separation.spatial.full_rank import FullRank
-from unmingle.separation.spatial.newcomer import Newcomer
+from unmingle.separation.spatial.newcomer import find_newcomer
 from unmingle.separation.spatial.shapes import Shapes, at_microphones
 from unmingle.separation.spatial.sustained import SecondOpinion
 from unmingle.separation.whitening import Whitening
@@ -31,17 +31,22 @@ _STEPS_A_ROUND = 5
 
 @dataclass(frozen=True)
 class SpatialModel:
-    """Each source is one full covariance in each bin."""
+    """Each place from which a source sounds is one full covariance in each bin."""
 
     whitening: Whitening
     shapes: Shapes
+    owners: Sequence[int]
+    """For each of those places, its source."""
     frequencies: Frequencies
     second_opinion: SecondOpinion | None = None
     diagnostics: Mapping[str, Any] = field(default_factory=dict)
 
     @cached_property
     def covariances(self) -> Covariances:
-        return at_microphones(self.shapes, self.whitening)
+        """Of each source's first place."""
+        return at_microphones(
+            self.shapes[:, np.unique(self.owners, return_index=True)[1]], self.whitening
+        )
 
     @cached_property
     def columns(self) -> Columns:
@@ -53,12 +58,12 @@ class SpatialModel:
         return unit_columns(np.take_along_axis(powers, longest[..., None, None], 3)[..., 0].mT)
 
     def apply(self, block: Spectra, *, progress: Progress = unreported) -> Images:
-        newcomer = Newcomer.find(block, self.whitening, self.shapes, self.frequencies)
-        model = replace(self, shapes=newcomer.shapes) if newcomer else self
+        model = self
+        if newcomer := find_newcomer(block, self.whitening, self.shapes, self.frequencies):
+            owners = [*self.owners, self.owners[newcomer.nearest]]
+            model = replace(self, shapes=newcomer.shapes, owners=owners)
         fitted = model.adapt(block, progress)
-        images = fitted.images(self.whitening.backward)
-        if newcomer:
-            images = newcomer.handed_over(images)
+        images = model.by_source(fitted.images(self.whitening.backward))
         if self.second_opinion:
             self.second_opinion.blend(images, block, fitted.spectra)
         return images
@@ -79,3 +84,10 @@ class SpatialModel:
             progress("separating", done / _ROUNDS)
         model.hedge(priors)
         return model
+
+    def by_source(self, images: Images) -> Images:
+        """The images of each source's places, added up."""
+        if list(self.owners) == list(range(len(self.owners))):
+            return images
+        places = (np.equal(self.owners, source) for source in range(max(self.owners) + 1))
+        return np.stack([images[:, each].sum(axis=1) for each in places], axis=1)

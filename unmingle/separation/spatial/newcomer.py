@@ -1,66 +1,44 @@
-"""Follows a talker who moves.
+"""Finds sound from a place that the excerpts didn't show, as when a talker has moved.
 
-A move of a hand's breadth changes a room's echoes completely, and the talker then fits their own
-shapes no better than anyone else's. So each block offers one more cluster, free
-to take any shape. If that comes to own whole frames, it is fitted as a source of its own, and its
-image goes to the talker whose direct sound comes from nearest to it.
+Each block offers one more cluster, free to take any shape. If that comes to own whole frames, it is
+a new place, and belongs to the talker of the nearest known one.
 """
 
-from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple
 
 import numpy as np
 
-from unmingle.separation.arrays import (
-    TINY,
-    Covariances,
-    Frequencies,
-    Images,
-    Powers,
-    Spectra,
-    power,
-)
-from unmingle.separation.spatial import tying
+from unmingle.separation.arrays import Frequencies, Powers, Spectra
+from unmingle.separation.spatial import places, tying
 from unmingle.separation.spatial.clustering import cluster, posteriors, weighted_shapes
 from unmingle.separation.spatial.shapes import Shapes, at_microphones
-from unmingle.separation.spatial.smoothing import direct_delays
 from unmingle.separation.whitening import Whitening
 
-_SPEECH_HZ = 4000
 _STEPS = 6
-_OWNED = 0.6
-"""The newcomer owns a frame if it has this share of the frame's magnitudes."""
-_NOTABLE = 0.03
-"""It is there if the frames that it owns hold this share of the block's magnitudes."""
-_SECONDS_A_DB = 3e-5
-"""How a level difference weighs against a delay. Microphones in one spot have only the first."""
 
 
-@dataclass(frozen=True)
-class Newcomer:
+class Newcomer(NamedTuple):
     shapes: Shapes
-    """The known sources' and, last, its own."""
-    owner: int
+    """The known places' and, last, its own."""
+    nearest: int
 
-    @classmethod
-    def find(
-        cls, block: Spectra, whitening: Whitening, known: Shapes, frequencies: Frequencies
-    ) -> Self | None:
-        whitened, band = whitening(block), slice(int(_SPEECH_HZ / frequencies[1]))
-        shares = _with_free_cluster(whitened[band], known[band], frequencies)
-        magnitudes = np.sqrt(power(block[band]).sum(axis=1))
-        its, frames = (shares[:, -1] * magnitudes).sum(axis=0), magnitudes.sum(axis=0)
-        if frames[its > _OWNED * frames].sum() <= _NOTABLE * frames.sum() + TINY:
-            return None
-        shares = _with_free_cluster(whitened, known, frequencies)
-        shapes = weighted_shapes(whitened, shares * tying.priors(shares, frequencies) ** 2)
-        shapes[:, :-1] = known
-        return cls(shapes, _nearest_to_last(at_microphones(shapes, whitening), frequencies))
 
-    def handed_over(self, images: Images) -> Images:
-        """The known sources' images, with the newcomer's added to its owner's."""
-        images[:, self.owner] += images[:, -1]
-        return np.ascontiguousarray(images[:, :-1])
+def find_newcomer(
+    block: Spectra, whitening: Whitening, known: Shapes, frequencies: Frequencies
+) -> Newcomer | None:
+    whitened, band = whitening(block), slice(int(places.SPEECH_HZ / frequencies[1]))
+    its = _with_free_cluster(whitened[band], known[band], frequencies)[:, -1:]
+    owned = places.owned_frames(block[band], its)
+    if not owned.any():
+        return None
+    covariances = [
+        at_microphones(known, whitening)[band],
+        places.heard_in(block[band], its * owned),
+    ]
+    apart = places.distances(np.concatenate(covariances, axis=1), frequencies[band])
+    its = _with_free_cluster(whitened, known, frequencies)[:, -1:]
+    shapes = np.concatenate([known, weighted_shapes(whitened, its * owned)], axis=1)
+    return Newcomer(shapes, int(apart[-1].argmin()))
 
 
 def _with_free_cluster(whitened: Spectra, known: Shapes, frequencies: Frequencies) -> Powers:
@@ -76,10 +54,3 @@ def _with_free_cluster(whitened: Spectra, known: Shapes, frequencies: Frequencie
         shapes[:, :-1] = known
         shares = cluster(whitened, shapes, tying.priors(shares, frequencies))
     return shares
-
-
-def _nearest_to_last(covariances: Covariances, frequencies: Frequencies) -> int:
-    """The source whose delays and levels at the microphones are most like the last one's."""
-    levels_db = 10 * np.log10(np.einsum("fnii->ni", covariances).real / len(covariances) + 1e-6)
-    places = np.hstack([direct_delays(covariances, frequencies), _SECONDS_A_DB * levels_db])
-    return int(np.abs(places[:-1] - places[-1]).sum(axis=1).argmin())

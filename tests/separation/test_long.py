@@ -1,0 +1,78 @@
+"""Recordings that are longer than what a method learns from."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tests.separation import drawn
+from tests.separation.test_engine import RATE, assert_sums_to, fitted, images_of
+from unmingle.options import METHODS, Options
+from unmingle.recording import ArrayRecording
+from unmingle.separation import engine, excerpts
+
+
+def test_a_talker_first_heard_near_the_end_and_one_who_is_away_keep_their_tracks(rng):
+    images = drawn.scene(rng, 2, 3, seconds=601)
+    images[0, 100 * RATE : 400 * RATE] = 0
+    images[2, : 585 * RATE] = 0
+    found = images_of(fitted(images.sum(axis=0), 3, method="spatial"))
+    assert drawn.sdr(images, found).min() > 6
+    assert_sums_to(found, images.sum(axis=0))
+
+
+def test_a_rare_place_is_among_the_excerpts(rng):
+    places = rng.normal(size=(3, 100))
+    heard = np.where(rng.random(3000) < 0.5, 0, 1)
+    heard[2900:2905] = 2
+    signatures = (places[heard] + 0.5 * rng.normal(size=(3000, 100))).astype(np.float32)
+    chosen = excerpts.choose(signatures, np.ones(3000), 60)
+    assert len(set(chosen)) == 60
+    assert np.count_nonzero(heard[chosen] == 2) >= 3
+
+
+def moved(rng, seconds, at):
+    """Three talkers, of whom the last goes on from a place beside the first they had."""
+    places = drawn.scene(rng, 2, 8, seconds=seconds)[[0, 3, 6, 7]]
+    gates = np.repeat(rng.random((4, seconds // 2)) < 0.5, 2 * RATE, axis=1)
+    gates[2, at * RATE :] = gates[3, : at * RATE] = False
+    places *= gates[..., None]
+    return np.stack([places[0], places[1], places[2] + places[3]])
+
+
+def test_both_places_of_a_talker_who_moves_are_learned(rng):
+    images = moved(rng, 80, at=40)
+    separator = fitted(images.sum(axis=0), 3, method="spatial")
+    assert len(separator.model.owners) == 4
+    assert drawn.sdr(images, images_of(separator)).min() > 9
+
+
+def test_a_place_that_was_not_learned_goes_to_the_nearest_talker(rng):
+    images = moved(rng, 80, at=50)
+    mixture, after = images.sum(axis=0), slice(50 * RATE, None)
+    separator = fitted(mixture[: 50 * RATE], 3, method="spatial")
+    found = images_of(separator.over(ArrayRecording(mixture, RATE)))
+    assert drawn.sdr(images, found).min() > 9
+    assert drawn.sdr(images[:, after], found[:, after]).min() > 9
+
+
+@pytest.mark.parametrize("method", METHODS)
+@settings(max_examples=3, deadline=None, derandomize=True)
+@given(samples=st.integers(RATE // 2, 5 * RATE), lanes=st.integers(1, 5))
+def test_blocks_of_any_size_sum_to_the_input(method, samples, lanes):
+    mixture = drawn.scene(np.random.default_rng(lanes), 2, 3, seconds=5).sum(axis=0)[:samples]
+    quick = {"sweeps": 10} if method == "bayes" else {}
+    separator = replace(fitted(mixture, 3, method=method, **quick), block_frames=16 * lanes)
+    assert_sums_to(images_of(separator), mixture)
+
+
+def test_progress_rises_in_small_steps(rng):
+    mixture, fractions = drawn.scene(rng, 2, 3, seconds=200).sum(axis=0), []
+    separator = engine.fit(ArrayRecording(mixture, RATE), Options(sources=3))
+    for _ in separator.blocks(lambda _, fraction: fractions.append(fraction)):
+        pass
+    steps = np.diff([0, *fractions, 1])
+    assert steps.min() >= 0
+    assert steps.max() < 0.1
