@@ -18,7 +18,7 @@ from scipy.optimize import minimize
 from scipy.special import expit, log_expit, log_softmax
 
 from benchmarks.corpus import Scene, load_scenes
-from benchmarks.crowds import draw_crowd
+from benchmarks.crowds import NOISY, ROOM, SOLO, STUDIO, draw_crowd
 from unmingle.options import MAX_SOURCES
 from unmingle.progress import unreported
 from unmingle.recording import ArrayRecording
@@ -27,8 +27,7 @@ from unmingle.separation.counting.count import weigh
 from unmingle.separation.counting.judge import WEIGHTS, Judge, Values, inputs
 from unmingle.separation.counting.trials import trials
 
-CROWDS = 400
-STUDIOS = 240
+CROWDS = {ROOM: 400, STUDIO: 240, NOISY: 120, SOLO: 120}
 NETWORKS = 4
 HIDDEN = 8
 DECAY = 8.0
@@ -123,9 +122,8 @@ def main() -> None:
     parser.add_argument("development", type=Path)
     arguments = parser.parse_args()
     readers = sorted(arguments.speech.glob("*.flac"))
-    crowds = (draw_crowd(seed, readers) for seed in range(CROWDS))
-    studios = (draw_crowd(seed, readers, studio=True) for seed in range(STUDIOS))
-    scenes = chain(crowds, studios, load_scenes(arguments.development, ["overlap", "turns"]))
+    crowds = (draw_crowd(seed, readers, kind) for kind in CROWDS for seed in range(CROWDS[kind]))
+    scenes = chain(crowds, load_scenes(arguments.development, ["overlap", "turns"]))
     examples = [Example.of(scene) for scene in scenes]
     cross_validate(examples)
     np.savez(WEIGHTS, **asdict(fit_judge(examples)))

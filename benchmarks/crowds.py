@@ -5,6 +5,7 @@ The rooms are quicker to make than the development set's: a few reflections, the
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pyroomacoustics
@@ -17,21 +18,35 @@ _SOUND_SPEED = 343
 _TALKER_ODDS = np.array([10, 20, 26, 20, 12, 6, 3, 3]) / 100
 
 
-def draw_crowd(seed: int, readers: Sequence[Path], studio: bool = False) -> Scene:
-    """One scene in four is of talkers who take turns. In one in four, a talker comes late.
+class Setting(NamedTuple):
+    """The ranges of a kind of room. Noises are in dB below the talkers."""
 
-    A `studio` has little echo and less noise, and half the time its sources aren't speech.
-    """
-    rng = np.random.default_rng([1 + studio, seed])
-    sources = rng.choice(8, p=_TALKER_ODDS) + 1
+    stream: int
+    rt60s: tuple[float, float]
+    hum_db: tuple[float, float]
+    hiss_db: tuple[float, float]
+    most_talkers: int = 8
+
+
+ROOM = Setting(1, (0.12, 0.8), (15, 70), (35, 70))
+STUDIO = Setting(2, (0.03, 0.2), (45, 100), (65, 100))
+"""Half the time, its sources are bursts of noise."""
+NOISY = Setting(3, (0.2, 0.9), (3, 20), (20, 50))
+SOLO = Setting(4, (0.05, 0.8), (8, 70), (30, 80), most_talkers=1)
+
+
+def draw_crowd(seed: int, readers: Sequence[Path], setting: Setting) -> Scene:
+    """One scene in four is of talkers who take turns. In one in four, a talker comes late."""
+    rng = np.random.default_rng([setting.stream, seed])
+    sources = min(rng.choice(8, p=_TALKER_ODDS) + 1, setting.most_talkers)
     channels = rng.choice([2, 3, 4, 6], p=[0.6, 0.15, 0.2, 0.05] if sources < 6 else None)
     samples = round(RATE * log_uniform(rng, 3 + sources / 2, 20))
     spacing = log_uniform(rng, 0.03, 2)
-    rt60 = log_uniform(rng, 0.03, 0.2) if studio else log_uniform(rng, 0.12, 0.8)
+    rt60 = log_uniform(rng, *setting.rt60s)
 
     chosen = rng.choice(len(readers), sources, replace=False)
     dry = np.stack([reading(rng, readers[each], samples) for each in chosen])
-    if studio and rng.random() < 0.5:
+    if setting is STUDIO and rng.random() < 0.5:
         dry = _bursts(rng, sources, samples)
     dry *= 10 ** (rng.uniform(0, 12) * rng.random((sources, 1)) / -20) / dry.std(1, keepdims=True)
     if seed % 4 == 1:
@@ -55,8 +70,8 @@ def draw_crowd(seed: int, readers: Sequence[Path], studio: bool = False) -> Scen
     images = signal.fftconvolve(dry[..., None].astype("f4"), responses, axes=1)[:, :samples]
     mixture = images.sum(axis=0)
     hum = signal.lfilter([1], [1, -0.9], _diffuse(rng, microphones, samples), axis=0)
-    for noise, least_db in (hum, 15), (rng.normal(size=hum.shape), 35):
-        below_db = rng.uniform(least_db, 70) + 30 * studio
+    for noise, bounds in (hum, setting.hum_db), (rng.normal(size=hum.shape), setting.hiss_db):
+        below_db = rng.uniform(*bounds)
         mixture += noise * mixture.std() / noise.std() * 10 ** (below_db / -20)
     gain = 0.9 / np.abs(mixture).max()
     name = f"{seed:03}_{channels}mics_{sources}sources_{100 * spacing:.0f}cm_{1000 * rt60:.0f}ms"

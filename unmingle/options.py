@@ -81,11 +81,15 @@ class Options(BaseModel):
             return cls.model_validate(fields)
         except ValidationError as error:
             known = f"There is no such option, only {', '.join(cls.model_fields)}"
-            problems = (
-                f"{each['loc'][0]}: {known if each['type'] == 'extra_forbidden' else each['msg']}"
-                for each in error.errors()
-            )
-            raise InputError("invalid_option", "; ".join(problems)) from None
+            problems: dict[int | str, str] = {}
+            for each in error.errors():
+                name = each["loc"][0]
+                text = known if each["type"] == "extra_forbidden" else each["msg"]
+                if name in problems:  # A field of two forms fails once for each.
+                    text = f"{problems[name]}, or {text.removeprefix('Input should be ')}"
+                problems[name] = text
+            detail = "; ".join(f"{name}: {text}" for name, text in problems.items())
+            raise InputError("invalid_option", detail) from None
 
     @property
     def count(self) -> int:

@@ -91,3 +91,8 @@ def test_limits_come_from_the_environment():
 def test_every_option_has_a_flag():
     text = separate("--help").stdout
     assert [name for name in Options.model_fields if name.replace("_", "-") not in text] == []
+
+
+def test_says_how_many_sources_it_counted():
+    result = separate("mix.flac --sources auto")
+    assert f"Sources counted: {sum(name.endswith('.wav') for name in contents())} " in result.stdout

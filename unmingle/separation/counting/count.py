@@ -1,6 +1,6 @@
 """The number of sources: the most that can be fitted before two of them are one."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,7 +20,7 @@ _TRIALS_BEYOND = 2
 
 
 def count_sources(audio: Conditioned, seed: int, progress: Progress) -> CountFacts:
-    chances = chances_in(audio, seed, progress)
+    chances = weigh(excesses_in(audio, seed, progress))
     best, second = np.argsort(-chances, kind="stable")[:2].tolist()
     return CountFacts(
         sources=best + 1,
@@ -30,13 +30,14 @@ def count_sources(audio: Conditioned, seed: int, progress: Progress) -> CountFac
     )
 
 
-def chances_in(audio: Conditioned, seed: int, progress: Progress) -> Chances:
+def excesses_in(audio: Conditioned, seed: int, progress: Progress) -> Iterator[float]:
+    """The log odds that 2, 3, ... sources are too many. Each costs a fit."""
     fits = trials(audio, seed, lambda _, done: progress("counting", done))
-    return weigh(map(fitted_judge(), fits))
+    return map(fitted_judge(), fits)
 
 
 def weigh(excesses: Iterable[float]) -> Chances:
-    """From the log odds that 2, 3, ... sources are too many, of which only enough are taken.
+    """Takes only as many of the excesses as it needs.
 
     There are k sources if every fit up to k is sound, and every one beyond has too many.
     """

@@ -3,6 +3,9 @@
 To split a talker is a smaller harm than to merge two, so every doubt goes to the number asked for.
 """
 
+from collections.abc import Sequence
+from itertools import islice
+
 import numpy as np
 
 from unmingle.errors import Notice
@@ -11,18 +14,23 @@ from unmingle.recording import Samples
 from unmingle.separation.arrays import TINY, Covariances, Frequencies, Spectra
 from unmingle.separation.conditioning import Conditioned
 from unmingle.separation.counting.contrasts import contrasts
-from unmingle.separation.counting.count import Chances, chances_in
+from unmingle.separation.counting.count import excesses_in
 from unmingle.separation.counting.judge import fitted_judge
 from unmingle.separation.counting.trials import speech_band
 from unmingle.separation.spatial.shapes import whitened
 from unmingle.separation.spatial.sustained import is_sustained
 
-_SUSPECT = 1.0
-"""The sources are counted only if the model has higher log odds than this of having too many."""
-_SURE = 0.02
-"""No track is spare unless the number asked for, or more, has less than this chance."""
-_LIKELY = 0.15
-"""Sources are then dropped as long as the chance of merging two stays under this."""
+# All are log odds that a fit has too many sources.
+_SUSPECT = 1.5
+"""Above this for the model itself, the quick fits are made."""
+_SOUND = -2.5
+"""The fit that stays, or the one before, must be under this. Otherwise the scene is only hard."""
+_ALONE = 2.5
+"""A lone source has no fit to judge, so the fit of two must be over this."""
+_EXCESSIVE = ((4, 5), (1.0, 2.5))
+"""Every fit that is given up must be over 1, or 2.5 from five sources on: fits of crowds fail."""
+_SURE = 4.0
+"""And all of those together must be over this."""
 
 
 def sources_present(
@@ -39,7 +47,7 @@ def sources_present(
         return asked
     if is_sustained(spectra, frequencies):  # The judge knows only speech.
         return asked
-    return needed(chances_in(audio, seed, progress), asked)
+    return needed(list(islice(excesses_in(audio, seed, progress), asked - 1)))
 
 
 def excess(
@@ -52,10 +60,13 @@ def excess(
     return fitted_judge()(contrasts(mixture, shapes))
 
 
-def needed(chances: Chances, asked: int) -> int:
-    if chances[asked - 1 :].sum() >= _SURE:
-        return asked
-    return 1 + int(np.argmax(1 - np.cumsum(chances) < _LIKELY))
+def needed(excesses: Sequence[float]) -> int:
+    """From the log odds that 2, 3, ... are too many, up to the number asked for."""
+    asked = len(excesses) + 1
+    least = np.interp(asked, *_EXCESSIVE)
+    kept = max((n for n, each in enumerate(excesses, 2) if each <= least), default=1)
+    sound = min(excesses[: kept - 1][-2:]) < _SOUND if kept > 1 else excesses[0] > _ALONE
+    return kept if sound and sum(excesses[kept - 1 :]) > _SURE else asked
 
 
 def padded(images: Samples, asked: int) -> Samples:
