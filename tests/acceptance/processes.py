@@ -89,7 +89,7 @@ class Installation(ExitStack):
         else:
             self.start_api()
             self.runner = self.api
-        self.runner.said(r"\] Ready")
+        self.runner.said('"message": "Ready"')
 
     def start(self, mode):
         if mode == "celery":

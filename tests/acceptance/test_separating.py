@@ -66,7 +66,7 @@ def test_the_printed_curl_line_works(embedded):
 @pytest.mark.skipif(not Path("/proc/self/maps").exists(), reason="needs Linux's /proc")
 def test_only_the_worker_loads_numba(service):
     post(service.client, headers=WAIT)
-    worker = service.runner.said(r"\[(\d+)\] Ready")[-1]
+    worker = service.runner.said(r'"pid": (\d+), "message": "Ready"')[-1]
     assert "llvmlite" in Path(f"/proc/{worker}/maps").read_text()
     assert "llvmlite" not in Path(f"/proc/{service.api.popen.pid}/maps").read_text()
 

@@ -11,7 +11,7 @@ WAIT = {"prefer": "wait=60"}
 def running_job(service, seconds=60):
     """A job that has just started, and the id of the process that runs it."""
     job_id = post(service.client, speech(seconds)).json()["id"]
-    (pid,) = service.runner.said(rf"\[(\d+)\] Job {job_id}: attempt 1 started")
+    (pid,) = service.runner.said(rf'(\d+), "message": "Job {job_id}: attempt 1 started')
     return job_id, int(pid)
 
 

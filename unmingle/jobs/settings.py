@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Self
 
 from platformdirs import user_data_path
-from pydantic import Field, RedisDsn, ValidationError
+from pydantic import Field, RedisDsn, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from unmingle.errors import UnmingleError
@@ -16,6 +16,11 @@ class ServiceLimits(Limits):
 
     max_request_bytes: int = Field(8 * 2**30, gt=0, description="The largest request.")
     max_waiting_jobs: int = Field(1000, gt=0, description="The most queued jobs of one owner.")
+    max_uploads: int = Field(64, gt=0, description="The most uploads of one owner at once.")
+    max_downloads: int = Field(64, gt=0, description="The most downloads of one owner at once.")
+    max_watchers: int = Field(256, gt=0, description="The most waits and streams of one owner.")
+    max_idle_seconds: float = Field(30, gt=0, description="How long a client may stall.")
+    min_upload_rate: int = Field(8192, gt=0, description="The slowest upload, in bytes a second.")
 
 
 class Settings(BaseSettings, ServiceLimits):
@@ -26,6 +31,7 @@ class Settings(BaseSettings, ServiceLimits):
     data_dir: Path = Field(default_factory=lambda: user_data_path("unmingle"))
     database_url: str | None = Field(None, repr=False)
     storage_url: str | None = Field(None, repr=False)
+    api_keys: SecretStr | None = None
     broker_url: RedisDsn | None = Field(None, repr=False)
 
     workers: int = Field(1, ge=1)
