@@ -25,7 +25,9 @@ _MOST_RUNS = 4096
 _SIGNATURE_SECONDS = 0.064
 _SIGNATURE_HZ = (200, 4000)
 _SIGNATURE_CHANNELS = 8
-_PLACES = 10
+_MOST_PLACES = 10
+_MOST_REPEATS = 3
+_CLEAR = 0.5
 
 
 def excerpts(audio: Conditioned, stft: Stft, budget: int, progress: Progress) -> Spectra:
@@ -46,13 +48,14 @@ def excerpts(audio: Conditioned, stft: Stft, budget: int, progress: Progress) ->
 
 
 def choose(signatures: Signatures, energies: NDArray[np.float64], count: int) -> list[int]:
-    """So many runs, in order: half from each place in turn, and the rest spread over the sound."""
-    chosen: set[int] = set()
-    for run in _typical_of_each_place(signatures).T.flat:
-        if len(chosen) >= count // 2:
-            break
-        chosen.add(int(run))
-    others = np.setdiff1d(np.arange(len(energies)), list(chosen))
+    """So many runs, in order: half from the places equally, and the rest spread over the sound.
+
+    The few runs of a rare place are repeated, to give it the weight of a cluster.
+    """
+    places = _places(signatures)
+    each = count // 2 // max(len(places), 1)
+    chosen = [int(run) for runs in places for run in np.tile(runs, _MOST_REPEATS)[:each]]
+    others = np.setdiff1d(np.arange(len(energies)), chosen)
     missing = min(count - len(chosen), len(others))
     loud = others[np.argsort(-energies[others], kind="stable")]
     sounding = np.count_nonzero(energies[loud] > 0.03 * np.quantile(energies, 0.9))
@@ -60,21 +63,24 @@ def choose(signatures: Signatures, energies: NDArray[np.float64], count: int) ->
     return sorted([*chosen, *loud[np.linspace(0, len(loud) - 1, missing).astype(int)].tolist()])
 
 
-def _typical_of_each_place(signatures: Signatures) -> NDArray[np.int64]:
-    """(places, runs): the runs, most typical first, for each of a few different places.
+def _places(signatures: Signatures) -> list[NDArray[np.int64]]:
+    """For each place from which sound comes, the runs in which it leads, the clearest first.
 
     A run's signature is about the mean of those of the places that sound in it, so the places are
     the corners of a simplex. The longest signature is one; take it out of all, and so is the next
-    (successive projection: Araújo and others, 2001).
+    (successive projection: Araújo and others, 2001). A short or lone corner is noise.
     """
-    rest, rankings = signatures.copy(), []
-    for _ in range(_PLACES):
+    rest, places = signatures.copy(), []
+    longest = np.einsum("rk,rk->r", rest, rest).max()
+    for _ in range(_MOST_PLACES):
         lengths = np.einsum("rk,rk->r", rest, rest)
         corner = rest[lengths.argmax()] / np.sqrt(lengths.max() + TINY)
         along = np.einsum("rk,k->r", rest, corner)
-        rankings.append(np.argsort(-along, kind="stable"))
+        members = np.count_nonzero(along > 0.45 * along.max())
+        if members > 1 and lengths.max() > _CLEAR**2 * longest:
+            places.append(np.argsort(-along, kind="stable")[:members])
         rest -= along[:, None] * corner
-    return np.array(rankings)
+    return places
 
 
 def _survey(

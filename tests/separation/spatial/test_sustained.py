@@ -3,6 +3,7 @@ import pytest
 
 from tests.separation import drawn
 from unmingle.separation.spatial import smoothing, sustained
+from unmingle.separation.spatial.shapes import whitened
 from unmingle.separation.spatial.sustained import SecondOpinion, sustain
 from unmingle.separation.stft import Stft
 from unmingle.separation.whitening import Whitening
@@ -42,7 +43,7 @@ def test_the_second_opinion_moves_images_towards_the_truth_and_keeps_their_sum(r
     truth, _ = drawn.full_rank(rng, covariances, 64)
     block, images = truth.sum(axis=1), np.stack([truth.sum(axis=1) / 2] * 2, axis=1)
     whitening, before = Whitening.fit(block, 2), np.linalg.norm(images - truth)
-    opinion = SecondOpinion(sustained.whitened(covariances, whitening), frequencies)
+    opinion = SecondOpinion(whitened(covariances, whitening), frequencies)
     opinion.blend(images, block, whitening(block))
     assert np.linalg.norm(images - truth) < (1 - sustained._WEIGHT / 2) * before
     np.testing.assert_allclose(images.sum(axis=1), block, atol=1e-3)
