@@ -3,8 +3,10 @@
 import errno
 import os
 import shutil
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from io import BytesIO
 from pathlib import Path
 from typing import BinaryIO, Protocol
 from urllib.parse import urlsplit
@@ -12,15 +14,22 @@ from urllib.request import url2pathname
 from uuid import uuid4
 
 from unmingle.errors import UnmingleError
+from unmingle.jobs.extras import needing_extra
 
 CHUNK_BYTES = 2**20
 
 
 class Storage(Protocol):
-    """Keys are made by unmingle, never by users. A missing key raises FileNotFoundError."""
+    """Keys are made by unmingle, never by users.
+
+    A missing key raises FileNotFoundError, and storage that fails raises another OSError.
+    """
 
     def write(self, key: str, stream: BinaryIO) -> None:
         """Store the rest of the stream durably. Readers see all of it or nothing."""
+
+    def create(self, key: str, content: bytes) -> None:
+        """Store the content unless the key exists. Of several writers at once, one wins."""
 
     def open(self, key: str) -> BinaryIO:
         """A seekable stream, for the caller to close."""
@@ -31,8 +40,11 @@ class Storage(Protocol):
     def children(self, prefix: str) -> list[str]:
         """The names one level below a prefix."""
 
+    def keys(self, prefix: str) -> list[str]:
+        """Every key below a prefix, at any depth."""
+
     def remove(self, prefix: str) -> None:
-        """Remove everything below a prefix. Safe to repeat."""
+        """Remove everything below a prefix, unfinished writes too. Safe to repeat."""
 
 
 @dataclass(frozen=True)
@@ -42,6 +54,13 @@ class FileStorage:
     root: Path
 
     def write(self, key: str, stream: BinaryIO) -> None:
+        self._place(key, stream, os.replace)
+
+    def create(self, key: str, content: bytes) -> None:
+        with suppress(FileExistsError):
+            self._place(key, BytesIO(content), os.link)
+
+    def _place(self, key: str, stream: BinaryIO, reveal: Callable[[Path, Path], None]) -> None:
         path = self.root / key
         path.parent.mkdir(parents=True, exist_ok=True)
         partial = path.with_name(f".{uuid4().hex}.partial")
@@ -50,7 +69,7 @@ class FileStorage:
                 shutil.copyfileobj(stream, file, CHUNK_BYTES)
                 file.flush()
                 os.fsync(file.fileno())
-            partial.replace(path)
+            reveal(partial, path)
         finally:
             partial.unlink(missing_ok=True)
         for folder in Path(key).parents:  # Any of them may be new.
@@ -65,6 +84,11 @@ class FileStorage:
     def children(self, prefix: str) -> list[str]:
         return sorted(path.name for path in (self.root / prefix).glob("*"))
 
+    def keys(self, prefix: str) -> list[str]:
+        folders = os.walk(self.root / prefix)
+        paths = (Path(folder, name) for folder, _, names in folders for name in names)
+        return sorted(path.relative_to(self.root).as_posix() for path in paths)
+
     def remove(self, prefix: str) -> None:
         while (self.root / prefix).exists():
             with suppress(FileNotFoundError):  # Another process is removing it too.
@@ -73,8 +97,15 @@ class FileStorage:
 
 def open_storage(url: str) -> Storage:
     parts = urlsplit(url)
+    if parts.scheme == "s3":
+        with needing_extra("s3"):
+            from unmingle.jobs.s3 import Bucket, S3Storage
+        return S3Storage(Bucket.from_url(url))
     if parts.scheme != "file" or parts.netloc:
-        raise UnmingleError("invalid_setting", "UNMINGLE_STORAGE_URL must be file:///PATH.")
+        raise UnmingleError(
+            "invalid_setting",
+            "UNMINGLE_STORAGE_URL must be file:///PATH or s3://KEY:SECRET@BUCKET/PREFIX.",
+        )
     root = Path(url2pathname(parts.path))
     root.mkdir(mode=0o700, parents=True, exist_ok=True)
     return FileStorage(root)

@@ -2,7 +2,9 @@
 
 import sqlalchemy as sa
 
-now = sa.literal_column("((julianday('now') - 2440587.5) * 86400.0)", sa.Double)
+from unmingle.jobs.database import UnixTime
+
+now = UnixTime()
 """Unix time by the database's clock, so that hosts needn't agree on the time."""
 
 metadata = sa.MetaData()

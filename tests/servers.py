@@ -1,0 +1,233 @@
+"""Real Redis, PostgreSQL and SeaweedFS on loopback, for tests, chaos runs and benchmarks.
+
+    with Postgres() as postgres:
+        url = postgres.new_database()
+        postgres.restart()
+
+A server keeps its port and its data through restarts. Leaving the block removes both.
+"""
+
+import json
+import os
+import random
+import shutil
+import signal
+import socket
+import subprocess
+import tempfile
+import time
+from contextlib import suppress
+from pathlib import Path
+from uuid import uuid4
+
+import psycopg
+import redis
+
+from unmingle.jobs.storage import open_storage
+
+HOST = "127.0.0.1"
+START_SECONDS = 90
+
+_FOLDERS = [
+    Path(__file__).parents[1] / "build/seaweedfs/bin",  # Where .ci/run puts it.
+    *sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True),  # Where Debian does.
+]
+_taken = set()
+
+
+class MissingProgram(Exception):
+    pass
+
+
+def program(name):
+    folders = [os.environ["PATH"], *map(str, _FOLDERS)]
+    if (path := shutil.which(name, path=os.pathsep.join(folders))) is None:
+        raise MissingProgram(f"needs {name}")
+    return path
+
+
+def free_port():
+    """A port below those of outgoing connections, so that it stays free through a restart."""
+    while True:
+        port = random.SystemRandom().randrange(15000, 32000)
+        if port not in _taken:
+            with suppress(OSError), socket.create_server((HOST, port)):
+                _taken.add(port)
+                return port
+
+
+class Server:
+    """Subclasses give `url`, `_command` and `_probe`, which raises until the server is ready."""
+
+    name: str
+    stop_signal = signal.SIGTERM
+
+    def __init__(self):
+        self.program = program(self.name)
+        self.port = free_port()
+        self.folder = Path(tempfile.mkdtemp(prefix=f"unmingle-{self.name}-"))
+        self.log = self.folder / "log"
+        self.popen = None
+        self._identity = {}
+
+    def __enter__(self):
+        try:
+            self.start()
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    def __exit__(self, *_):
+        self.kill()
+        shutil.rmtree(self.folder, ignore_errors=True)
+
+    @property
+    def running(self):
+        return self.popen is not None and self.popen.poll() is None
+
+    def start(self):
+        """Start it unless it runs, and wait until it serves."""
+        if not self.running:
+            with self.log.open("a") as log:
+                self.popen = subprocess.Popen(
+                    self._command(), stdout=log, stderr=log, cwd=self.folder, **self._identity
+                )
+        deadline = time.monotonic() + START_SECONDS
+        while True:
+            try:
+                return self._probe()
+            except Exception as error:
+                if not self.running or time.monotonic() > deadline:
+                    said = self.log.read_text()[-3000:]
+                    raise RuntimeError(f"{self.name} did not start:\n{said}") from error
+            time.sleep(0.05)
+
+    def stop(self):
+        self._end(self.stop_signal)
+
+    def kill(self):
+        """End it as a crash would."""
+        self._end(signal.SIGKILL)
+
+    def restart(self):
+        self.stop()
+        self.start()
+
+    def _end(self, number):
+        if self.running:
+            self.popen.send_signal(number)
+            self.popen.send_signal(signal.SIGCONT)
+            self.popen.wait(60)
+
+
+class Redis(Server):
+    """It saves nothing, so a restart wipes it."""
+
+    name = "redis-server"
+
+    @property
+    def url(self):
+        return f"redis://{HOST}:{self.port}/0"
+
+    def wipe(self):
+        with redis.Redis.from_url(self.url) as client:
+            client.flushall()
+
+    def _command(self):
+        return [self.program, "--bind", HOST, "--port", str(self.port), "--save", ""]
+
+    def _probe(self):
+        with socket.create_connection((HOST, self.port)):
+            pass
+
+
+class Postgres(Server):
+    name = "postgres"
+    stop_signal = signal.SIGINT  # Drops the clients, where SIGTERM would wait for them.
+
+    def __init__(self):
+        super().__init__()
+        if os.geteuid() == 0:  # PostgreSQL refuses to run as root.
+            shutil.chown(self.folder, "nobody")
+            self._identity = {"user": "nobody", "group": 65534, "extra_groups": []}
+        initdb = [program("initdb"), "--no-sync", "--auth=trust", "--username=unmingle"]
+        initdb += ["--encoding=UTF8", "--locale=C", "data"]
+        subprocess.run(initdb, cwd=self.folder, check=True, capture_output=True, **self._identity)
+
+    @property
+    def url(self):
+        return self._url("postgres")
+
+    def new_database(self):
+        """The URL of an empty database."""
+        name = f"test_{uuid4().hex}"
+        with psycopg.connect(self.url, autocommit=True) as connection:
+            connection.execute(f"CREATE DATABASE {name}")
+        return self._url(name)
+
+    def kill(self):
+        """The immediate shutdown: every process ends at once, and the next start recovers."""
+        self._end(signal.SIGQUIT)
+
+    def _url(self, database):
+        return f"postgresql://unmingle@{HOST}:{self.port}/{database}"
+
+    def _command(self):
+        # No socket file. Without fsync it still survives its own crash, though not the host's.
+        return [self.program, "-D", "data", "-h", HOST, "-p", str(self.port), "-k", "", "-F"]
+
+    def _probe(self):
+        psycopg.connect(self.url, connect_timeout=5).close()
+
+
+class SeaweedFS(Server):
+    """An S3 server with one bucket."""
+
+    name = "weed"
+
+    def __init__(self):
+        super().__init__()
+        self.access_key, self.secret_key = "unmingle", uuid4().hex
+        keys = [{"accessKey": self.access_key, "secretKey": self.secret_key}]
+        user = {"name": "unmingle", "credentials": keys, "actions": ["Admin"]}
+        (self.folder / "s3.json").write_text(json.dumps({"identities": [user]}))
+        others = ["master.port", "volume.port", "filer.port"]
+        others += [f"{port}.grpc" for port in [*others, "s3.port"]]
+        self._ports = {"s3.port": self.port} | {name: free_port() for name in others}
+
+    @property
+    def url(self):
+        return self._url("default")
+
+    def new_storage(self):
+        """The URL of an empty part of the bucket."""
+        return self._url(uuid4().hex)
+
+    def _url(self, prefix):
+        keys = f"{self.access_key}:{self.secret_key}"
+        return f"s3://{keys}@unmingle/{prefix}?endpoint=http://{HOST}:{self.port}"
+
+    def _command(self):
+        flags = {
+            **self._ports,
+            "dir": self.folder,
+            "ip": HOST,
+            "ip.bind": HOST,
+            "master.peers": "none",  # Spares the wait for an election.
+            "master.telemetry": "false",
+            "master.volumeSizeLimitMB": 1024,
+            "volume.max": 64,
+            "volume.preStopSeconds": 0,
+            "filer.localSocket": self.folder / "filer.sock",
+            "s3.localSocket": self.folder / "s3.sock",
+            "s3.port.iceberg": 0,
+            "s3.config": self.folder / "s3.json",
+        }
+        return [self.program, "server", "-s3", *(f"-{n}={value}" for n, value in flags.items())]
+
+    def _probe(self):
+        with socket.create_connection((HOST, self.port)):
+            pass
+        with Path(__file__).open("rb") as stream:
+            open_storage(self._url("probe")).write("file", stream)

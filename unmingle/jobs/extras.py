@@ -1,0 +1,18 @@
+"""The drivers that only a scaled-out service needs are optional."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from unmingle.errors import UnmingleError
+
+
+@contextmanager
+def needing_extra(extra: str) -> Iterator[None]:
+    """Turn a failed import into the command that mends it."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise UnmingleError(
+            "missing_extra",
+            f"These settings need {error.name}. In unmingle's folder, run: pip install '.[{extra}]'",
+        ) from error
