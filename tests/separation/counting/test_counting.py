@@ -77,11 +77,11 @@ def test_spare_tracks_are_silent_and_flagged(rng, channels, sources, asked):
     np.testing.assert_allclose(result.images.sum(axis=0), images.sum(axis=0), atol=1e-5)
 
 
-@pytest.mark.parametrize(("gain", "start"), [(0.1, 0), (1, 6 * RATE)])
-def test_a_quiet_or_late_source_is_no_spare(rng, gain, start):
+@pytest.mark.parametrize(("who", "gain", "start"), [(0, 0.1, 0), (1, 0.18, 0), (1, 1, 6 * RATE)])
+def test_a_quiet_or_late_source_is_no_spare(rng, who, gain, start):
     images = scene(rng, 2, 3)
-    images[1] *= gain
-    images[1, :start] = 0
+    images[who] *= gain
+    images[who, :start] = 0
     assert "spare_sources" not in codes(unmingle.separate(images.sum(axis=0), RATE, 3))
 
 
