@@ -8,8 +8,6 @@ import threading
 import time
 from contextlib import suppress
 
-from sqlalchemy.exc import SQLAlchemyError
-
 from unmingle.jobs.backend import Backend, open_backend
 from unmingle.jobs.logs import configure_logging
 from unmingle.jobs.settings import Settings
@@ -24,8 +22,8 @@ GRACE_SECONDS = 5
 
 def main() -> None:
     configure_logging()
-    announced = threading.Event()
-    threading.Thread(target=_listen, args=[announced], name="line", daemon=True).start()
+    announced, stopping = threading.Event(), threading.Event()
+    threading.Thread(target=_listen, args=[announced, stopping], name="line", daemon=True).start()
 
     settings = Settings.from_environment()
     with open_backend(settings) as backend:
@@ -34,32 +32,29 @@ def main() -> None:
         logger.info("Ready")
         os.write(sys.stdin.fileno(), b"\n")
         if settings.broker_url is None:
-            _work(backend, announced)
+            _work(backend, announced, stopping)
         else:
             from worker.consumer import consume
 
-            consume(backend, str(settings.broker_url))
+            consume(backend, str(settings.broker_url), stopping)
 
 
-def _work(backend: Backend, announced: threading.Event) -> None:
+def _work(backend: Backend, announced: threading.Event, stopping: threading.Event) -> None:
     """Run the jobs that the supervisor announces, until SIGTERM."""
-    stopping = threading.Event()
     signal.signal(signal.SIGTERM, lambda *_: stopping.set())
     while not stopping.is_set():
         if announced.wait(timeout=0.2):  # An announcement ends this at once; a signal doesn't.
             announced.clear()
-            try:
-                while run_next(backend, stopping):
-                    pass
-            except SQLAlchemyError as error:
-                logger.warning("The database is unavailable: %s", error)
+            while run_next(backend, stopping):
+                pass
 
 
-def _listen(announced: threading.Event) -> None:
+def _listen(announced: threading.Event, stopping: threading.Event) -> None:
     """Pass on the supervisor's announcements. When the line ends, end the process."""
     with suppress(ConnectionError):
         while os.read(sys.stdin.fileno(), 4096):
             announced.set()
+    stopping.set()  # A signal's handler would have to wait for the running kernel.
     os.kill(os.getpid(), signal.SIGTERM)
     time.sleep(GRACE_SECONDS)
     os._exit(1)

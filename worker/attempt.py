@@ -4,27 +4,29 @@ import io
 import logging
 import shutil
 import threading
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
+from functools import partial
 from pathlib import Path
+from uuid import uuid4
+
+from sqlalchemy.exc import SQLAlchemyError
 
 from unmingle.audio.files import AudioFile
-from unmingle.errors import InputError
+from unmingle.errors import InputError, UnmingleError
 from unmingle.jobs.backend import Backend
+from unmingle.jobs.faults import STORAGE_FULL, out_of_space
 from unmingle.jobs.record import Failure, Job, Role, attempt_prefix, upload_key
-from unmingle.jobs.storage import is_full
 from unmingle.metrics import Metrics
 from unmingle.pipeline import separate_files
 from unmingle.progress import Progress, between
-from worker.heartbeat import Interrupted, heartbeat
+from worker.heartbeat import Heartbeat, Interrupted
+from worker.patience import Patience, PatientReader
+from worker.watchdog import Watchdog
 
 logger = logging.getLogger(__name__)
 
 _SEPARATED = 0.97
 """The progress at which only storing the results is left."""
-
-_STORAGE_FULL = Failure(
-    code="storage_full", detail="The disk is full. Delete old jobs, then send this one again."
-)
 
 
 def run_next(backend: Backend, stopping: threading.Event) -> bool:
@@ -32,69 +34,121 @@ def run_next(backend: Backend, stopping: threading.Event) -> bool:
 
     Returns whether there was one.
     """
-    if stopping.is_set() or (job := backend.leases.claim()) is None:
-        return False
-    logger.info("Job %s: attempt %d started", job.id, job.attempt)
-    folder = backend.scratch_folder(job.id, job.attempt)
-    try:
-        if not _attempt(backend, job, folder, stopping):
-            backend.storage.remove(attempt_prefix(job.id, job.attempt))
-    finally:
-        shutil.rmtree(folder, ignore_errors=True)
-    return True
-
-
-def _attempt(backend: Backend, job: Job, folder: Path, stopping: threading.Event) -> bool:
-    """Do the work and record how it ended. Returns whether results were published."""
-    leases = backend.leases
-    try:
-        with heartbeat(leases, job, stopping) as progress:
-            metrics = _separate(backend, job, folder, between(progress, 0, _SEPARATED))
-            results = _store(backend, job, folder, between(progress, _SEPARATED, 1))
-    except Interrupted:
-        logger.info("Job %s: %s", job.id, "handed back" if leases.hand_back(job) else "stopped")
-    except InputError as error:
-        logger.info("Job %s: refused, %s", job.id, error.code)
-        leases.fail(job, Failure(code=error.code, detail=error.detail, caused_by_input=True))
-    except Exception as error:
-        # Files vanish under an attempt whose job is deleted. That is no fault, so it isn't logged.
-        if leases.fail(job, _STORAGE_FULL) if is_full(error) else leases.forfeit(job):
-            logger.exception("Job %s: attempt %d broke off", job.id, job.attempt)
-    else:
-        published = leases.publish(job, metrics, results)
-        logger.info("Job %s: %s", job.id, "succeeded" if published else "stopped")
-        return published
+    claim = partial(backend.leases.claim, ticket=uuid4().hex)
+    with suppress(Interrupted):  # Told to stop during an outage: what is left is the sweeper's.
+        if not stopping.is_set() and (job := Patience(stopping.is_set)(claim)):
+            logger.info("Job %s: attempt %d started", job.id, job.attempt)
+            _Attempt(backend, job, stopping).run()
+            return True
     return False
 
 
-def _separate(backend: Backend, job: Job, folder: Path, progress: Progress) -> Metrics:
-    folder.mkdir()
-    with ExitStack() as streams:
+class _Attempt:
+    def __init__(self, backend: Backend, job: Job, stopping: threading.Event) -> None:
+        self.backend, self.job, self.stopping = backend, job, stopping
+        self.folder = backend.scratch_folder(job.id, job.attempt)
+        self.heartbeat = Heartbeat(backend.leases, job, stopping)
+        self.watchdog = Watchdog(backend.leases, job, backend.settings.stall_seconds)
+        self.while_held = Patience(lambda: self.heartbeat.interrupted, self._excuse_outage)
+        self.until_stopped = Patience(stopping.is_set)
 
-        def files(role: Role) -> list[AudioFile]:
-            keys = (upload_key(job.id, role, n) for n in range(len(job.uploads[role])))
-            opened = (streams.enter_context(backend.storage.open(key)) for key in keys)
-            return list(map(AudioFile, job.uploads[role], opened))
+    def run(self) -> None:
+        """Do the work and record how it ended. Stored files go only if surely never published."""
+        with self.heartbeat.beating():
+            try:
+                metrics, results = self._work()
+            except Exception as error:
+                if out_of_space(error):  # The database may need the room to record the failure.
+                    self._discard()
+                self.until_stopped(partial(self._give_up, error))
+            else:
+                publish = partial(self.backend.leases.publish, self.job, metrics, results)
+                if self.until_stopped(publish):
+                    logger.info("Job %s: succeeded", self.job.id)
+                    return
+                logger.info("Job %s: stopped", self.job.id)
+        self._discard()
 
-        return separate_files(
-            files("audio"),
-            files("references"),
-            job.options,
-            folder,
-            limits=backend.settings.limits,
-            progress=progress,
-        )
+    def _work(self) -> tuple[Metrics, list[str]]:
+        try:
+            with self.watchdog.watching():
+                metrics = self._separate(between(self._progress, 0, _SEPARATED))
+                return metrics, self._store(between(self._progress, _SEPARATED, 1))
+        finally:
+            shutil.rmtree(self.folder, ignore_errors=True)
 
+    def _give_up(self, error: Exception) -> None:
+        leases, job = self.backend.leases, self.job
+        # An interruption may come disguised: files vanish under an attempt whose job is deleted,
+        # and a decoder reports whatever its reads raise as a broken file.
+        if self.heartbeat.interrupted or isinstance(error, Interrupted):
+            leases.hand_back(job)
+            logger.info(
+                "Job %s: %s", job.id, "handed back" if self.stopping.is_set() else "stopped"
+            )
+        elif isinstance(error, UnmingleError):
+            by_input = isinstance(error, InputError)
+            leases.fail(
+                job, Failure(code=error.code, detail=error.detail, caused_by_input=by_input)
+            )
+            logger.info("Job %s: refused, %s", job.id, error.code)
+        elif leases.fail(job, STORAGE_FULL) if out_of_space(error) else leases.forfeit(job):
+            logger.error("Job %s: attempt %d broke off", job.id, job.attempt, exc_info=error)
 
-def _store(backend: Backend, job: Job, folder: Path, progress: Progress) -> list[str]:
-    """Store whatever the separation left in the folder, under this attempt's own keys."""
-    paths = sorted(folder.iterdir())
-    for done, path in enumerate(paths):
-        storing = between(progress, done / len(paths), (done + 1) / len(paths))
-        with _ReportingFile(path, storing) as stream:
-            backend.storage.write(job.result_key(path.name), stream)
-        path.unlink()
-    return [path.name for path in paths]
+    def _discard(self) -> None:
+        prefix = attempt_prefix(self.job.id, self.job.attempt)
+        self.until_stopped(lambda: self.backend.storage.remove(prefix))
+
+    def _progress(self, stage: str, fraction: float) -> None:
+        self.watchdog.hear()
+        self.heartbeat(stage, fraction)
+
+    def _excuse_outage(self) -> None:
+        """A fault that is this job's alone, such as one unreadable file, counts as a hang."""
+        try:
+            self.backend.check_database()
+            self.backend.check_storage()
+        except (SQLAlchemyError, OSError):
+            self.watchdog.excuse()
+
+    def _separate(self, progress: Progress) -> Metrics:
+        job = self.job
+        self.folder.mkdir()
+        with ExitStack() as streams:
+
+            def opened(role: Role, position: int, name: str) -> AudioFile:
+                key = upload_key(job.id, role, position)
+                reader = PatientReader(self.backend.storage, key, self.while_held)
+                return AudioFile(name, streams.enter_context(io.BufferedReader(reader)))
+
+            def files(role: Role) -> list[AudioFile]:
+                return [opened(role, *each) for each in enumerate(job.uploads[role])]
+
+            return separate_files(
+                files("audio"),
+                files("references"),
+                job.options,
+                self.folder,
+                limits=self.backend.settings.limits,
+                progress=progress,
+            )
+
+    def _store(self, progress: Progress) -> list[str]:
+        """Store whatever the separation left in the folder, under this attempt's own keys."""
+        paths = sorted(self.folder.iterdir())
+        size = sum(path.stat().st_size for path in paths)
+        if not self.while_held(lambda: self.backend.leases.make_room(self.job, size)):
+            raise Interrupted
+        for done, path in enumerate(paths):
+            storing = between(progress, done / len(paths), (done + 1) / len(paths))
+            self.while_held(partial(self._store_file, path, storing))
+            path.unlink()
+        return [path.name for path in paths]
+
+    def _store_file(self, path: Path, progress: Progress) -> None:
+        self.heartbeat.confirm()  # Without the lease, the sweeper may already have been here.
+        with _ReportingFile(path, progress) as stream:
+            self.backend.storage.write(self.job.result_key(path.name), stream)
 
 
 class _ReportingFile(io.BufferedReader):

@@ -10,13 +10,12 @@ from unmingle.jobs.broker import TASK, celery_app
 from worker.attempt import run_next
 
 
-def consume(backend: Backend, broker_url: str) -> None:
+def consume(backend: Backend, broker_url: str, stopping: threading.Event) -> None:
     """Be a Celery worker until SIGTERM.
 
     The pool is `solo`: this process is warm and supervised already, and it takes no message
     while it runs a job, so no job waits behind a busy worker while another is idle.
     """
-    stopping = threading.Event()
     worker_shutting_down.connect(lambda **_: stopping.set(), weak=False)
 
     def task() -> None:

@@ -1,50 +1,65 @@
 """Keeping a job's lease while it runs, and stopping the work when the lease is gone."""
 
-import logging
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from sqlalchemy.exc import SQLAlchemyError
-
 from unmingle.jobs.leases import Leases
 from unmingle.jobs.record import Job
-from unmingle.progress import Progress
-
-logger = logging.getLogger(__name__)
+from unmingle.jobs.repeating import repeating
 
 RENEW_SECONDS = 1.0
+_TICK_SECONDS = 0.1
 
 
 class Interrupted(Exception):
     """The worker is shutting down, or the job is no longer its own."""
 
 
-@contextmanager
-def heartbeat(leases: Leases, job: Job, stopping: threading.Event) -> Iterator[Progress]:
-    """Renew the lease in the background. Yields the hook that reports progress and interrupts."""
-    latest = (job.stage, job.fraction)
-    lost = threading.Event()
-    done = threading.Event()
+class Heartbeat:
+    """A progress hook that passes what it hears on to the job's row, and interrupts the work."""
 
-    def progress(stage: str, fraction: float) -> None:
-        nonlocal latest
-        if lost.is_set() or stopping.is_set():
+    def __init__(self, leases: Leases, job: Job, stopping: threading.Event) -> None:
+        self._leases, self._job, self._stopping = leases, job, stopping
+        self._latest = (job.stage, job.fraction)
+        self._tried_at = self._renewed_at = time.monotonic()
+        self._lost = False
+
+    def __call__(self, stage: str, fraction: float) -> None:
+        if self.interrupted:
             raise Interrupted
-        latest = (stage, fraction)
+        self._latest = (stage, fraction)
 
-    def renew() -> None:
-        while not lost.is_set() and not done.wait(RENEW_SECONDS):
-            try:
-                if not leases.renew(job, *latest):
-                    lost.set()
-            except SQLAlchemyError as error:  # Work on: publishing is conditional anyway.
-                logger.warning("Job %s: could not renew the lease: %s", job.id, error)
+    @property
+    def interrupted(self) -> bool:
+        return self._lost or self._stopping.is_set()
 
-    thread = threading.Thread(target=renew, name="heartbeat")
-    thread.start()
-    try:
-        yield progress
-    finally:
-        done.set()
-        thread.join()
+    @contextmanager
+    def beating(self) -> Iterator[None]:
+        """Renew in the background. In an outage the work goes on: publishing is conditional."""
+        with repeating(f"renew the lease of job {self._job.id}", self._tick, _TICK_SECONDS):
+            yield
+
+    def confirm(self) -> None:
+        """Make sure that the lease has time left, as it may not after a freeze or an outage."""
+        if time.monotonic() - self._renewed_at > self._leases.seconds / 2:
+            self._renew()
+        if self.interrupted:
+            raise Interrupted
+
+    def _tick(self) -> None:
+        if self._lost:
+            return
+        if self._stopping.is_set():  # From here, since the work may be deep in a kernel.
+            self._leases.hand_back(self._job)
+            self._lost = True
+        elif time.monotonic() - self._tried_at >= RENEW_SECONDS:
+            self._renew()
+
+    def _renew(self) -> None:
+        self._tried_at = asked_at = time.monotonic()
+        if self._leases.renew(self._job, *self._latest):
+            self._renewed_at = asked_at
+        else:
+            self._lost = True

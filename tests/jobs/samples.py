@@ -1,5 +1,6 @@
 """Recordings and jobs for the tests of the service."""
 
+from dataclasses import replace
 from importlib.resources import files
 from io import BytesIO
 
@@ -10,6 +11,7 @@ from unmingle.audio.files import AudioFile
 from unmingle.jobs import intake
 from unmingle.jobs.record import LOCAL_OWNER
 from unmingle.jobs.settings import Settings
+from unmingle.metrics import Metrics
 from unmingle.options import Options
 
 EXAMPLE = files("unmingle") / "example"
@@ -23,12 +25,19 @@ class CountingQueue:
     def announce(self):
         self.announcements += 1
 
+    def replenish(self, waiting):
+        pass
+
     def check(self):
         raise RuntimeError("Nobody is at redis://user:secret@broker")
 
 
 def settings_in(folder, **settings):
     return Settings(data_dir=folder, database_url=None, storage_url=None, **settings)
+
+
+def with_settings(backend, **settings):
+    return replace(backend, settings=backend.settings.model_copy(update=settings))
 
 
 def wav(samples, rate=16000):
@@ -43,9 +52,15 @@ def speech(seconds=1):
     return wav(np.resize(samples, (int(seconds * rate), samples.shape[1])), rate)
 
 
-def submit(backend, content=None, owner=LOCAL_OWNER):
+def submit(backend, content=None, owner=LOCAL_OWNER, key=None, sources=3):
     audio = [AudioFile("meeting.wav", BytesIO(content or speech()))]
-    return intake.accept(backend, CountingQueue(), owner, audio, [], Options(sources=3))
+    return intake.accept(backend, CountingQueue(), owner, audio, [], Options(sources=sources), key)
+
+
+def publish(backend, job, **timings):
+    """Publish a claimed job as if it had been separated."""
+    facts = {"input": job.input, "options": job.options, "warnings": [], "timings": timings}
+    return backend.leases.publish(job, Metrics.model_construct(**facts), ["source_1.wav"])
 
 
 def post(client, content=None, *, name="meeting.wav", headers=None, **fields):

@@ -1,20 +1,23 @@
 import sqlite3
+import time
 from contextlib import closing
 from dataclasses import replace
 from io import BytesIO
 
 import pytest
 
-from tests.jobs.samples import speech, stored, submit
+from tests.acceptance.processes import until
+from tests.jobs.samples import CountingQueue, publish, speech, stored, submit, with_settings
 from unmingle.admission import admit
 from unmingle.audio.files import AudioFile
-from unmingle.jobs import intake, store, sweeper
+from unmingle.jobs import intake, sweeper
 from unmingle.jobs.record import upload_key
 from unmingle.jobs.storage import FileStorage
+from unmingle.jobs.uploads import Upload
 from unmingle.options import Options
 
 
-def test_a_dead_attempts_files_go_and_the_live_ones_stay(backend):
+def test_a_dead_attempts_files_go_once_the_job_has_ended(backend):
     submit(backend)
     dead = replace(backend.leases, seconds=0).claim()
     backend.leases.recover_expired()
@@ -25,8 +28,50 @@ def test_a_dead_attempts_files_go_and_the_live_ones_stay(backend):
 
     sweeper.remove_dead_files(backend)
     sweeper.remove_dead_scratch(backend)
-    assert stored(backend) == {upload_key(live.id, "audio", 0), live.result_key("source_1.wav")}
+    assert len(stored(backend)) == 3
     assert list(backend.scratch_dir.iterdir()) == [backend.scratch_folder(live.id, live.attempt)]
+
+    publish(backend, live)
+    sweeper.remove_dead_files(backend)
+    assert stored(backend) == {upload_key(live.id, "audio", 0), live.result_key("source_1.wav")}
+
+
+def test_after_an_outage_a_worker_has_time_to_renew_and_a_dead_one_loses_its_job(backend):
+    recover = sweeper.lease_recovery(backend.leases)
+    submit(backend)
+    submit(backend)
+    for _ in range(10):
+        recover()
+    time.sleep(0.01)
+    alive, dead = (replace(backend.leases, seconds=0).claim() for _ in range(2))
+    for _ in range(sweeper.GRACE_PASSES):
+        recover()
+    assert backend.leases.renew(alive, None, 0)
+    recover()
+    assert backend.leases.held() == {(alive.id, 1)}
+    assert backend.store.get(dead.owner, dead.id).status == "queued"
+
+
+def test_retention_erases_only_jobs_that_ended_long_enough_ago(backend):
+    ended, waiting = submit(backend), submit(backend)
+    publish(backend, backend.leases.claim())
+    backend.store.expire(3600)
+    assert len(backend.store.newest(ended.owner, 10)) == 2
+    backend.store.expire(0)
+    sweeper.remove_dead_files(backend)
+    assert backend.store.newest(ended.owner, 10) == [waiting]
+    assert stored(backend) == {upload_key(waiting.id, "audio", 0)}
+
+
+@pytest.mark.parametrize(("retention", "left"), [(None, 1), (0.001, 0)])
+def test_nothing_expires_unless_the_operator_says_so(backend, monkeypatch, retention, left):
+    monkeypatch.setattr(sweeper, "INTERVAL_SECONDS", 0.02)
+    backend = with_settings(backend, retention_seconds=retention)
+    job = submit(backend)
+    backend.store.cancel(job.owner, job.id)
+    with sweeper.sweeping(backend, CountingQueue()):
+        time.sleep(0.3)
+        until(lambda: len(stored(backend)) == left, 20)
 
 
 def test_what_a_worker_writes_after_a_delete_is_swept(backend):
@@ -40,18 +85,17 @@ def test_what_a_worker_writes_after_a_delete_is_swept(backend):
 
 
 def sweep(backend):
-    sweeper.settle_overdue_uploads(backend)
+    backend.uploads.settle_overdue(backend.storage)
     sweeper.remove_dead_files(backend)
 
 
-@pytest.mark.parametrize(("allowed_seconds", "files_left"), [(3600, 1), (0, 0)])
-def test_half_an_upload_is_hidden_then_swept(backend, monkeypatch, allowed_seconds, files_left):
-    monkeypatch.setattr(store, "RECEIVING_SECONDS", allowed_seconds)
+@pytest.mark.parametrize(("lease_seconds", "files_left"), [(3600, 1), (0, 0)])
+def test_half_an_upload_is_hidden_then_swept(backend, lease_seconds, files_left):
     file = AudioFile("meeting.wav", BytesIO(speech()))
     admission = admit([file], [file], Options(sources=3), backend.settings.limits)
-    names = {"audio": [file.name], "references": [file.name]}
-    job_id = backend.store.reserve("local", admission, names)
-    backend.storage.write(upload_key(job_id, "audio", 0), file.stream)
+    upload = Upload("half", "local", admission, {"audio": ["a"], "references": ["b"]}, size=1)
+    replace(backend.uploads, lease_seconds=lease_seconds).reserve(upload)
+    backend.storage.write(upload_key(upload.id, "audio", 0), file.stream)
 
     sweep(backend)
     assert backend.store.newest("local", 10) == []
@@ -71,13 +115,13 @@ def test_a_backup_taken_during_an_upload_loses_no_file_when_restored(backend, mo
     database, backup = backend.engine.url.database, backend.settings.data_dir / "backup.sqlite"
     write = FileStorage.write
     with monkeypatch.context() as patch:
-        patch.setattr(store, "RECEIVING_SECONDS", 0)
         patch.setattr(FileStorage, "write", write_during_a_backup)
-        submit(backend)
+        submit(with_settings(backend, lease_seconds=0.01))
     job = backend.leases.claim()
     backend.storage.write(job.result_key("source_1.wav"), BytesIO(b"x"))
     files = stored(backend)
 
+    time.sleep(0.02)
     copy(backup, database)
     assert backend.store.newest("local", 10) == []
     sweep(backend)

@@ -55,7 +55,8 @@ def test_the_heartbeat_reports_progress_and_notices_a_cancel(backend, monkeypatc
     monkeypatch.setattr(heartbeat, "RENEW_SECONDS", 0.01)
     submit(backend)
     job = backend.leases.claim()
-    with heartbeat.heartbeat(backend.leases, job, threading.Event()) as progress:
+    progress = heartbeat.Heartbeat(backend.leases, job, threading.Event())
+    with progress.beating():
         progress("fitting", 0.5)
         until(lambda: backend.store.get(job.owner, job.id).stage == "fitting", 10)
         backend.store.cancel(job.owner, job.id)

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from io import BytesIO
 from pathlib import Path
 
 import sqlalchemy as sa
@@ -11,11 +10,13 @@ from sqlalchemy.exc import DatabaseError
 
 from unmingle.errors import UnmingleError
 from unmingle.jobs import database
+from unmingle.jobs.allowance import Allowance
 from unmingle.jobs.leases import Leases
 from unmingle.jobs.settings import Settings
 from unmingle.jobs.storage import Storage, open_storage
 from unmingle.jobs.store import JobStore
 from unmingle.jobs.tables import instance, jobs
+from unmingle.jobs.uploads import Uploads
 
 INSTANCE_KEY = "instance"
 
@@ -34,7 +35,16 @@ class Backend:
 
     @property
     def leases(self) -> Leases:
-        return Leases(self.engine, self.settings.lease_seconds, self.settings.max_attempts)
+        settings = self.settings
+        return Leases(self.engine, settings.lease_seconds, settings.max_attempts, self._allowance)
+
+    @property
+    def uploads(self) -> Uploads:
+        return Uploads(self.engine, self.settings.lease_seconds, self._allowance)
+
+    @property
+    def _allowance(self) -> Allowance:
+        return Allowance(self.settings.max_waiting_jobs, self.settings.max_stored_bytes)
 
     def scratch_folder(self, job_id: str, attempt: int) -> Path:
         """Where an attempt works, if it runs on this host."""
@@ -76,17 +86,20 @@ def _pair(engine: sa.Engine, storage: Storage) -> str:
     with engine.connect() as connection:
         ours: str = connection.execute(instance.select()).one().id
         has_jobs = connection.scalar(sa.select(jobs.c.number).limit(1)) is not None
-    if not has_jobs and INSTANCE_KEY not in storage.children(""):
-        storage.write(INSTANCE_KEY, BytesIO(ours.encode()))
-    try:
-        with storage.open(INSTANCE_KEY) as stream:
-            theirs = stream.read().decode()
-    except FileNotFoundError:
-        theirs = None
-    if theirs != ours:
+    if not has_jobs and _stored_id(storage) is None:
+        storage.create(INSTANCE_KEY, ours.encode())
+    if _stored_id(storage) != ours:
         raise UnmingleError(
             "instance_mismatch",
             "The database and the storage belong to different installations. Check "
             "UNMINGLE_DATA_DIR, UNMINGLE_DATABASE_URL and UNMINGLE_STORAGE_URL.",
         )
     return ours
+
+
+def _stored_id(storage: Storage) -> str | None:
+    try:
+        with storage.open(INSTANCE_KEY) as stream:
+            return stream.read().decode()
+    except FileNotFoundError:
+        return None

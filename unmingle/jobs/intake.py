@@ -1,23 +1,38 @@
 """Taking a job in, and erasing one: the two requests that change both rows and files."""
 
-from collections.abc import Sequence
+import hashlib
+import json
+import os
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from functools import partial
+from typing import TypeAlias
+from uuid import uuid4
+
+from sqlalchemy.exc import SQLAlchemyError
 
 from unmingle.admission import admit
 from unmingle.audio.files import AudioFile
 from unmingle.errors import UnmingleError
 from unmingle.jobs.backend import Backend
+from unmingle.jobs.faults import explained, out_of_space
 from unmingle.jobs.queue import Queue
 from unmingle.jobs.record import Job, Role, job_prefix, upload_key
+from unmingle.jobs.repeating import repeating
+from unmingle.jobs.storage import CHUNK_BYTES
+from unmingle.jobs.uploads import Upload
 from unmingle.options import Options
 
+Files: TypeAlias = Mapping[Role, Sequence[AudioFile]]
 
-def check_room(backend: Backend, owner: str) -> None:
-    """Refuse an owner whose queue is full."""
-    limit = backend.settings.max_waiting_jobs
-    if backend.store.count_queued(owner) >= limit:
-        raise UnmingleError(
-            "too_many_jobs", f"You have {limit} waiting, the limit. Retry when a job has started."
-        )
+_POLL_SECONDS = 0.1
+
+
+def check_room(backend: Backend, owner: str, idempotency_key: str | None = None) -> None:
+    """Refuse, before the upload is read, an owner who has room for no job."""
+    with explained():
+        backend.uploads.check_room(owner, idempotency_key)
 
 
 def accept(
@@ -27,29 +42,92 @@ def accept(
     audio: Sequence[AudioFile],
     references: Sequence[AudioFile],
     options: Options,
+    idempotency_key: str | None = None,
 ) -> Job:
-    """Queue a job. Once this returns, the job survives a crash of any process."""
+    """Queue a job, or return the owner's job with this key. It survives a crash of any process."""
     admission = admit(audio, references, options, backend.settings.limits)
-    check_room(backend, owner)
-
-    uploads: dict[Role, Sequence[AudioFile]] = {"audio": audio, "references": references}
-    names = {role: [file.name for file in files] for role, files in uploads.items()}
-    job_id = backend.store.reserve(owner, admission, names)
-    try:
-        for role, files in uploads.items():
-            for position, file in enumerate(files):
-                file.stream.seek(0)
-                backend.storage.write(upload_key(job_id, role, position), file.stream)
-    except Exception:
-        backend.store.abandon(job_id)
-        raise
-    if (job := backend.store.enqueue(job_id)) is None:
-        raise UnmingleError("unavailable", "Storing the upload took too long. Send it again.")
-    queue.announce()
+    files: Files = {"audio": audio, "references": references}
+    upload = Upload(
+        id=uuid4().hex,
+        owner=owner,
+        admission=admission,
+        names={role: [file.name for file in each] for role, each in files.items()},
+        size=sum(file.stream.seek(0, os.SEEK_END) for file in [*audio, *references]),
+        idempotency_key=idempotency_key,
+        fingerprint=None if idempotency_key is None else _fingerprint(files, options),
+    )
+    with explained():
+        job = _reserve_or_find(backend, upload) or _store(backend, upload.id, files)
+    if job.id == upload.id:
+        queue.announce()
     return job
 
 
 def erase(backend: Backend, owner: str, job_id: str) -> None:
     """Delete a job and its audio. A worker that has it stops at its next renewal."""
-    backend.store.mark_deleted(owner, job_id)
-    backend.storage.remove(job_prefix(job_id))
+    with explained():
+        backend.store.mark_deleted(owner, job_id)
+        backend.storage.remove(job_prefix(job_id))
+
+
+def _reserve_or_find(backend: Backend, upload: Upload) -> Job | None:
+    """None once a row is reserved for this upload, or else the earlier job with its key.
+
+    If that one's files are still on their way, it is either revealed or abandoned in the end. A
+    killed API renews no lease, so waiting a little longer than one is enough to outlast it.
+    """
+    uploads = backend.uploads
+    deadline = time.monotonic() + 1.5 * uploads.lease_seconds
+    while (job_id := uploads.reserve(upload)) != upload.id:
+        if job := uploads.revealed(job_id):
+            return job
+        if time.monotonic() > deadline:
+            raise UnmingleError(
+                "unavailable", "An upload with this Idempotency-Key is being stored. Retry later."
+            )
+        time.sleep(_POLL_SECONDS)
+        uploads.settle_overdue(backend.storage)
+    return None
+
+
+def _store(backend: Backend, job_id: str, files: Files) -> Job:
+    """Store the files of a reserved row, and reveal it."""
+    uploads = backend.uploads
+    try:
+        with repeating(
+            "renew an upload", partial(uploads.renew, job_id), uploads.lease_seconds / 4
+        ):
+            for key, file in _keyed(job_id, files):
+                file.stream.seek(0)
+                backend.storage.write(key, file.stream)
+    except Exception as error:
+        with suppress(SQLAlchemyError, OSError):  # Then the lease runs out, to the same effect.
+            if out_of_space(error):  # The database may need the room to record anything.
+                backend.storage.remove(job_prefix(job_id))
+            uploads.abandon(job_id)
+        raise
+    if (job := uploads.enqueue(job_id)) is None:
+        backend.storage.remove(job_prefix(job_id))
+        raise UnmingleError("unavailable", "Storing the upload broke off. Send it again.")
+    return job
+
+
+def _keyed(job_id: str, files: Files) -> Iterator[tuple[str, AudioFile]]:
+    for role, each in files.items():
+        for position, file in enumerate(each):
+            yield upload_key(job_id, role, position), file
+
+
+def _fingerprint(files: Files, options: Options) -> str:
+    """The same for requests with the same options and bytes, whatever the files are called."""
+
+    def digest(file: AudioFile) -> str:
+        hashed = hashlib.sha256()
+        file.stream.seek(0)
+        while chunk := file.stream.read(CHUNK_BYTES):
+            hashed.update(chunk)
+        return hashed.hexdigest()
+
+    digests = {role: [digest(file) for file in each] for role, each in files.items()}
+    request = json.dumps([digests, options.model_dump(exclude_defaults=True)], sort_keys=True)
+    return hashlib.sha256(request.encode()).hexdigest()

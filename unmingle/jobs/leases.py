@@ -2,6 +2,7 @@
 
 A claim numbers the attempt, and every later change is conditional on that number. So a worker
 whose job was canceled, deleted or given to another changes nothing, and learns it from a False.
+A commit's answer can be lost, so each change is safe to repeat.
 """
 
 from collections.abc import Sequence
@@ -9,12 +10,17 @@ from dataclasses import dataclass
 
 import sqlalchemy as sa
 
+from unmingle.jobs import turns
+from unmingle.jobs.allowance import Allowance, one_at_a_time
+from unmingle.jobs.census import tally
 from unmingle.jobs.database import change
 from unmingle.jobs.record import Failure, Job, Status
 from unmingle.jobs.tables import jobs, now
 from unmingle.metrics import Metrics
 
 _running = jobs.c.status == Status.RUNNING
+# Rivals pass over the rows that another is changing. SQLite has one writer, so it needs no locks.
+_unlocked = sa.select(jobs.c.number).with_for_update(skip_locked=True).correlate(None)
 _ended = {"finished_at": now, "lease_until": None, "sweep_at": now}
 _queued_again = {
     "status": Status.QUEUED,
@@ -22,7 +28,6 @@ _queued_again = {
     "fraction": 0.0,
     "started_at": None,
     "lease_until": None,
-    "sweep_at": now,
 }
 
 
@@ -31,33 +36,43 @@ class Leases:
     engine: sa.Engine
     seconds: float
     max_attempts: int
+    allowance: Allowance
 
-    def claim(self) -> Job | None:
-        """Take the job that has waited longest, if there is one."""
-        queued = jobs.c.status == Status.QUEUED
-        first = sa.select(jobs.c.number).where(queued).order_by(jobs.c.number).limit(1)
-        claim = (
-            jobs.update()
-            .where(jobs.c.number == first.scalar_subquery(), queued)
-            .values(
-                status=Status.RUNNING,
-                attempt=jobs.c.attempt + 1,
-                lease_until=now + self.seconds,
-                started_at=now,
-            )
-            .returning(jobs)
+    def claim(self, ticket: str | None = None) -> Job | None:
+        """Take the job whose turn it is, if any. The same ticket gets the same job again."""
+        first = _unlocked.where(jobs.c.status == Status.QUEUED).order_by(jobs.c.turn, jobs.c.number)
+        take = jobs.update().where(jobs.c.number == first.limit(1).scalar_subquery())
+        claim = take.values(
+            status=Status.RUNNING,
+            attempt=jobs.c.attempt + 1,
+            ticket=ticket,
+            lease_until=now + self.seconds,
+            started_at=now,
         )
+        earlier = jobs.select().where(_running, jobs.c.ticket == ticket)
         with self.engine.begin() as connection:
-            row = connection.execute(claim).first()
+            row = connection.execute(earlier).first() if ticket else None
+            if row is None and (row := connection.execute(claim.returning(jobs)).first()):
+                turns.serve(connection, row.turn)
+                tally(connection, "attempts", {"started": 1})
         return None if row is None else Job.model_validate(row)
 
     def renew(self, job: Job, stage: str | None, fraction: float) -> bool:
         return self._if_held(job, lease_until=now + self.seconds, stage=stage, fraction=fraction)
 
+    def make_room(self, job: Job, result_bytes: int) -> bool:
+        """Replace the predicted size of the results. Raises UnmingleError if they don't fit."""
+        with one_at_a_time(self.engine, job.owner) as connection:
+            reserved = connection.scalar(sa.select(jobs.c.result_bytes).where(_held(job)))
+            if reserved is None:
+                return False
+            self.allowance.check_bytes(connection, job.owner, result_bytes - reserved)
+            resize = jobs.update().where(_held(job)).values(result_bytes=result_bytes)
+            return connection.execute(resize).rowcount == 1
+
     def publish(self, job: Job, metrics: Metrics, results: Sequence[str]) -> bool:
-        """Make this attempt's stored files the job's results."""
-        return self._if_held(
-            job,
+        """Make this attempt's stored files the job's results. False proves that they never were."""
+        publish = jobs.update().values(
             status=Status.SUCCEEDED,
             stage=None,
             fraction=1.0,
@@ -65,31 +80,41 @@ class Leases:
             **metrics.model_dump(include={"input", "options", "warnings"}),
             **_ended,
         )
+        stages = {name: seconds for name, seconds in metrics.timings.items() if name != "total"}
+        with self.engine.begin() as connection:
+            if connection.execute(publish.where(_held(job))).rowcount:
+                tally(connection, "outcomes", {Status.SUCCEEDED: 1})
+                tally(connection, "stages", stages)
+            status = connection.scalar(sa.select(jobs.c.status).where(_attempt(job)))
+        return bool(status == Status.SUCCEEDED)
 
     def fail(self, job: Job, failure: Failure) -> bool:
         """End the job, with no further attempt."""
-        return self._if_held(job, status=Status.FAILED, error=failure.model_dump(), **_ended)
+        with self.engine.begin() as connection:
+            return _fail(connection, jobs.update().where(_held(job)), failure) == 1
 
     def hand_back(self, job: Job) -> bool:
         """Queue the job again, without counting this attempt against it."""
         return self._if_held(job, handed_back=jobs.c.handed_back + 1, **_queued_again)
 
-    def forfeit(self, job: Job) -> bool:
-        """End the lease now, with the same effect as if the worker had died."""
-        return self._if_held(job, lease_until=now)
+    def forfeit(self, job: Job, failure: Failure | None = None) -> bool:
+        """Give up this attempt. If it was the last, the job fails, with `failure` if given."""
+        update = jobs.update().where(_held(job))
+        return self._break_off(update, failure or self._exhausted) == 1
 
-    def recover_expired(self) -> None:
-        """Queue the jobs whose workers went silent, or fail those that have had every attempt."""
-        expired = jobs.update().where(_running, jobs.c.lease_until <= now)
-        spent = jobs.c.attempt - jobs.c.handed_back >= self.max_attempts
-        failure = Failure(
-            code="attempts_exhausted",
-            detail=f"The job broke off in each of {self.max_attempts} attempts. "
-            "Ask the operator to look for its id in the worker's log.",
-        )
-        failed = {"status": Status.FAILED, "error": failure.model_dump(), **_ended}
-        change(self.engine, expired.where(spent).values(failed))
-        change(self.engine, expired.where(~spent).values(_queued_again))
+    def clock(self) -> float:
+        """The database's time."""
+        with self.engine.connect() as connection:
+            return float(connection.execute(sa.select(now)).scalar_one())
+
+    def recover_expired(self, by: float | None = None) -> None:
+        """Break off the attempts whose leases had run out by that time, or by now."""
+        expired = sa.and_(_running, jobs.c.lease_until <= (now if by is None else by))
+        with self.engine.connect() as connection:  # Rare, and worth no write lock every second.
+            if connection.scalar(sa.select(jobs.c.number).where(expired)) is None:
+                return
+        update = jobs.update().where(jobs.c.number.in_(_unlocked.where(expired)))
+        self._break_off(update, self._exhausted)
 
     def held(self) -> set[tuple[str, int]]:
         """The id and attempt of every running job."""
@@ -97,6 +122,35 @@ class Leases:
             rows = connection.execute(sa.select(jobs.c.id, jobs.c.attempt).where(_running))
             return {(row.id, row.attempt) for row in rows}
 
+    @property
+    def _exhausted(self) -> Failure:
+        return Failure(
+            code="attempts_exhausted",
+            detail=f"The job broke off in each of {self.max_attempts} attempts. "
+            "Ask the operator to look for its id in the worker's log.",
+        )
+
+    def _break_off(self, update: sa.Update, failure: Failure) -> int:
+        """Queue these running jobs again, or fail those that have had every attempt."""
+        spent = jobs.c.attempt - jobs.c.handed_back >= self.max_attempts
+        with self.engine.begin() as connection:
+            queued = connection.execute(update.where(~spent).values(_queued_again)).rowcount
+            return queued + _fail(connection, update.where(spent), failure)
+
     def _if_held(self, job: Job, **values: object) -> bool:
-        held = jobs.update().where(jobs.c.id == job.id, jobs.c.attempt == job.attempt, _running)
-        return change(self.engine, held.values(values)) == 1
+        return change(self.engine, jobs.update().where(_held(job)).values(values)) == 1
+
+
+def _attempt(job: Job) -> sa.ColumnElement[bool]:
+    return sa.and_(jobs.c.id == job.id, jobs.c.attempt == job.attempt)
+
+
+def _held(job: Job) -> sa.ColumnElement[bool]:
+    return sa.and_(_attempt(job), _running)
+
+
+def _fail(connection: sa.Connection, update: sa.Update, failure: Failure) -> int:
+    failed = {"status": Status.FAILED, "error": failure.model_dump(), "result_bytes": 0, **_ended}
+    if count := connection.execute(update.values(failed)).rowcount:
+        tally(connection, "outcomes", {Status.FAILED: count})
+    return count

@@ -36,6 +36,7 @@ class Status(StrEnum):
 
 
 UNFINISHED = (Status.QUEUED, Status.RUNNING)
+FINAL = (Status.SUCCEEDED, Status.FAILED, Status.CANCELED)
 
 RECEIVING = "receiving"
 DELETED = "deleted"
@@ -63,6 +64,8 @@ class Job(BaseModel):
     input: InputFacts
     options: Options
     warnings: list[Notice]
+    turn: float
+    """The queued job with the lowest runs next."""
     attempt: int
     """How often it has been claimed. This never goes down, so it names one worker's hold."""
     stage: str | None

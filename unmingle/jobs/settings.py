@@ -16,6 +16,9 @@ class ServiceLimits(Limits):
 
     max_request_bytes: int = Field(8 * 2**30, gt=0, description="The largest request.")
     max_waiting_jobs: int = Field(1000, gt=0, description="The most queued jobs of one owner.")
+    max_stored_bytes: int | None = Field(
+        None, gt=0, description="The most that one owner's uploads and results may take."
+    )
     max_uploads: int = Field(64, gt=0, description="The most uploads of one owner at once.")
     max_downloads: int = Field(64, gt=0, description="The most downloads of one owner at once.")
     max_watchers: int = Field(256, gt=0, description="The most waits and streams of one owner.")
@@ -37,7 +40,8 @@ class Settings(BaseSettings, ServiceLimits):
     workers: int = Field(1, ge=1)
     lease_seconds: float = Field(20, ge=2)
     max_attempts: int = Field(3, ge=1)
-    published_on_loopback: bool = False
+    stall_seconds: float = Field(900, ge=1)
+    retention_seconds: float | None = Field(None, gt=0)
 
     @classmethod
     def from_environment(cls) -> Self:

@@ -1,21 +1,21 @@
 """What users do to job rows. Every change is one statement, conditional on the row's state."""
 
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import asdict, dataclass
-from uuid import uuid4
+from collections.abc import Collection
+from dataclasses import dataclass
 
 import sqlalchemy as sa
 
-from unmingle.admission import Admission
 from unmingle.errors import UnmingleError
+from unmingle.jobs import allowance
+from unmingle.jobs.census import Census, tally
 from unmingle.jobs.database import change
-from unmingle.jobs.record import DELETED, RECEIVING, UNFINISHED, Job, Role, Status
-from unmingle.jobs.tables import jobs, now
+from unmingle.jobs.record import DELETED, RECEIVING, UNFINISHED, Job, Status
+from unmingle.jobs.tables import erased, jobs, now
 
-RECEIVING_SECONDS = 3600
-"""How long an upload may take to reach storage before the sweeper settles its row."""
+_EXPIRED_AT_ONCE = 1000
 
 _visible = jobs.c.status.not_in([RECEIVING, DELETED])
+_count_queued = sa.select(sa.func.count()).where(jobs.c.status == Status.QUEUED)
 
 # A worker that holds a lease may go on writing until it notices, so sweep when the lease is over.
 _once_unattended = sa.func.coalesce(jobs.c.lease_until, now)
@@ -28,42 +28,6 @@ def not_found() -> UnmingleError:
 @dataclass(frozen=True)
 class JobStore:
     engine: sa.Engine
-
-    def reserve(
-        self, owner: str, admission: Admission, uploads: Mapping[Role, Sequence[str]]
-    ) -> str:
-        """Insert a hidden row for files that are about to be stored, and return its id."""
-        job_id = uuid4().hex
-        row = jobs.insert().values(
-            id=job_id,
-            owner=owner,
-            status=RECEIVING,
-            uploads=uploads,
-            input=admission.input.model_dump(),
-            options=admission.options.model_dump(),
-            warnings=[asdict(warning) for warning in admission.warnings],
-            created_at=now,
-            sweep_at=now + RECEIVING_SECONDS,
-        )
-        change(self.engine, row)
-        return job_id
-
-    def enqueue(self, job_id: str) -> Job | None:
-        """Reveal a reserved row, now that its files are safe. None if it is no longer reserved."""
-        reveal = (
-            jobs.update()
-            .where(jobs.c.id == job_id, jobs.c.status == RECEIVING)
-            .values(status=Status.QUEUED, sweep_at=None)
-            .returning(jobs)
-        )
-        with self.engine.begin() as connection:
-            row = connection.execute(reveal).first()
-        return None if row is None else Job.model_validate(row)
-
-    def abandon(self, job_id: str) -> None:
-        """Leave a reserved row, and whatever was stored for it, to the next sweep."""
-        reserved = jobs.update().where(jobs.c.id == job_id, jobs.c.status == RECEIVING)
-        change(self.engine, reserved.values(status=DELETED, sweep_at=now))
 
     def get(self, owner: str, job_id: str) -> Job:
         with self.engine.connect() as connection:
@@ -85,13 +49,27 @@ class JobStore:
             rows = connection.execute(query.order_by(jobs.c.number.desc()).limit(limit))
             return [Job.model_validate(row) for row in rows]
 
-    def count_queued(self, owner: str | None = None) -> int:
-        """How many jobs wait for a worker: one owner's, or everyone's."""
-        query = sa.select(sa.func.count()).where(jobs.c.status == Status.QUEUED)
-        if owner is not None:
-            query = query.where(jobs.c.owner == owner)
+    def count_queued(self) -> int:
+        """How many jobs wait for a worker."""
         with self.engine.connect() as connection:
-            return connection.execute(query).scalar_one()
+            return connection.execute(_count_queued).scalar_one()
+
+    def position(self, job: Job) -> int | None:
+        """A queued job's place, where 1 runs next. Shorter jobs may yet pass it."""
+        if job.status != Status.QUEUED:
+            return None
+        ahead = sa.tuple_(jobs.c.turn, jobs.c.number) < (job.turn, job.number)
+        with self.engine.connect() as connection:
+            return connection.execute(_count_queued.where(ahead)).scalar_one() + 1
+
+    def census(self) -> Census:
+        with self.engine.connect() as connection:
+            return Census.take(connection)
+
+    def stored_bytes(self, owner: str) -> int:
+        """The owner's uploads and results, with the room kept for results to come."""
+        with self.engine.connect() as connection:
+            return allowance.stored_bytes(connection, owner)
 
     def unfinished(self, job_ids: Collection[str]) -> set[str]:
         """Those of these jobs that are still queued or running."""
@@ -101,19 +79,30 @@ class JobStore:
 
     def cancel(self, owner: str, job_id: str) -> Job:
         """Cancel the job unless it has ended, and return it either way."""
-        change(
-            self.engine,
+        cancel = (
             jobs.update()
             .where(_owned(owner, job_id), jobs.c.status.in_(UNFINISHED))
-            .values(status=Status.CANCELED, finished_at=now, sweep_at=_once_unattended),
+            .values(
+                status=Status.CANCELED, result_bytes=0, finished_at=now, sweep_at=_once_unattended
+            )
         )
+        with self.engine.begin() as connection:
+            if connection.execute(cancel).rowcount:
+                tally(connection, "outcomes", {Status.CANCELED: 1})
         return self.get(owner, job_id)
 
     def mark_deleted(self, owner: str, job_id: str) -> None:
         """Hide the job. The sweeper drops the row once it has made sure that no file is left."""
         hide = jobs.update().where(_owned(owner, job_id))
-        if not change(self.engine, hide.values(status=DELETED, sweep_at=_once_unattended)):
+        if not change(self.engine, hide.values(**erased, sweep_at=_once_unattended)):
             raise not_found()
+
+    def expire(self, retention_seconds: float) -> None:
+        """Delete, as their owners would, a batch of the jobs that ended this long ago."""
+        old = sa.select(jobs.c.number).where(jobs.c.finished_at <= now - retention_seconds)
+        batch = old.limit(_EXPIRED_AT_ONCE).with_for_update(skip_locked=True).correlate(None)
+        hide = jobs.update().where(jobs.c.number.in_(batch))
+        change(self.engine, hide.values(**erased, sweep_at=_once_unattended))
 
 
 def _owned(owner: str, job_id: str) -> sa.ColumnElement[bool]:

@@ -3,81 +3,68 @@
 import logging
 import shutil
 import threading
+from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 import sqlalchemy as sa
 
 from unmingle.jobs.backend import Backend
 from unmingle.jobs.database import change
+from unmingle.jobs.leases import Leases
 from unmingle.jobs.queue import Queue
-from unmingle.jobs.record import (
-    DELETED,
-    JOBS_PREFIX,
-    RECEIVING,
-    Status,
-    attempt_prefix,
-    job_prefix,
-    upload_key,
-)
+from unmingle.jobs.record import DELETED, JOBS_PREFIX, Status, attempt_prefix, job_prefix
+from unmingle.jobs.repeating import repeating
 from unmingle.jobs.tables import jobs, now
 
 logger = logging.getLogger(__name__)
 
 INTERVAL_SECONDS = 1.0
-
-_due = jobs.c.sweep_at <= now
+GRACE_PASSES = 3
+"""How often the database must answer, after a lease has run out, before the job is taken away."""
 
 
 @contextmanager
 def sweeping(backend: Backend, queue: Queue) -> Iterator[None]:
-    """Sweep in the background. A chore that fails holds up no other, and is tried again."""
+    """Sweep in the background. A chore that fails or waits holds up no other."""
     chores: dict[str, Callable[[], None]] = {
-        "recover expired leases": backend.leases.recover_expired,
-        "settle overdue uploads": lambda: settle_overdue_uploads(backend),
+        "recover expired leases": lease_recovery(backend.leases),
+        "settle overdue uploads": lambda: backend.uploads.settle_overdue(backend.storage),
         "replace lost messages": lambda: queue.replenish(backend.store.count_queued()),
         "remove dead files": lambda: remove_dead_files(backend),
         "remove dead scratch folders": lambda: remove_dead_scratch(backend),
+        "look for unknown files": _once(lambda: report_unknown_files(backend)),
     }
-    done = threading.Event()
-
-    def run() -> None:
-        _try("look for unknown files", lambda: report_unknown_files(backend))
-        while not done.wait(INTERVAL_SECONDS):
-            for name, chore in chores.items():
-                _try(name, chore)
-
-    thread = threading.Thread(target=run, name="sweeper")
-    thread.start()
-    try:
+    if retention := backend.settings.retention_seconds:
+        chores["delete old jobs"] = lambda: backend.store.expire(retention)
+    with ExitStack() as stack:
+        for name, chore in chores.items():
+            stack.enter_context(repeating(name, chore, INTERVAL_SECONDS))
         yield
-    finally:
-        done.set()
-        thread.join()
 
 
-def settle_overdue_uploads(backend: Backend) -> None:
-    """Queue the hidden rows whose files all arrived, and abandon the others.
+def lease_recovery(leases: Leases) -> Callable[[], None]:
+    """The chore that takes jobs from silent workers.
 
-    Such a row may come from a restored backup, taken just before its job was accepted. So only a
-    missing file proves that nobody was promised the job.
+    While the database is down nobody can renew, so an expired lease alone proves nothing. Judging
+    by the time of a few passes ago gives every live worker the chance to renew first.
     """
-    with backend.engine.connect() as connection:
-        rows = connection.execute(jobs.select().where(_due, jobs.c.status == RECEIVING)).all()
-    for row in rows:
-        try:
-            for role, names in row.uploads.items():
-                for position in range(len(names)):
-                    backend.storage.size(upload_key(row.id, role, position))
-        except FileNotFoundError:
-            backend.store.abandon(row.id)
-        else:
-            backend.store.enqueue(row.id)
+    passes: deque[float] = deque(maxlen=GRACE_PASSES + 1)
+
+    def recover() -> None:
+        passes.append(leases.clock())
+        if len(passes) > GRACE_PASSES:
+            leases.recover_expired(by=passes[0])
+
+    return recover
 
 
 def remove_dead_files(backend: Backend) -> None:
-    """Remove deleted jobs, abandoned uploads, and the files of attempts that came to nothing."""
-    due = jobs.select().where(_due, jobs.c.status != RECEIVING)
+    """Remove deleted jobs, abandoned uploads, and ended jobs' attempts that came to nothing.
+
+    An unfinished job loses no file: its row may be from a backup, and the job long published.
+    """
+    due = sa.select(jobs.c.id, jobs.c.status, jobs.c.attempt).where(jobs.c.sweep_at <= now)
     with backend.engine.connect() as connection:
         rows = connection.execute(due).all()
     for row in rows:
@@ -85,13 +72,11 @@ def remove_dead_files(backend: Backend) -> None:
             backend.storage.remove(job_prefix(row.id))
             change(backend.engine, jobs.delete().where(jobs.c.id == row.id))
             continue
-        alive = row.attempt if row.status in (Status.RUNNING, Status.SUCCEEDED) else None
+        published = row.attempt if row.status == Status.SUCCEEDED else None
         for attempt in range(1, row.attempt + 1):
-            if attempt != alive:
+            if attempt != published:
                 backend.storage.remove(attempt_prefix(row.id, attempt))
-        unchanged = jobs.update().where(
-            jobs.c.id == row.id, jobs.c.status == row.status, jobs.c.attempt == row.attempt
-        )
+        unchanged = jobs.update().where(jobs.c.id == row.id, jobs.c.status == row.status)
         change(backend.engine, unchanged.values(sweep_at=None))
 
 
@@ -113,8 +98,13 @@ def report_unknown_files(backend: Backend) -> None:
         logger.warning("No job knows the files under %s. They are kept.", job_prefix(job_id))
 
 
-def _try(name: str, chore: Callable[[], None]) -> None:
-    try:
-        chore()
-    except Exception as error:
-        logger.warning("The sweeper could not %s: %s", name, error)
+def _once(chore: Callable[[], None]) -> Callable[[], None]:
+    """A chore that is over as soon as it has succeeded."""
+    done = threading.Event()
+
+    def run() -> None:
+        if not done.is_set():
+            chore()
+            done.set()
+
+    return run

@@ -3,6 +3,7 @@
 import sqlalchemy as sa
 
 from unmingle.jobs.database import UnixTime
+from unmingle.jobs.record import DELETED
 
 now = UnixTime()
 """Unix time by the database's clock, so that hosts needn't agree on the time."""
@@ -18,10 +19,19 @@ jobs = sa.Table(
     sa.Column("id", sa.String, nullable=False),
     sa.Column("owner", sa.String, nullable=False),
     sa.Column("status", sa.String, nullable=False),
+    sa.Column("idempotency_key", sa.String),
+    sa.Column("fingerprint", sa.String),
     sa.Column("uploads", sa.JSON, nullable=False),
     sa.Column("input", sa.JSON, nullable=False),
     sa.Column("options", sa.JSON, nullable=False),
     sa.Column("warnings", sa.JSON, nullable=False),
+    sa.Column("upload_bytes", sa.BigInteger, nullable=False),
+    # Predicted until the results are known, so that their room is kept.
+    sa.Column("result_bytes", sa.BigInteger, nullable=False),
+    sa.Column("lane", sa.Integer, nullable=False),
+    sa.Column("turn", sa.Double, nullable=False),
+    # Chosen by the worker, who can then ask again if the answer to its claim is lost.
+    sa.Column("ticket", sa.String),
     sa.Column("attempt", sa.Integer, nullable=False, default=0),
     # Attempts that ended in an orderly shutdown, and so don't count against the job.
     sa.Column("handed_back", sa.Integer, nullable=False, default=0),
@@ -36,8 +46,30 @@ jobs = sa.Table(
     sa.Column("started_at", sa.Double),
     sa.Column("finished_at", sa.Double),
     sa.Index("jobs_by_id", "id", unique=True),
-    sa.Index("jobs_by_status", "status", "number"),
+    sa.Index("jobs_by_status", "status", "turn", "number"),
     sa.Index("jobs_by_owner", "owner", "number"),
     sa.Index("jobs_by_owner_and_status", "owner", "status", "number"),
+    sa.Index("jobs_by_key", "owner", "idempotency_key", unique=True),
     sa.Index("jobs_to_sweep", "sweep_at"),
+    sa.Index("jobs_to_expire", "finished_at"),
+)
+
+erased = {
+    "status": DELETED,
+    "idempotency_key": None,
+    "upload_bytes": 0,
+    "result_bytes": 0,
+    "finished_at": None,
+}
+"""The values that hide a row for good, and free its key and its room."""
+
+queue_clock = sa.Table("queue_clock", metadata, sa.Column("turn", sa.Double, nullable=False))
+"""One row: the highest turn that has been claimed."""
+
+totals = sa.Table(
+    "totals",
+    metadata,
+    sa.Column("kind", sa.String, primary_key=True),
+    sa.Column("name", sa.String, primary_key=True),
+    sa.Column("value", sa.Double, nullable=False),
 )

@@ -19,10 +19,17 @@ def upgrade() -> None:
         sa.Column("id", sa.String, nullable=False),
         sa.Column("owner", sa.String, nullable=False),
         sa.Column("status", sa.String, nullable=False),
+        sa.Column("idempotency_key", sa.String),
+        sa.Column("fingerprint", sa.String),
         sa.Column("uploads", sa.JSON, nullable=False),
         sa.Column("input", sa.JSON, nullable=False),
         sa.Column("options", sa.JSON, nullable=False),
         sa.Column("warnings", sa.JSON, nullable=False),
+        sa.Column("upload_bytes", sa.BigInteger, nullable=False),
+        sa.Column("result_bytes", sa.BigInteger, nullable=False),
+        sa.Column("lane", sa.Integer, nullable=False),
+        sa.Column("turn", sa.Double, nullable=False),
+        sa.Column("ticket", sa.String),
         sa.Column("attempt", sa.Integer, nullable=False),
         sa.Column("handed_back", sa.Integer, nullable=False),
         sa.Column("lease_until", sa.Double),
@@ -36,7 +43,19 @@ def upgrade() -> None:
         sa.Column("finished_at", sa.Double),
     )
     op.create_index("jobs_by_id", "jobs", ["id"], unique=True)
-    op.create_index("jobs_by_status", "jobs", ["status", "number"])
+    op.create_index("jobs_by_status", "jobs", ["status", "turn", "number"])
     op.create_index("jobs_by_owner", "jobs", ["owner", "number"])
     op.create_index("jobs_by_owner_and_status", "jobs", ["owner", "status", "number"])
+    op.create_index("jobs_by_key", "jobs", ["owner", "idempotency_key"], unique=True)
     op.create_index("jobs_to_sweep", "jobs", ["sweep_at"])
+    op.create_index("jobs_to_expire", "jobs", ["finished_at"])
+
+    queue_clock = op.create_table("queue_clock", sa.Column("turn", sa.Double, nullable=False))
+    op.bulk_insert(queue_clock, [{"turn": 0.0}])
+
+    op.create_table(
+        "totals",
+        sa.Column("kind", sa.String, primary_key=True),
+        sa.Column("name", sa.String, primary_key=True),
+        sa.Column("value", sa.Double, nullable=False),
+    )

@@ -1,0 +1,59 @@
+"""What one owner may have at once: so many waiting jobs, and so many stored bytes."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+
+from unmingle.errors import UnmingleError
+from unmingle.jobs.record import RECEIVING, Status
+from unmingle.jobs.tables import jobs
+
+
+@dataclass(frozen=True)
+class Allowance:
+    waiting_jobs: int
+    stored_bytes: int | None
+
+    def check_queue(self, connection: sa.Connection, owner: str) -> None:
+        """Refuse one more job unless it has a place."""
+        waiting = connection.execute(sa.select(sa.func.count()).where(waiting_for(owner)))
+        if waiting.scalar_one() >= self.waiting_jobs:
+            raise UnmingleError(
+                "too_many_jobs",
+                f"You have {self.waiting_jobs} waiting, the limit. Retry when a job has started.",
+            )
+
+    def check_bytes(self, connection: sa.Connection, owner: str, more: int) -> None:
+        """Refuse `more` bytes unless they fit."""
+        if self.stored_bytes is None or more <= 0:
+            return
+        if (used := stored_bytes(connection, owner)) + more > self.stored_bytes:
+            raise UnmingleError(
+                "too_much_stored",
+                f"Your jobs take {used:,} of the {self.stored_bytes:,} bytes that you may store, "
+                "and this one doesn't fit with its results. Delete old jobs, then send it again.",
+            )
+
+
+def waiting_for(owner: str) -> sa.ColumnElement[bool]:
+    """An owner's queued jobs, and those about to be."""
+    return sa.and_(jobs.c.owner == owner, jobs.c.status.in_([RECEIVING, Status.QUEUED]))
+
+
+def stored_bytes(connection: sa.Connection, owner: str) -> int:
+    total = sa.func.sum(jobs.c.upload_bytes + jobs.c.result_bytes)
+    return int(connection.scalar(sa.select(total).where(jobs.c.owner == owner)) or 0)
+
+
+@contextmanager
+def one_at_a_time(engine: sa.Engine, owner: str) -> Iterator[sa.Connection]:
+    """A transaction that waits for the owner's others, so that what it checks stays true."""
+    with engine.begin() as connection:
+        if connection.dialect.name == "sqlite":
+            connection.exec_driver_sql("BEGIN IMMEDIATE")
+        else:
+            lock = sa.func.pg_advisory_xact_lock(sa.func.hashtextextended(owner, 0))
+            connection.execute(sa.select(lock))
+        yield connection

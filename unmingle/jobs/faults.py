@@ -1,0 +1,42 @@
+"""Telling a full disk from an outage, and saying so without a path or an address."""
+
+import logging
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from sqlalchemy.exc import DBAPIError, SQLAlchemyError
+
+from unmingle.errors import UnmingleError
+from unmingle.jobs.record import Failure
+from unmingle.jobs.storage import is_full
+
+logger = logging.getLogger(__name__)
+
+STORAGE_FULL = Failure(
+    code="storage_full", detail="The disk is full. Delete old jobs, then send this one again."
+)
+_POSTGRESQL_DISK_FULL = "53100"
+
+
+def out_of_space(error: BaseException) -> bool:
+    """Whether a file or a row couldn't be written for want of space."""
+    if isinstance(error, DBAPIError):
+        return (
+            getattr(error.orig, "sqlite_errorcode", None) == sqlite3.SQLITE_FULL
+            or getattr(error.orig, "sqlstate", None) == _POSTGRESQL_DISK_FULL
+        )
+    return is_full(error)
+
+
+@contextmanager
+def explained() -> Iterator[None]:
+    """Log a fault of the database or the storage, and raise `storage_full` or `unavailable`."""
+    try:
+        yield
+    except (SQLAlchemyError, OSError) as error:
+        part = "storage" if isinstance(error, OSError) else "database"
+        logger.error("The %s failed: %s", part, error)
+        if out_of_space(error):
+            raise UnmingleError(STORAGE_FULL.code, STORAGE_FULL.detail) from error
+        raise UnmingleError("unavailable", f"The {part} is unavailable. Retry later.") from error

@@ -1,0 +1,140 @@
+"""What intake does to job rows: the hidden row that answers for files on their way to storage."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+
+import sqlalchemy as sa
+
+from unmingle.admission import SAMPLE_BYTES, Admission
+from unmingle.errors import UnmingleError
+from unmingle.jobs import turns
+from unmingle.jobs.allowance import Allowance, one_at_a_time, waiting_for
+from unmingle.jobs.database import change
+from unmingle.jobs.record import DELETED, RECEIVING, Job, Role, Status, upload_key
+from unmingle.jobs.storage import Storage
+from unmingle.jobs.tables import erased, jobs, now
+
+_receiving = jobs.c.status == RECEIVING
+
+
+@dataclass(frozen=True)
+class Upload:
+    """A request for a job, without its audio."""
+
+    id: str
+    owner: str
+    admission: Admission
+    names: Mapping[Role, Sequence[str]]
+    size: int
+    idempotency_key: str | None = None
+    fingerprint: str | None = None
+    """Of the files and options, if there is a key."""
+
+
+@dataclass(frozen=True)
+class Uploads:
+    engine: sa.Engine
+    lease_seconds: float
+    allowance: Allowance
+
+    def check_room(self, owner: str, idempotency_key: str | None) -> None:
+        """Refuse an owner who has room for no job at all, unless the key already has one."""
+        with self.engine.connect() as connection:
+            if _with_key(connection, owner, idempotency_key) is None:
+                self.allowance.check_queue(connection, owner)
+                self.allowance.check_bytes(connection, owner, 1)
+
+    def reserve(self, upload: Upload) -> str:
+        """Insert a hidden row and return its id, or return the id of the row that has the key."""
+        owner, facts, options = upload.owner, upload.admission.input, upload.admission.options
+        image_bytes = options.count * facts.samples * facts.channels * SAMPLE_BYTES
+        cost = turns.predicted_seconds(facts, options)
+        lane = turns.lane_of(cost)
+        last = sa.select(sa.func.max(jobs.c.turn)).where(waiting_for(owner), jobs.c.lane == lane)
+
+        with one_at_a_time(self.engine, owner) as connection:
+            if earlier := _with_key(connection, owner, upload.idempotency_key):
+                if earlier.fingerprint != upload.fingerprint:
+                    raise UnmingleError(
+                        "idempotency_key_reused",
+                        "This Idempotency-Key was used with other files or options. "
+                        "Send a new key for a new job.",
+                    )
+                return str(earlier.id)
+            self.allowance.check_queue(connection, owner)
+            self.allowance.check_bytes(connection, owner, upload.size + image_bytes)
+            row = jobs.insert().values(
+                id=upload.id,
+                owner=owner,
+                status=RECEIVING,
+                idempotency_key=upload.idempotency_key,
+                fingerprint=upload.fingerprint,
+                uploads=upload.names,
+                input=facts.model_dump(),
+                options=options.model_dump(),
+                warnings=[asdict(warning) for warning in upload.admission.warnings],
+                upload_bytes=upload.size,
+                result_bytes=image_bytes,
+                lane=lane,
+                turn=turns.next_turn(connection, cost, connection.scalar(last)),
+                created_at=now,
+                lease_until=now + self.lease_seconds,
+            )
+            connection.execute(row)
+        return upload.id
+
+    def renew(self, job_id: str) -> None:
+        """Say that the row's files are still being stored."""
+        change(self.engine, _reserved(job_id).values(lease_until=now + self.lease_seconds))
+
+    def enqueue(self, job_id: str) -> Job | None:
+        """Reveal a reserved row, now that its files are safe. None if it was abandoned."""
+        with self.engine.begin() as connection:
+            connection.execute(_reserved(job_id).values(status=Status.QUEUED, lease_until=None))
+            return _revealed(connection, job_id)
+
+    def revealed(self, job_id: str) -> Job | None:
+        with self.engine.connect() as connection:
+            return _revealed(connection, job_id)
+
+    def abandon(self, job_id: str) -> None:
+        """Leave a reserved row, and whatever was stored for it, to the next sweep."""
+        change(self.engine, _reserved(job_id).values(**erased, sweep_at=now))
+
+    def settle_overdue(self, storage: Storage) -> None:
+        """Queue the rows whose uploaders went silent if all files arrived, and abandon the others.
+
+        Such a row may come from a restored backup, taken just before its job was accepted. So only
+        a missing file proves that nobody was promised the job.
+        """
+        overdue = jobs.select().where(_receiving, jobs.c.lease_until <= now)
+        with self.engine.connect() as connection:
+            rows = connection.execute(overdue).all()
+        for row in rows:
+            try:
+                for role, names in row.uploads.items():
+                    for position in range(len(names)):
+                        storage.size(upload_key(row.id, role, position))
+            except FileNotFoundError:
+                self.abandon(row.id)
+            else:
+                self.enqueue(row.id)
+
+
+def _reserved(job_id: str) -> sa.Update:
+    return jobs.update().where(jobs.c.id == job_id, _receiving)
+
+
+def _revealed(connection: sa.Connection, job_id: str) -> Job | None:
+    query = jobs.select().where(jobs.c.id == job_id, jobs.c.status.not_in([RECEIVING, DELETED]))
+    row = connection.execute(query).first()
+    return None if row is None else Job.model_validate(row)
+
+
+def _with_key(connection: sa.Connection, owner: str, key: str | None) -> sa.Row[str, str] | None:
+    if key is None:
+        return None
+    query = sa.select(jobs.c.id, jobs.c.fingerprint)
+    return connection.execute(
+        query.where(jobs.c.owner == owner, jobs.c.idempotency_key == key)
+    ).first()

@@ -1,0 +1,74 @@
+"""Ending a worker process whose job hangs. Nothing less stops native code."""
+
+import faulthandler
+import logging
+import os
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from unmingle.jobs.leases import Leases
+from unmingle.jobs.record import Failure, Job
+from unmingle.jobs.repeating import repeating
+from unmingle.jobs.turns import predicted_seconds
+
+logger = logging.getLogger(__name__)
+
+_STALLS_ALLOWED = 4
+_SLOWDOWN_ALLOWED = 100
+_TICK_SECONDS = 0.5
+_STDERR = 2
+
+
+def time_limit(job: Job, stall_seconds: float) -> float:
+    """The longest that an attempt may take, even if it keeps reporting progress."""
+    predicted = predicted_seconds(job.input, job.options)
+    return _STALLS_ALLOWED * stall_seconds + _SLOWDOWN_ALLOWED * predicted
+
+
+class Watchdog:
+    def __init__(self, leases: Leases, job: Job, stall_seconds: float) -> None:
+        self._leases, self._job, self._stall_seconds = leases, job, stall_seconds
+        self._limit = time_limit(job, stall_seconds)
+        self._started_at = self._heard_at = time.monotonic()
+
+    def hear(self) -> None:
+        """The work has moved on."""
+        self._heard_at = time.monotonic()
+
+    def excuse(self) -> None:
+        """The time since it last did was lost to an outage, and counts against no limit."""
+        now = time.monotonic()
+        self._started_at += now - self._heard_at
+        self._heard_at = now
+
+    @contextmanager
+    def watching(self) -> Iterator[None]:
+        try:
+            self._arm()
+            with repeating("watch the job", self._tick, _TICK_SECONDS):
+                yield
+        finally:
+            faulthandler.cancel_dump_traceback_later()
+
+    def _arm(self) -> None:
+        """Code that hangs with the GIL stops this watchdog too. faulthandler's needs no GIL."""
+        seconds = self._stall_seconds + self._leases.seconds
+        faulthandler.dump_traceback_later(seconds, exit=True, file=_STDERR)
+
+    def _tick(self) -> None:
+        self._arm()
+        now = time.monotonic()
+        if now - self._heard_at > self._stall_seconds:
+            self._bite(f"made no progress for {self._stall_seconds:,.0f} s")
+        elif now - self._started_at > self._limit:
+            self._bite(f"ran past its limit of {self._limit:,.0f} s")
+
+    def _bite(self, cause: str) -> None:
+        logger.error("Job %s: attempt %d %s", self._job.id, self._job.attempt, cause)
+        faulthandler.dump_traceback(file=_STDERR)
+        detail = f"The job's last attempt {cause}. Ask the operator to look for its id in the log."
+        try:
+            self._leases.forfeit(self._job, Failure(code="timed_out", detail=detail))
+        finally:
+            os._exit(1)
