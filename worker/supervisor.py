@@ -6,6 +6,7 @@ when its supervisor is killed.
 """
 
 import logging
+import os
 import socket
 import subprocess
 import sys
@@ -23,7 +24,8 @@ KILL_SECONDS = 6.0
 class Supervisor:
     """The worker processes of this host. Without a broker, this is also the service's Queue."""
 
-    def __init__(self) -> None:
+    def __init__(self, niceness: int = 0) -> None:
+        self._niceness = os.nice(0) + niceness
         self._stopping = threading.Event()
         self._lock = threading.Lock()
         self._children: dict[socket.socket, subprocess.Popen[bytes]] = {}
@@ -79,12 +81,15 @@ class Supervisor:
             with far_end, self._lock:
                 if self._stopping.is_set():
                     return None
-                # In its own session, so that Ctrl-C reaches the supervisor alone.
+                # In its own group, so that Ctrl-C reaches the supervisor alone. Not in its own
+                # session, because Linux shares the cores among sessions whatever their priority.
                 child = subprocess.Popen(
                     [sys.executable, "-P", "-m", "worker"],
                     stdin=far_end.fileno(),
-                    start_new_session=True,
+                    process_group=0,
                 )
+                with suppress(ProcessLookupError):
+                    os.setpriority(os.PRIO_PGRP, child.pid, self._niceness)
                 self._children[line] = child
             with suppress(ConnectionError):
                 if line.recv(1):

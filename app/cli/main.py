@@ -7,7 +7,7 @@ import typer
 from app.cli.evaluate import evaluate
 from app.cli.file_lists import FileListsCommand
 from app.cli.separate import separate
-from app.cli.service import serve, worker
+from app.cli.service import key, serve, worker
 from unmingle.errors import UnmingleError
 
 cli = typer.Typer(
@@ -18,6 +18,7 @@ cli = typer.Typer(
 )
 cli.command()(serve)
 cli.command()(worker)
+cli.command()(key)
 cli.command(cls=FileListsCommand)(separate)
 cli.command(cls=FileListsCommand)(evaluate)
 

@@ -1,7 +1,9 @@
 """The commands that run the service: `serve` and `worker`."""
 
+import logging
 import shlex
 import signal
+import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from importlib.resources import files
@@ -17,7 +19,6 @@ def serve(
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 8000,
 ) -> None:
     """Serve the API, with workers of its own unless UNMINGLE_BROKER_URL is set."""
-    from app.http.guard import is_loopback
     from app.http.server import listen, serve_api
     from unmingle.jobs.backend import open_backend
     from unmingle.jobs.queue import Queue
@@ -31,14 +32,14 @@ def serve(
         backend = stack.enter_context(open_backend(settings))
         queue: Queue
         if settings.broker_url is None:
-            queue = supervisor = Supervisor()
+            queue = supervisor = Supervisor(settings.worker_niceness)
             stack.enter_context(supervisor.running(settings.workers))
         else:
             from unmingle.jobs.broker import BrokerQueue
 
             queue = BrokerQueue(str(settings.broker_url))
         stack.enter_context(sweeping(backend, queue))
-        _greet(host if is_loopback(host) else "127.0.0.1", listener.getsockname()[1])
+        _greet(host, listener.getsockname()[1], keys=settings.api_keys is not None)
         serve_api(listener, backend, queue)
 
 
@@ -67,8 +68,15 @@ def worker(
             queue.check()
             return
         stack.enter_context(sweeping(backend, queue))
-        stack.enter_context(Supervisor().running(settings.workers))
+        stack.enter_context(Supervisor(settings.worker_niceness).running(settings.workers))
         signal.pause()
+
+
+def key(owner: Annotated[str, typer.Argument(help="Whose jobs the key reaches.")]) -> None:
+    """Print a new entry for UNMINGLE_API_KEYS. Clients send the part after the colon."""
+    from app.http.keys import new_key
+
+    typer.echo(new_key(owner))
 
 
 @contextmanager
@@ -82,9 +90,19 @@ def _until_signaled() -> Iterator[ExitStack]:
         yield stack
 
 
-def _greet(host: str, port: int) -> None:
+def _greet(host: str, port: int, *, keys: bool) -> None:
+    """Say where the service is: in words to a terminal, and otherwise in the log."""
+    from unmingle.jobs.logs import log_fields
+
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
     url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
     example = files("unmingle") / "example" / "mixture.flac"
+    headers = ["-H", "Prefer: wait=60", *(["-H", "Authorization: Bearer SECRET"] if keys else [])]
     form = ["-F", f"audio=@{example}", "-F", "sources=3"]
-    curl = shlex.join(["curl", "-H", "Prefer: wait=60", *form, f"{url}/v1/separations"])
-    typer.echo(f"unmingle is at {url} (API reference: {url}/docs). Try it:\n\n  {curl}\n")
+    curl = shlex.join(["curl", *headers, *form, f"{url}/v1/separations"])
+    greeting = f"unmingle is at {url} (API reference: {url}/docs)."
+    if sys.stdout.isatty():
+        typer.echo(f"{greeting} Try it:\n\n  {curl}\n")
+    else:
+        with log_fields(example=curl):
+            logging.getLogger(__name__).info(greeting)

@@ -9,6 +9,7 @@ from fastapi import Request, Response
 from fastapi.responses import StreamingResponse
 
 from app.http.problems import Problem
+from app.http.seats import streamed
 from unmingle.jobs.storage import CHUNK_BYTES, Storage
 
 
@@ -46,7 +47,7 @@ def download(request: Request, storage: Storage, key: str) -> Response:
 
     path = PurePosixPath(key)
     headers |= {"Content-Length": str(len(span)), **attachment(path.name)}
-    body = () if request.method == "HEAD" else chunks(storage, key, span)
+    body = () if request.method == "HEAD" else streamed(chunks(storage, key, span))
     return StreamingResponse(body, status, headers, media_type=f"audio/{path.suffix[1:]}")
 
 

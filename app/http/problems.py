@@ -14,7 +14,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from unmingle.errors import InputError, UnmingleError
-from unmingle.jobs.storage import is_full
+from unmingle.jobs.faults import out_of_space
 
 logger = logging.getLogger(__name__)
 
@@ -23,23 +23,36 @@ MEDIA_TYPE = "application/problem+json"
 STATUSES = {
     "malformed_request": 400,
     "host_not_allowed": 400,
+    "unauthorized": 401,
     "cross_origin_write": 403,
     "not_found": 404,
     "job_not_found": 404,
     "source_not_found": 404,
     "method_not_allowed": 405,
+    "upload_too_slow": 408,
     "no_results": 409,
     "request_too_large": 413,
+    "too_much_stored": 413,
     "not_multipart": 415,
     "range_not_satisfiable": 416,
     "invalid_parameter": 422,
+    "idempotency_key_reused": 422,
     "too_many_jobs": 429,
+    "too_many_requests": 429,
     "internal_error": 500,
     "attempts_exhausted": 500,
+    "timed_out": 500,
     "unavailable": 503,
     "storage_full": 507,
 }
 """The status of each of the service's own codes. A fault of the audio or the options is a 422."""
+
+_HEADERS = {
+    401: {"WWW-Authenticate": "Bearer"},
+    408: {"Connection": "close"},
+    429: {"Retry-After": "5"},
+    503: {"Retry-After": "5"},
+}
 
 
 class Problem(BaseModel):
@@ -56,10 +69,8 @@ class Problem(BaseModel):
         return cls(title=status.phrase, status=status, code=code, detail=detail)
 
     def response(self, headers: Mapping[str, str] | None = None) -> JSONResponse:
-        retry = {"Retry-After": "5"} if self.status in (429, 503) else {}
-        return JSONResponse(
-            self.model_dump(), self.status, {**retry, **(headers or {})}, MEDIA_TYPE
-        )
+        headers = {**_HEADERS.get(self.status, {}), **(headers or {})}
+        return JSONResponse(self.model_dump(), self.status, headers, MEDIA_TYPE)
 
 
 DOCUMENTED: dict[int | str, dict[str, Any]] = {
@@ -72,19 +83,19 @@ DOCUMENTED: dict[int | str, dict[str, Any]] = {
 
 
 def install(app: FastAPI) -> None:
-    """Answer every exception with a problem. Starlette also logs those that only match the last."""
+    """Answer every foreseen exception with a problem. `Exchange` answers the rest."""
     expected = UnmingleError, HTTPException, RequestValidationError, ClientDisconnect
-    for kind in (*expected, SQLAlchemyError, OSError, Exception):
+    for kind in (*expected, SQLAlchemyError, OSError):
         app.add_exception_handler(kind, _answer)
 
 
 async def _answer(request: Request, error: Exception) -> JSONResponse:
     if isinstance(error, SQLAlchemyError | OSError):
-        logger.error("%s %r failed: %s", request.method, request.url.path, error)
-    return _describe(error).response(error.headers if isinstance(error, HTTPException) else None)
+        logger.error("A part failed: %s", error)
+    return describe(error).response(error.headers if isinstance(error, HTTPException) else None)
 
 
-def _describe(error: Exception) -> Problem:
+def describe(error: Exception) -> Problem:
     match error:
         case UnmingleError(code=code, detail=detail):
             return Problem.of(code, detail, caused_by_input=isinstance(error, InputError))
@@ -99,7 +110,7 @@ def _describe(error: Exception) -> Problem:
             return Problem.of("malformed_request", detail)
         case ClientDisconnect():
             return Problem.of("malformed_request", "The upload broke off. Send it again.")
-        case OSError() if is_full(error):
+        case _ if out_of_space(error):
             return Problem.of("storage_full", "The disk is full. Delete old jobs, then retry.")
         case OSError():
             return Problem.of("unavailable", "The storage is unavailable. Retry later.")

@@ -6,14 +6,15 @@ from fastapi import APIRouter, Depends, Path, Request, Response
 from fastapi.responses import StreamingResponse
 
 from app.http.archive import zipped
-from app.http.context import NamedJob, Service
+from app.http.context import NamedJob, Service, download_seat
 from app.http.download import attachment, download
 from app.http.schemas import SEPARATIONS, images
+from app.http.seats import streamed
 from unmingle.errors import UnmingleError
 from unmingle.jobs.record import UNFINISHED, Job, Status
 from unmingle.metrics import Metrics
 
-router = APIRouter(prefix=SEPARATIONS, tags=["Results"])
+router = APIRouter(prefix=SEPARATIONS, tags=["Results"], dependencies=[Depends(download_seat)])
 
 
 async def _succeeded(job: NamedJob) -> Job:
@@ -65,7 +66,7 @@ def get_archive(service: Service, job: SucceededJob) -> Response:
     # Sized before the reply starts, so that a missing file is a problem and not a broken 200.
     sizes = {key: storage.size(key) for key in keys}
     return StreamingResponse(
-        zipped(storage, sizes, job.created_at),
+        streamed(zipped(storage, sizes, job.created_at)),
         media_type="application/zip",
         headers=attachment(f"{job.id}.zip"),
     )

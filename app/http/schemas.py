@@ -10,6 +10,7 @@ from app.http.problems import Problem
 from unmingle.errors import Notice
 from unmingle.jobs.record import Job, Status
 from unmingle.jobs.settings import ServiceLimits
+from unmingle.jobs.store import JobStore
 from unmingle.metrics import InputFacts
 from unmingle.options import Options
 
@@ -37,6 +38,7 @@ class Separation(BaseModel):
 
     id: str
     status: Status
+    queue_position: int | None = Field(description="A queued job's place in line. 1 is next.")
     progress: JobProgress
     input: InputFacts
     options: Options = Field(description="The options as resolved.")
@@ -48,11 +50,17 @@ class Separation(BaseModel):
     finished_at: datetime | None
 
     @classmethod
-    def of(cls, job: Job) -> Self:
+    def read(cls, store: JobStore, owner: str, job_id: str) -> Self:
+        job = store.get(owner, job_id)
+        return cls.of(job, store.position(job))
+
+    @classmethod
+    def of(cls, job: Job, position: int | None) -> Self:
         stage = job.stage if job.status is Status.RUNNING else None
         return cls(
             id=job.id,
             status=job.status,
+            queue_position=position,
             progress=JobProgress(stage=stage or job.status, fraction=job.fraction),
             input=job.input,
             options=job.options,
@@ -84,6 +92,13 @@ class Capabilities(BaseModel):
     options: dict[str, Any] = Field(description="The JSON Schema of the form's options.")
     formats: list[str] = Field(description="What is read, by the usual endings of file names.")
     limits: ServiceLimits
+
+
+class Session(BaseModel):
+    """Who is asking."""
+
+    owner: str
+    keys: bool = Field(description="Whether this service asks for keys.")
 
 
 class Health(BaseModel):

@@ -1,16 +1,21 @@
 """The routes that make, show and end jobs."""
 
+from contextlib import suppress
+from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, Header, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
+from sqlalchemy.exc import SQLAlchemyError
 
-from app.http.context import JobId, NamedJob, Owner, Service
+from app.http.context import JobId, Owner, Parts, Service
 from app.http.form import read_submission, request_body
 from app.http.schemas import SEPARATIONS, Separation, SeparationList
+from app.http.seats import in_own_thread
 from app.http.waiting import MAX_WAIT_SECONDS, preferred_wait
+from unmingle.errors import UnmingleError
 from unmingle.jobs import intake
-from unmingle.jobs.record import Status
+from unmingle.jobs.record import UNFINISHED, Status
 
 router = APIRouter(prefix=SEPARATIONS, tags=["Jobs"])
 
@@ -20,21 +25,40 @@ Prefer = Annotated[
         description=f"`wait=N` waits up to N s (at most {MAX_WAIT_SECONDS}) for the job to end."
     ),
 ]
+IdempotencyKey = Annotated[
+    str | None,
+    Header(
+        pattern=r"^[ -~]{1,255}$",
+        description="Any name for this request. Repeating both gives the same job, not a new one.",
+    ),
+]
 
 
 @router.post("", status_code=202, openapi_extra={"requestBody": request_body()})
 async def create_separation(
-    request: Request, response: Response, service: Service, owner: Owner, prefer: Prefer = ""
+    request: Request,
+    response: Response,
+    service: Service,
+    owner: Owner,
+    prefer: Prefer = "",
+    idempotency_key: IdempotencyKey = None,
 ) -> Separation:
     """Queue a recording for separation. `Location` is the job's address."""
     backend = service.backend
-    await run_in_threadpool(intake.check_room, backend, owner)
-    async with read_submission(request, backend.settings.max_request_bytes) as form:
-        job = await run_in_threadpool(
-            intake.accept, backend, service.queue, owner, form.audio, form.references, form.options
-        )
+    with service.uploads.taken(owner):
+        await run_in_threadpool(intake.check_room, backend, owner, idempotency_key)
+        async with read_submission(request, backend.settings) as form:
+            upload = form.audio, form.references, form.options
+            job = await in_own_thread(
+                partial(intake.accept, backend, service.queue, owner, *upload, idempotency_key)
+            )
     response.headers["Location"] = f"{SEPARATIONS}/{job.id}"
-    return Separation.of(await service.waiting_room.wait(job, preferred_wait(prefer)))
+    # The job is safe now, so no refusal to wait and no outage may make its sender doubt that.
+    shown = Separation.of(job, None)
+    with suppress(UnmingleError, SQLAlchemyError):
+        shown = Separation.of(job, await run_in_threadpool(backend.store.position, job))
+        shown = await _after_waiting(request, service, owner, shown, prefer)
+    return shown
 
 
 @router.get("")
@@ -49,26 +73,40 @@ def list_separations(
 ) -> SeparationList:
     """List jobs, newest first."""
     before = int(cursor) if cursor else None
-    jobs = service.backend.store.newest(owner, limit + 1, status=status, before=before)
+    store = service.backend.store
+    jobs = store.newest(owner, limit + 1, status=status, before=before)
     return SeparationList(
-        items=[Separation.of(job) for job in jobs[:limit]],
+        items=[Separation.of(job, store.position(job)) for job in jobs[:limit]],
         next_cursor=str(jobs[limit - 1].number) if len(jobs) > limit else None,
     )
 
 
 @router.get("/{id}")
-async def get_separation(service: Service, job: NamedJob, prefer: Prefer = "") -> Separation:
+async def get_separation(
+    request: Request, service: Service, owner: Owner, job_id: JobId, prefer: Prefer = ""
+) -> Separation:
     """Show a job."""
-    return Separation.of(await service.waiting_room.wait(job, preferred_wait(prefer)))
+    shown = await run_in_threadpool(Separation.read, service.backend.store, owner, job_id)
+    return await _after_waiting(request, service, owner, shown, prefer)
 
 
 @router.post("/{id}/cancel")
 def cancel_separation(service: Service, owner: Owner, job_id: JobId) -> Separation:
     """Stop a job. One that has ended stays as it is, so this is safe to repeat."""
-    return Separation.of(service.backend.store.cancel(owner, job_id))
+    return Separation.of(service.backend.store.cancel(owner, job_id), None)
 
 
 @router.delete("/{id}", status_code=204)
 def delete_separation(service: Service, owner: Owner, job_id: JobId) -> None:
     """Stop a job, and erase it with its uploads and results."""
     intake.erase(service.backend, owner, job_id)
+
+
+async def _after_waiting(
+    request: Request, service: Parts, owner: str, shown: Separation, prefer: str
+) -> Separation:
+    if shown.status not in UNFINISHED or not (seconds := preferred_wait(prefer)):
+        return shown
+    with service.watchers.taken(owner):
+        await service.waiting_room.hold(request, shown.id, seconds)
+    return await run_in_threadpool(Separation.read, service.backend.store, owner, shown.id)

@@ -3,14 +3,17 @@
 import socket
 import tempfile
 from importlib.metadata import version
+from typing import Any
 
 import uvicorn
 from fastapi import FastAPI
 
-from app.http import problems, results, separations, status
+from app.http import events, problems, results, separations, session, status
+from app.http.connections import allow_open_files, bounded_protocol
 from app.http.context import Parts
-from app.http.guard import Guard, is_loopback
-from app.http.waiting import WaitingRoom
+from app.http.exchange import Exchange
+from app.http.guard import COOKIE, PUBLIC, Guard, is_loopback
+from app.http.keys import HOW_TO_MAKE, Keyring
 from unmingle.errors import UnmingleError
 from unmingle.jobs.backend import Backend
 from unmingle.jobs.queue import Queue
@@ -31,21 +34,34 @@ def create_app(parts: Parts) -> FastAPI:
         redirect_slashes=False,  # curl would follow no redirect, and print nothing.
     )
     app.state.parts = parts
-    app.add_middleware(Guard)
+    app.add_middleware(Guard, parts.keyring)
+    app.add_middleware(Exchange)  # The last is the outermost.
     problems.install(app)
-    for routes in (separations, results, status):
+    for routes in (separations, events, results, session, status):
         app.include_router(routes.router)
+    if parts.keyring:
+        _describe_keys(app.openapi())
     return app
 
 
+def _describe_keys(schema: dict[str, Any]) -> None:
+    """Say in OpenAPI what the guard asks for."""
+    schema["components"]["securitySchemes"] = {
+        "key": {"type": "http", "scheme": "bearer"},
+        "session": {"type": "apiKey", "in": "cookie", "name": COOKIE},
+    }
+    for path, operations in schema["paths"].items():
+        for method, operation in operations.items():
+            if (method.upper(), path) not in PUBLIC:
+                operation["security"] = [{"key": []}, {"session": []}]
+
+
 def listen(host: str, port: int, settings: Settings) -> socket.socket:
-    """Take the address, unless that would open the service to a network."""
-    if not (is_loopback(host) or settings.published_on_loopback):
+    """Take the address, unless that would open a service without keys to a network."""
+    if not (Keyring.parse(settings.api_keys) or is_loopback(host)):
         raise UnmingleError(
             "address_not_allowed",
-            f"The service has no authentication, so it listens on loopback only, not on {host}. "
-            "In a container whose port is published on loopback, set "
-            "UNMINGLE_PUBLISHED_ON_LOOPBACK=true.",
+            f"Without keys the service listens on loopback only, not on {host}. {HOW_TO_MAKE}",
         )
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
@@ -58,17 +74,29 @@ def listen(host: str, port: int, settings: Settings) -> socket.socket:
     return listener
 
 
+class Server(uvicorn.Server):
+    def __init__(self, parts: Parts) -> None:
+        self._parts = parts
+        config = uvicorn.Config(
+            create_app(parts),
+            http=bounded_protocol(parts.backend.settings.max_idle_seconds),
+            ws="none",
+            lifespan="off",
+            log_config=None,
+            access_log=False,
+            server_header=False,
+            timeout_graceful_shutdown=GRACE_SECONDS,
+        )
+        super().__init__(config)
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        self._parts.waiting_room.close()
+        await super().shutdown(sockets)
+
+
 def serve_api(listener: socket.socket, backend: Backend, queue: Queue) -> None:
     """Answer requests until SIGINT or SIGTERM, which is raised again afterwards."""
     # Starlette spools uploads here. The system's temporary folder is often small, or memory.
     tempfile.tempdir = str(backend.scratch_dir)
-    waiting_room = WaitingRoom(backend.store)
-
-    class Server(uvicorn.Server):
-        async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-            waiting_room.close()
-            await super().shutdown(sockets)
-
-    app = create_app(Parts(backend, queue, waiting_room))
-    config = uvicorn.Config(app, log_config=None, timeout_graceful_shutdown=GRACE_SECONDS)
-    Server(config).run([listener])
+    allow_open_files()
+    Server(Parts(backend, queue)).run([listener])

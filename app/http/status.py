@@ -1,16 +1,13 @@
 """The routes that describe the service itself."""
 
-import logging
+from fastapi import APIRouter, Request, Response
 
-from fastapi import APIRouter, Request
-
+from app.http import prometheus
 from app.http.context import Service
 from app.http.schemas import Capabilities, Health
 from unmingle.audio.decoding import FORMATS
 from unmingle.errors import UnmingleError
 from unmingle.options import BEST, METHODS, Options
-
-logger = logging.getLogger(__name__)
 
 router = APIRouter(tags=["Service"])
 
@@ -35,21 +32,15 @@ async def get_health() -> Health:
 
 
 @router.get("/readyz")
-def get_readiness(service: Service) -> Health:
+async def get_readiness(service: Service) -> Health:
     """Readiness: a job could be taken and passed on. A 503 names the parts that are down."""
-    backend = service.backend
-    checks = {
-        "database": backend.check_database,
-        "storage": backend.check_storage,
-        "broker" if backend.settings.broker_url else "workers": service.queue.check,
-    }
-    down = []
-    for part, check in checks.items():
-        try:
-            check()
-        except Exception as error:
-            logger.info("Not ready: %s: %s", part, error)
-            down.append(part)
-    if down:
+    if down := await service.readiness.down():
         raise UnmingleError("unavailable", f"Not ready: {', '.join(down)}.")
     return Health()
+
+
+@router.get("/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}})
+def get_service_metrics(service: Service) -> Response:
+    """The queue and the work done, for Prometheus. Every API process gives the same figures."""
+    text = prometheus.exposition(service.backend.store.census())
+    return Response(text, media_type=prometheus.MEDIA_TYPE)

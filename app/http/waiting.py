@@ -4,10 +4,11 @@ import asyncio
 import re
 from contextlib import suppress
 
+from fastapi import Request
 from fastapi.concurrency import run_in_threadpool
 from sqlalchemy.exc import SQLAlchemyError
 
-from unmingle.jobs.record import UNFINISHED, Job
+from unmingle.errors import UnmingleError
 from unmingle.jobs.store import JobStore
 
 MAX_WAIT_SECONDS = 60
@@ -27,32 +28,52 @@ class WaitingRoom:
         self._store = store
         self._waiters: dict[asyncio.Event, str] = {}
         self._watcher: asyncio.Task[None] | None = None
-        self._closed = False
+        self.closed = False
 
-    async def wait(self, job: Job, seconds: float) -> Job:
-        """The job when it has ended, or as it is when the time is up."""
-        if job.status not in UNFINISHED or not seconds:
-            return job
+    async def wait(self, job_id: str, seconds: float) -> None:
+        """Return when the job has ended or the time is up."""
+        if self.closed:
+            return
         ended = asyncio.Event()
-        self._waiters[ended] = job.id
+        self._waiters[ended] = job_id
         if self._watcher is None or self._watcher.done():
             self._watcher = asyncio.create_task(self._watch())
         try:
             with suppress(TimeoutError):
-                await asyncio.wait_for(ended.wait(), seconds)
+                async with asyncio.timeout(seconds):
+                    await ended.wait()
         finally:
             del self._waiters[ended]
-        return await run_in_threadpool(self._store.get, job.owner, job.id)
+
+    async def hold(self, request: Request, job_id: str, seconds: float) -> None:
+        """Wait, but no longer than the client does."""
+        either = [
+            asyncio.create_task(self.wait(job_id, seconds)),
+            asyncio.create_task(_hang_up(request)),
+        ]
+        try:
+            await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            for task in either:
+                task.cancel()
 
     def close(self) -> None:
         """Let everyone go, so that no wait holds up a shutdown."""
-        self._closed = True
+        self.closed = True
+        for ended in self._waiters:
+            ended.set()
 
     async def _watch(self) -> None:
         while waiters := dict(self._waiters):
-            with suppress(SQLAlchemyError):  # Each waiter's own reading reports a lasting outage.
+            # Each waiter's own reading reports a lasting outage.
+            with suppress(SQLAlchemyError, UnmingleError):
                 unfinished = await run_in_threadpool(self._store.unfinished, {*waiters.values()})
                 for ended, job_id in waiters.items():
-                    if self._closed or job_id not in unfinished:
+                    if job_id not in unfinished:
                         ended.set()
             await asyncio.sleep(POLL_SECONDS)
+
+
+async def _hang_up(request: Request) -> None:
+    while (await request.receive())["type"] != "http.disconnect":
+        pass

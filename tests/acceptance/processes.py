@@ -63,7 +63,8 @@ class Installation(ExitStack):
         super().__init__()
         self.folder = folder
         self.data_dir = folder / "data"
-        self.settings = {"data_dir": self.data_dir, **settings}
+        # At their usual low priority, workers would starve on a machine busy with other tests.
+        self.settings = {"data_dir": self.data_dir, "worker_niceness": 0, **settings}
         self.processes = []
         self.redis_port = None
 

@@ -58,7 +58,7 @@ def test_what_only_decoding_shows_fails_the_job_at_once(service):
 
 @pytest.mark.skipif(not shutil.which("curl"), reason="needs curl")
 def test_the_printed_curl_line_works(embedded):
-    command = shlex.split(embedded.api.said(r"curl .*")[0])
+    command = shlex.split(embedded.api.said(r'"example": "(.*)"')[0])
     reply = subprocess.run([*command, "--noproxy", "*"], capture_output=True, check=True)
     assert len(json.loads(reply.stdout)["sources"]) == 3
 

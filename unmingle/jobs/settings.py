@@ -38,6 +38,7 @@ class Settings(BaseSettings, ServiceLimits):
     broker_url: RedisDsn | None = Field(None, repr=False)
 
     workers: int = Field(1, ge=1)
+    worker_niceness: int = Field(10, ge=0, le=19)
     lease_seconds: float = Field(20, ge=2)
     max_attempts: int = Field(3, ge=1)
     stall_seconds: float = Field(900, ge=1)

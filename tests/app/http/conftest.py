@@ -3,11 +3,9 @@ from contextlib import ExitStack
 
 import httpx
 import pytest
-import uvicorn
 
 from app.http.context import Parts
-from app.http.server import create_app, listen
-from app.http.waiting import WaitingRoom
+from app.http.server import Server, listen
 from tests.jobs.conftest import backend
 from tests.jobs.samples import CountingQueue
 
@@ -20,8 +18,7 @@ def serve():
     with ExitStack() as stack:
 
         def start(backend):
-            app = create_app(Parts(backend, CountingQueue(), WaitingRoom(backend.store)))
-            server = uvicorn.Server(uvicorn.Config(app, log_config=None))
+            server = Server(Parts(backend, CountingQueue()))
             listener = stack.enter_context(listen("127.0.0.1", 0, backend.settings))
             url = f"http://127.0.0.1:{listener.getsockname()[1]}"
             thread = threading.Thread(target=server.run, args=[[listener]])

@@ -1,23 +1,12 @@
 import errno
-from dataclasses import replace
 
 import numpy as np
 import pytest
 
+from tests.app.http.clients import limited, problem
 from tests.jobs.samples import post, speech, stored, wav
 from unmingle.jobs import sweeper
 from unmingle.jobs.storage import FileStorage
-
-
-def problem(reply):
-    assert reply.headers["content-type"] == "application/problem+json"
-    assert reply.json()["status"] == reply.status_code
-    assert reply.json()["detail"]
-    return reply.status_code, reply.json()["code"]
-
-
-def limited(backend, **limits):
-    return replace(backend, settings=backend.settings.model_copy(update=limits))
 
 
 def test_what_a_header_shows_is_refused_and_nothing_is_kept(client, backend):
