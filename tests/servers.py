@@ -17,6 +17,7 @@ import subprocess
 import tempfile
 import time
 from contextlib import suppress
+from io import BytesIO
 from pathlib import Path
 from uuid import uuid4
 
@@ -68,7 +69,7 @@ class Server:
         self.folder = Path(tempfile.mkdtemp(prefix=f"unmingle-{self.name}-"))
         self.log = self.folder / "log"
         self.popen = None
-        self._identity = {}
+        self._options = {}
 
     def __enter__(self):
         try:
@@ -91,7 +92,7 @@ class Server:
         if not self.running:
             with self.log.open("a") as log:
                 self.popen = subprocess.Popen(
-                    self._command(), stdout=log, stderr=log, cwd=self.folder, **self._identity
+                    self._command(), stdout=log, stderr=log, cwd=self.folder, **self._options
                 )
         deadline = time.monotonic() + START_SECONDS
         while True:
@@ -150,10 +151,10 @@ class Postgres(Server):
         super().__init__()
         if os.geteuid() == 0:  # PostgreSQL refuses to run as root.
             shutil.chown(self.folder, "nobody")
-            self._identity = {"user": "nobody", "group": 65534, "extra_groups": []}
+            self._options = {"user": "nobody", "group": 65534, "extra_groups": []}
         initdb = [program("initdb"), "--no-sync", "--auth=trust", "--username=unmingle"]
         initdb += ["--encoding=UTF8", "--locale=C", "data"]
-        subprocess.run(initdb, cwd=self.folder, check=True, capture_output=True, **self._identity)
+        subprocess.run(initdb, cwd=self.folder, check=True, capture_output=True, **self._options)
 
     @property
     def url(self):
@@ -165,6 +166,11 @@ class Postgres(Server):
         with psycopg.connect(self.url, autocommit=True) as connection:
             connection.execute(f"CREATE DATABASE {name}")
         return self._url(name)
+
+    def wipe(self):
+        """Empty the database at `url`."""
+        with psycopg.connect(self.url) as connection:
+            connection.execute("DROP SCHEMA public CASCADE; CREATE SCHEMA public")
 
     def kill(self):
         """The immediate shutdown: every process ends at once, and the next start recovers."""
@@ -185,6 +191,7 @@ class SeaweedFS(Server):
     """An S3 server with one bucket."""
 
     name = "weed"
+    stop_signal = signal.SIGKILL  # Its orderly shutdown waits half a minute for idle connections.
 
     def __init__(self):
         super().__init__()
@@ -195,6 +202,12 @@ class SeaweedFS(Server):
         others = ["master.port", "volume.port", "filer.port"]
         others += [f"{port}.grpc" for port in [*others, "s3.port"]]
         self._ports = {"s3.port": self.port} | {name: free_port() for name in others}
+
+    def __exit__(self, *_):
+        super().__exit__()
+        for port in self._ports.values():
+            for left in Path(tempfile.gettempdir()).glob(f"seaweedfs-*-{port}.sock"):
+                left.unlink()
 
     @property
     def url(self):
@@ -229,5 +242,5 @@ class SeaweedFS(Server):
     def _probe(self):
         with socket.create_connection((HOST, self.port)):
             pass
-        with Path(__file__).open("rb") as stream:
-            open_storage(self._url("probe")).write("file", stream)
+        for _ in range(2):  # One write may slip through before it pauses for 15 s.
+            open_storage(self._url("probe")).write("file", BytesIO(b"probe"))

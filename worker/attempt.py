@@ -15,7 +15,8 @@ from unmingle.audio.files import AudioFile
 from unmingle.errors import InputError, UnmingleError
 from unmingle.jobs.backend import Backend
 from unmingle.jobs.faults import STORAGE_FULL, out_of_space
-from unmingle.jobs.record import Failure, Job, Role, attempt_prefix, upload_key
+from unmingle.jobs.receipts import remove_unless_published
+from unmingle.jobs.record import Failure, Job, Role, upload_key
 from unmingle.metrics import Metrics
 from unmingle.pipeline import separate_files
 from unmingle.progress import Progress, between
@@ -96,8 +97,8 @@ class _Attempt:
             logger.error("Job %s: attempt %d broke off", job.id, job.attempt, exc_info=error)
 
     def _discard(self) -> None:
-        prefix = attempt_prefix(self.job.id, self.job.attempt)
-        self.until_stopped(lambda: self.backend.storage.remove(prefix))
+        storage, job = self.backend.storage, self.job
+        self.until_stopped(lambda: remove_unless_published(storage, job.id, job.attempt))
 
     def _progress(self, stage: str, fraction: float) -> None:
         self.watchdog.hear()

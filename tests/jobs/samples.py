@@ -33,7 +33,7 @@ class CountingQueue:
 
 
 def settings_in(folder, **settings):
-    return Settings(data_dir=folder, database_url=None, storage_url=None, **settings)
+    return Settings(data_dir=folder, **{"database_url": None, "storage_url": None} | settings)
 
 
 def with_settings(backend, **settings):
@@ -71,5 +71,4 @@ def post(client, content=None, *, name="meeting.wav", headers=None, **fields):
 
 def stored(backend):
     """The key of every file that is stored for a job."""
-    root = backend.storage.root
-    return {str(path.relative_to(root)) for path in root.glob("jobs/**/*") if path.is_file()}
+    return set(backend.storage.keys("jobs"))

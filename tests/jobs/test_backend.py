@@ -1,9 +1,10 @@
-import shutil
+import re
 import subprocess
 import sys
-from io import BytesIO
+import time
 
 import pytest
+import sqlalchemy as sa
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
@@ -12,7 +13,7 @@ from tests.jobs.samples import settings_in, stored, submit
 from unmingle.errors import UnmingleError
 from unmingle.jobs.backend import open_backend
 from unmingle.jobs.settings import Settings
-from unmingle.jobs.tables import metadata
+from unmingle.jobs.tables import metadata, now
 
 
 def refusal(settings):
@@ -26,52 +27,107 @@ def test_the_migrations_build_the_tables(backend):
         assert compare_metadata(MigrationContext.configure(connection), metadata) == []
 
 
-def test_processes_can_start_together_on_an_empty_folder(tmp_path):
+def launch(env):
     script = """
 from unmingle.jobs.backend import Settings, open_backend
+import psycopg, unmingle.jobs.s3
 print(flush=True), input()
 with open_backend(Settings()) as backend:
     print(backend.scratch_dir)
 """
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
-    command, env = [sys.executable, "-c", script], environment(data_dir=tmp_path)
-    processes = [subprocess.Popen(command, env=env, **pipes) for _ in range(3)]
+    return subprocess.Popen([sys.executable, "-c", script], env=env, **pipes)
+
+
+def together(processes):
+    """Let all open their backends at the same moment. Each one's exit code and output."""
     for process in processes:
         process.stdout.readline()
     for process in processes:
         process.stdin.write(b"\n")
-    assert len({process.communicate()[0] for process in processes}) == 1
-    assert [process.returncode for process in processes] == [0, 0, 0]
+    outputs = [process.communicate()[0] for process in processes]
+    return [(each.returncode, output) for each, output in zip(processes, outputs, strict=True)]
 
 
-def test_a_newer_database_is_refused(backend):
+def test_processes_can_start_together_on_nothing(tmp_path, places):
+    env = environment(data_dir=tmp_path, **places)
+    ((code, _),) = set(together([launch(env) for _ in range(3)]))
+    assert code == 0
+
+
+def test_a_newer_database_is_refused_untouched(backend):
+    def dump():
+        tables = sa.MetaData()
+        with backend.engine.connect() as connection:
+            tables.reflect(connection)
+            return {n: connection.execute(t.select()).all() for n, t in tables.tables.items()}
+
+    submit(backend)
     with backend.engine.begin() as connection:
         connection.exec_driver_sql("UPDATE alembic_version SET version_num = '9999'")
+    before = dump()
     assert refusal(backend.settings) == "database_too_new"
+    assert dump() == before
 
 
-def test_another_installations_storage_is_refused(backend, tmp_path):
-    update = {"storage_url": backend.storage.root.as_uri()}
-    assert refusal(settings_in(tmp_path / "other").model_copy(update=update)) == "instance_mismatch"
-
-
-def test_a_database_with_jobs_refuses_empty_storage(backend):
+def test_another_installations_database_is_refused_and_deletes_nothing(backend, tmp_path):
     submit(backend)
-    shutil.rmtree(backend.storage.root)
-    assert refusal(backend.settings) == "instance_mismatch"
+    before = stored(backend)
+    wrong = {"database_url": f"sqlite:///{tmp_path}/other.sqlite"}
+    assert refusal(backend.settings.model_copy(update=wrong)) == "instance_mismatch"
+    assert stored(backend) == before != set()
 
 
-def test_a_broken_write_leaves_the_old_content_and_nothing_else(backend):
-    class Broken(BytesIO):
-        def read(self, size):
-            return super().read(size) or 1 / 0
+def test_a_database_with_jobs_refuses_empty_storage(backend, tmp_path):
+    submit(backend)
+    empty = {"storage_url": (tmp_path / "empty").as_uri()}
+    assert refusal(backend.settings.model_copy(update=empty)) == "instance_mismatch"
 
-    backend.storage.write("jobs/a/b", BytesIO(b"old"))
-    with pytest.raises(ZeroDivisionError):
-        backend.storage.write("jobs/a/b", Broken(b"new"))
-    with backend.storage.open("jobs/a/b") as stream:
-        assert stream.read() == b"old"
-    assert stored(backend) == {"jobs/a/b"}
+
+def test_of_two_new_databases_that_race_for_storage_one_gets_it(tmp_path, places):
+    def start(number):
+        shared = places.get("storage_url", (tmp_path / "storage").as_uri())
+        return launch(environment(data_dir=tmp_path / str(number), storage_url=shared))
+
+    assert sorted(code for code, _ in together([start(1), start(2)])) == [0, 1]
+
+
+def test_the_clock_is_unix_time(backend):
+    before = time.time()
+    with backend.engine.connect() as connection:
+        assert before - 0.01 <= connection.scalar(sa.select(now)) <= time.time() + 0.01
+
+
+def test_connections_survive_a_restart_of_postgresql(postgres, tmp_path):
+    with open_backend(settings_in(tmp_path, database_url=postgres.new_database())) as backend:
+        job = submit(backend)
+        postgres.kill()
+        try:
+            assert refusal(backend.settings) == "unavailable"
+        finally:
+            postgres.start()
+        assert backend.leases.claim().id == job.id
+
+
+@pytest.mark.parametrize(
+    ("module", "setting", "url"),
+    [
+        ("psycopg", "database_url", "postgresql://127.0.0.1/jobs"),
+        ("obstore", "storage_url", "s3://key:secret@bucket?endpoint=http://127.0.0.1"),
+    ],
+)
+def test_a_missing_extra_is_named(module, setting, url, tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, module, None)
+    monkeypatch.delitem(sys.modules, "unmingle.jobs.s3", raising=False)
+    command = re.escape(f"pip install '.[{url.partition(':')[0]}]'")
+    settings = settings_in(tmp_path, **{setting: url})
+    with pytest.raises(UnmingleError, match=command), open_backend(settings):
+        pass
+
+
+@pytest.mark.parametrize("url", ["nonsense", "mysql://host/jobs", "sqlite://", "postgres://h:x/d"])
+def test_a_bad_database_url_is_refused(url, tmp_path):
+    assert refusal(settings_in(tmp_path, database_url=url)) == "invalid_setting"
 
 
 def test_audio_limits_are_settings(monkeypatch):

@@ -14,5 +14,5 @@ def needing_extra(extra: str) -> Iterator[None]:
     except ModuleNotFoundError as error:
         raise UnmingleError(
             "missing_extra",
-            f"These settings need {error.name}. In unmingle's folder, run: pip install '.[{extra}]'",
+            f"{error.name} is missing. In unmingle's folder, run: pip install '.[{extra}]'",
         ) from error

@@ -38,11 +38,8 @@ CONNECT_SECONDS = 2
 REQUEST_SECONDS = 30
 RETRIES = 3
 
-# S3 has no one answer for it: the status of RFC 4918, then MinIO's, Ceph's and SeaweedFS's words.
-_FULL = re.compile(
-    "507 Insufficient Storage|StorageFull|QuotaExceeded|No writable volumes|No more free space",
-    re.IGNORECASE,
-)
+# S3 has no one answer for it: RFC 4918's status, which MinIO sends, or Ceph's code.
+_FULL = re.compile("507 Insufficient Storage|QuotaExceeded")
 
 
 @dataclass(frozen=True)
@@ -58,18 +55,19 @@ class Bucket:
 
     @classmethod
     def from_url(cls, url: str) -> Self:
-        parts = urlsplit(url)
-        query = dict(parse_qsl(parts.query))
-        endpoint, region = query.pop("endpoint", None), query.pop("region", "us-east-1")
-        plausible = endpoint is None or re.fullmatch(r"https?://[^\s@]+", endpoint)
-        if query or not (parts.hostname and parts.username and parts.password and plausible):
-            raise UnmingleError(
-                "invalid_setting",
-                "UNMINGLE_STORAGE_URL must be s3://KEY:SECRET@BUCKET/PREFIX, with the secret "
-                "percent-encoded, and may add ?endpoint=https://HOST:PORT&region=NAME.",
-            )
-        keys = unquote(parts.username), unquote(parts.password)
-        return cls(parts.hostname, unquote(parts.path).strip("/"), endpoint, region, *keys)
+        with suppress(ValueError):
+            parts = urlsplit(url)
+            query = dict(parse_qsl(parts.query))
+            endpoint, region = query.pop("endpoint", None), query.pop("region", "us-east-1")
+            plausible = endpoint is None or re.fullmatch(r"https?://[^\s@]+", endpoint)
+            if parts.hostname and parts.username and parts.password and plausible and not query:
+                keys = unquote(parts.username), unquote(parts.password)
+                return cls(parts.hostname, unquote(parts.path).strip("/"), endpoint, region, *keys)
+        raise UnmingleError(
+            "invalid_setting",
+            "UNMINGLE_STORAGE_URL must be s3://KEY:SECRET@BUCKET/PREFIX, with the secret "
+            "percent-encoded, and may add ?endpoint=https://HOST:PORT&region=NAME.",
+        )
 
 
 class S3Storage:
@@ -215,6 +213,8 @@ def _as_os_errors() -> Iterator[None]:
     """Fail as files do, so that callers needn't know which storage they have."""
     try:
         yield
-    except (BaseError, BotoCoreError, ClientError) as error:
+    except (BaseError, BotoCoreError, ClientError, OSError) as error:
+        if isinstance(error, FileNotFoundError) or getattr(error, "errno", None):
+            raise
         code = errno.ENOSPC if _FULL.search(str(error)) else errno.EIO
         raise OSError(code, str(error).partition("\n\nDebug source")[0]) from error

@@ -38,7 +38,7 @@ class Storage(Protocol):
         """The length in bytes."""
 
     def children(self, prefix: str) -> list[str]:
-        """The names one level below a prefix."""
+        """The names one level below a prefix. One that was emptied may linger."""
 
     def keys(self, prefix: str) -> list[str]:
         """Every key below a prefix, at any depth."""
@@ -96,17 +96,16 @@ class FileStorage:
 
 
 def open_storage(url: str) -> Storage:
-    parts = urlsplit(url)
-    if parts.scheme == "s3":
+    if url.startswith("s3://"):
         with needing_extra("s3"):
             from unmingle.jobs.s3 import Bucket, S3Storage
         return S3Storage(Bucket.from_url(url))
-    if parts.scheme != "file" or parts.netloc:
+    if not url.startswith("file:///"):
         raise UnmingleError(
             "invalid_setting",
             "UNMINGLE_STORAGE_URL must be file:///PATH or s3://KEY:SECRET@BUCKET/PREFIX.",
         )
-    root = Path(url2pathname(parts.path))
+    root = Path(url2pathname(urlsplit(url).path))
     root.mkdir(mode=0o700, parents=True, exist_ok=True)
     return FileStorage(root)
 

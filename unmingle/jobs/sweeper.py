@@ -13,7 +13,8 @@ from unmingle.jobs.backend import Backend
 from unmingle.jobs.database import change
 from unmingle.jobs.leases import Leases
 from unmingle.jobs.queue import Queue
-from unmingle.jobs.record import DELETED, JOBS_PREFIX, Status, attempt_prefix, job_prefix
+from unmingle.jobs.receipts import leave_receipt, receipts_prefix, remove_unless_published
+from unmingle.jobs.record import DELETED, JOBS_PREFIX, Status, job_prefix
 from unmingle.jobs.repeating import repeating
 from unmingle.jobs.tables import jobs, now
 
@@ -70,14 +71,18 @@ def remove_dead_files(backend: Backend) -> None:
     for row in rows:
         if row.status == DELETED:
             backend.storage.remove(job_prefix(row.id))
+            backend.storage.remove(receipts_prefix(row.id))
             change(backend.engine, jobs.delete().where(jobs.c.id == row.id))
             continue
         published = row.attempt if row.status == Status.SUCCEEDED else None
         for attempt in range(1, row.attempt + 1):
-            if attempt != published:
-                backend.storage.remove(attempt_prefix(row.id, attempt))
+            if attempt == published:
+                leave_receipt(backend.storage, row.id, attempt)
+            else:
+                remove_unless_published(backend.storage, row.id, attempt)
         unchanged = jobs.update().where(jobs.c.id == row.id, jobs.c.status == row.status)
-        change(backend.engine, unchanged.values(sweep_at=None))
+        if not change(backend.engine, unchanged.values(sweep_at=None)):  # Deleted meanwhile.
+            backend.storage.remove(receipts_prefix(row.id))
 
 
 def remove_dead_scratch(backend: Backend) -> None:
@@ -95,7 +100,8 @@ def report_unknown_files(backend: Backend) -> None:
     with backend.engine.connect() as connection:
         unknown = stored.difference(connection.scalars(sa.select(jobs.c.id)))
     for job_id in sorted(unknown):
-        logger.warning("No job knows the files under %s. They are kept.", job_prefix(job_id))
+        if backend.storage.keys(prefix := job_prefix(job_id)):
+            logger.warning("No job knows the files under %s. They are kept.", prefix)
 
 
 def _once(chore: Callable[[], None]) -> Callable[[], None]:
