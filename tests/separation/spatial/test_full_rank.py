@@ -50,6 +50,7 @@ def test_an_unstretched_step_is_the_papers_em_step(rng, channels):
 def test_the_images_match_a_plain_wiener_filter_across_blocks_of_bins(rng, channels):
     model, backward = any_model(rng, channels, bins=130), drawn.gaussian(rng, 130, 9, channels)
     variances = np.exp(plain_smoothed(model.log_variances))
+    model.smooth()
     means, _ = plain_wiener(model.spectra, model.shapes, variances)
     expected = backward[:, None] @ means[..., 0].mT
     np.testing.assert_allclose(model.images(backward), expected, atol=1e-3)
@@ -77,6 +78,7 @@ def test_drawn_covariances_and_images_are_recovered(rng, channels, sources):
         model.step()
     assert error_db(model.shapes, covariances) < error_db(blurred, covariances) - 2.5
     ideal = plain_wiener(spectra, covariances, variances)[0][..., 0].mT
+    model.smooth()
     found = model.images(np.tile(np.eye(channels), (16, 1, 1)))
     assert error_db(found, images) < error_db(ideal, images) + 3
 

@@ -86,6 +86,16 @@ class FullRank:
         """Give each likely source a little of every point, since EM is surer than it should be."""
         in_blocks(lambda b: _hedge(self.log_variances[b], priors[b]), len(priors), 512)
 
+    def smooth(self) -> None:
+        """Smooth the log variances, as each step does first."""
+        before, after = self.log_variances, np.empty_like(self.log_variances)
+        in_blocks(lambda b: _smooth(before, b.start, after[b]), len(after), 512)
+        self.log_variances = after
+
+    def below(self, bins: int) -> "FullRank":
+        """A view of the lowest bins."""
+        return FullRank(self.spectra[:bins], self.shapes[:bins], self.log_variances[:bins])
+
     def images(self, backward: Columns) -> Images:
         """The Wiener filter, `v_n R_n S^-1 z`, with its output taken `backward` to the channels."""
         bins, sources, frames = self.log_variances.shape
@@ -93,10 +103,8 @@ class FullRank:
         known = hermitian.unrolled(self.spectra.shape[1])
 
         def estimate(b: slice) -> None:
-            smooth = np.empty_like(self.log_variances[b])
-            _smooth(self.log_variances, b.start, smooth)
             outputs = backward[b, None].astype(np.complex64) @ self.shapes[b]
-            _wiener(self.spectra[b], self.shapes[b], smooth, outputs, known, images[b])
+            _wiener(self.spectra[b], self.shapes[b], self.log_variances[b], outputs, known, images[b])
 
         in_blocks(estimate, bins)
         return images

@@ -83,6 +83,7 @@ class SpatialModel:
                 model.lean_towards(priors)
             progress("separating", done / _ROUNDS)
         model.hedge(priors)
+        model.smooth()
         return model
 
     def by_source(self, images: Images) -> Images:
