@@ -2,13 +2,17 @@ PYTHON ?= python3
 BIN := .venv/bin
 SPEECH ?= ../shared/corpus/talkers
 
-.PHONY: run test lint bench papers
+.PHONY: run test chaos lint bench papers
 
 run: .venv/installed
 	$(BIN)/unmingle serve
 
 test: .venv/installed-test
 	$(BIN)/pytest
+
+chaos: .venv/installed-test
+	$(BIN)/python -m tests.chaos
+	$(BIN)/python -m tests.chaos --lease 20 --kinds kill_worker --faults 1 --jobs 4
 
 lint: .venv/installed-lint
 	$(BIN)/ruff check .
@@ -29,6 +33,7 @@ bench: .venv/installed-bench
 	$(BIN)/python -m benchmarks.scoring "$(CORPUS)"
 	$(BIN)/python -m benchmarks.service "$(CORPUS)/scenes/sisec/dev1_female3_liverec_130ms_1m/mixture.flac"
 	$(BIN)/python -m benchmarks.scaling
+	$(BIN)/python -m benchmarks.backlog
 
 papers: .venv/installed-bench
 	$(BIN)/python -m experiments "$(SPEECH)" $(if $(CORPUS),--corpus "$(CORPUS)")
