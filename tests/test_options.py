@@ -8,7 +8,7 @@ from unmingle.options import METHODS, Options
 
 @pytest.mark.parametrize("method", ["best", *METHODS])
 def test_resolving_fills_in_the_defaults_and_is_safe_to_repeat(method):
-    resolved = Options.parse({"sources": "3", "method": method}).resolved(2)
+    resolved = Options.parse({"sources": "3", "method": method}).resolved(2, seconds=10)
     assert resolved.settings.keys() == METHODS[resolved.method].keys()
     assert resolved.resolved(2) == resolved
 
