@@ -1,0 +1,56 @@
+from io import BytesIO
+
+import pytest
+
+from tests.chaos.audit import audit
+from tests.chaos.clients import Clients
+from tests.chaos.faults import FAULTS
+from tests.chaos.rig import MODES, Rig
+from tests.chaos.run import run
+from tests.servers import MissingProgram
+from unmingle.jobs.database import change
+from unmingle.jobs.tables import jobs
+
+
+@pytest.fixture(scope="module", params=MODES)
+def aftermath(request, tmp_path_factory):
+    """An installation that has been through each kind of fault once."""
+    mode, kinds = request.param, FAULTS[request.param]
+    with Rig(mode, tmp_path_factory.mktemp(mode), lease_seconds=2) as rig:
+        try:
+            rig.start()
+        except MissingProgram as error:
+            pytest.skip(str(error))
+        with Clients(rig.client) as clients:
+            size = {"jobs": 4 * len(kinds), "faults": len(kinds)}
+            yield rig, clients, run(rig, clients, **size, kinds=kinds, seed=0)
+
+
+def test_every_job_ends_once_with_the_right_result(aftermath):
+    _, _, report = aftermath
+    assert report.attempts_repeated > 0
+    assert {check: found for check, found in report.findings.items() if found} == {}
+
+
+def test_each_check_finds_the_damage_that_it_looks_for(aftermath):
+    rig, clients, report = aftermath
+    store, storage = rig.backend.store, rig.backend.storage
+    lost, stuck, twice, wrong = store.newest("local", 4)
+
+    def alter(job, **values):
+        change(rig.backend.engine, jobs.update().where(jobs.c.id == job.id).values(values))
+
+    alter(lost, owner="nobody")
+    alter(stuck, status="running", lease_until=1e12, sweep_at=None)
+    alter(twice, results=twice.results)
+    storage.write("jobs/stranger/audio/0", BytesIO(b"x"))
+    with storage.open(wrong.result_key("source_1.wav")) as image:
+        storage.write(wrong.result_key("source_2.wav"), image)
+
+    assert audit(rig, clients, report.undisturbed) == {
+        "lost": [lost.id],
+        "stuck": [stuck.id],
+        "published twice": [twice.id],
+        "orphaned files": ["jobs/stranger/audio/0"],
+        "different results": [wrong.id],
+    }
