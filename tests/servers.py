@@ -7,7 +7,6 @@
 A server keeps its port and its data through restarts. Leaving the block removes both.
 """
 
-import json
 import os
 import random
 import shutil
@@ -196,9 +195,8 @@ class SeaweedFS(Server):
     def __init__(self):
         super().__init__()
         self.access_key, self.secret_key = "unmingle", uuid4().hex
-        keys = [{"accessKey": self.access_key, "secretKey": self.secret_key}]
-        user = {"name": "unmingle", "credentials": keys, "actions": ["Admin"]}
-        (self.folder / "s3.json").write_text(json.dumps({"identities": [user]}))
+        keys = {"AWS_ACCESS_KEY_ID": self.access_key, "AWS_SECRET_ACCESS_KEY": self.secret_key}
+        self._options = {"env": os.environ | keys}
         others = ["master.port", "volume.port", "filer.port"]
         others += [f"{port}.grpc" for port in [*others, "s3.port"]]
         self._ports = {"s3.port": self.port} | {name: free_port() for name in others}
@@ -235,7 +233,6 @@ class SeaweedFS(Server):
             "filer.localSocket": self.folder / "filer.sock",
             "s3.localSocket": self.folder / "s3.sock",
             "s3.port.iceberg": 0,
-            "s3.config": self.folder / "s3.json",
         }
         return [self.program, "server", "-s3", *(f"-{n}={value}" for n, value in flags.items())]
 

@@ -85,7 +85,7 @@ class Installation(ExitStack):
 
     def start_runner(self):
         """Start what runs the jobs, `unmingle worker` or `unmingle serve`, and wait till warm."""
-        if self.redis_port:
+        if "broker_url" in self.settings:
             self.runner = self._start(UNMINGLE, "worker")
         else:
             self.start_api()

@@ -148,6 +148,12 @@ def test_a_full_bucket_is_recognised(status, code):
     assert is_full(caught.value)
 
 
+def test_a_wrong_secret_is_refused(seaweedfs):
+    storage = open_storage(seaweedfs.url.replace(seaweedfs.secret_key, "wrong"))
+    with pytest.raises(OSError, match="SignatureDoesNotMatch"):
+        storage.write("a", BytesIO(b"x"))
+
+
 def test_an_s3_url_is_percent_decoded():
     bucket = Bucket.from_url("s3://key:a%2Fb+c@audio/one/two/?region=eu-west-1")
     assert bucket == Bucket("audio", "one/two", None, "eu-west-1", "key", "a/b+c")
