@@ -8,6 +8,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from uuid import uuid4
 
+import sqlalchemy as sa
+
 from benchmarks.contest import print_table, timed
 from tests.servers import Postgres
 from unmingle.admission import admit_headers
@@ -40,18 +42,18 @@ def fill(backend: Backend, count: int, waiting: int) -> None:
     admission = admit_headers([header], [], Options(sources=3), backend.settings.limits)
     names = {"audio": [header.name], "references": []}
     backend.uploads.reserve(Upload(uuid4().hex, OWNER, admission, names, size=0))
+    series = sa.select(sa.literal(1).label("n")).cte(recursive=True, nesting=True)
+    series = series.union_all(sa.select(series.c.n + 1).where(series.c.n < count))
+    ended = series.c.n <= count - waiting
+    columns = {column.name: column for column in jobs.c if not column.primary_key} | {
+        "id": jobs.c.id + sa.cast(series.c.n, sa.String),
+        "turn": series.c.n,
+        "status": sa.case((ended, Status.SUCCEEDED.value), else_=Status.QUEUED.value),
+        "finished_at": sa.case((ended, jobs.c.created_at)),
+    }
+    copies = sa.select(*columns.values()).select_from(jobs.join(series, sa.true()))
     with backend.engine.begin() as connection:
-        model = connection.execute(jobs.delete().returning(jobs)).one()._asdict()
-        del model["number"]
-        ended = {"status": Status.SUCCEEDED, "attempt": 1, "finished_at": model["created_at"]}
-        queued = {"status": Status.QUEUED}
-        rows = [
-            model
-            | {"id": uuid4().hex, "turn": number, "lease_until": None}
-            | (ended if number < count - waiting else queued)
-            for number in range(count)
-        ]
-        connection.execute(jobs.insert(), rows)
+        connection.execute(jobs.insert().from_select(list(columns), copies))
         if connection.dialect.name == "postgresql":  # As autovacuum would have by now.
             connection.exec_driver_sql("ANALYZE jobs")
 
