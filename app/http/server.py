@@ -11,6 +11,7 @@ from fastapi import FastAPI
 from app.http import events, problems, results, separations, session, status
 from app.http.connections import allow_open_files, bounded_protocol
 from app.http.context import Parts
+from app.http.deadline import Deadline
 from app.http.exchange import Exchange
 from app.http.guard import COOKIE, PUBLIC, Guard, is_loopback
 from app.http.keys import HOW_TO_MAKE, Keyring
@@ -34,6 +35,7 @@ def create_app(parts: Parts) -> FastAPI:
         redirect_slashes=False,  # curl would follow no redirect, and print nothing.
     )
     app.state.parts = parts
+    app.add_middleware(Deadline)
     app.add_middleware(Guard, parts.keyring)
     app.add_middleware(Exchange)  # The last is the outermost.
     problems.install(app)

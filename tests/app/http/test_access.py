@@ -10,7 +10,7 @@ from app.http.guard import COOKIE, PUBLIC
 from app.http.keys import Keyring, new_key
 from app.http.server import listen
 from tests.app.http.clients import connect, limited, problem, status_of, upload_head
-from tests.jobs.samples import post
+from tests.jobs.samples import post, speech
 from unmingle.errors import UnmingleError
 from unmingle.jobs.logs import JsonFormatter
 from worker.attempt import run_next
@@ -79,8 +79,11 @@ def test_an_owner_has_only_their_own_jobs_through_any_of_their_keys(client, back
 
 
 def test_an_idempotency_key_counts_for_one_owner_and_one_content(client):
+    content = speech()  # Made once, because a float WAV holds the time of its making.
+
     def send(entry, **fields):
-        return post(client, headers={**bearer(entry), "idempotency-key": "monday"}, **fields)
+        headers = {**bearer(entry), "idempotency-key": "monday"}
+        return post(client, content, headers=headers, **fields)
 
     first = send(ANN).headers["location"]
     assert send(ANN).headers["location"] == first
