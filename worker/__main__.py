@@ -8,6 +8,7 @@ import threading
 import time
 from contextlib import suppress
 
+from unmingle.errors import UnmingleError
 from unmingle.jobs.backend import Backend, open_backend
 from unmingle.jobs.logs import configure_logging
 from unmingle.jobs.settings import Settings
@@ -61,4 +62,8 @@ def _listen(announced: threading.Event, stopping: threading.Event) -> None:
 
 
 if __name__ == "__main__":
-    main()
+    try:
+        main()
+    except UnmingleError as error:  # Started during an outage. The supervisor will try again.
+        logger.error("This worker can't start: %s", error)
+        sys.exit(1)
