@@ -36,7 +36,9 @@ def run(rig, clients, *, jobs, faults, kinds, seed, say=lambda line: None):
     numbers, victims, recoveries = itertools.count(), set(), []
 
     def catch():
-        """No job is a victim twice, since three blows would rightly fail it."""
+        """Three blows would rightly fail a job, so none falls while one is being tried again."""
+        if any(attempt > 1 for _, attempt in rig.backend.leases.held()):
+            return None
         if all(order.done() for order in orders) and not rig.backend.store.count_queued():
             orders.append(clients.submit(clients.order, next(numbers)))  # The batch was too quick.
         return rig.freeze_a_busy_worker(clients.promised_ids() - victims)
