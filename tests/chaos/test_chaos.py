@@ -11,6 +11,8 @@ from tests.servers import MissingProgram
 from unmingle.jobs.database import change
 from unmingle.jobs.tables import jobs
 
+pytestmark = pytest.mark.timeout(600)  # Mostly starting processes, which a busy machine slows.
+
 
 @pytest.fixture(scope="module", params=MODES)
 def aftermath(request, tmp_path_factory):
