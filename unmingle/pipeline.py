@@ -26,6 +26,8 @@ from unmingle.diagnosis import Diagnosis
 from unmingle.limits import Limits
 from unmingle.metrics import Metrics
 from unmingle.options import Options
+from unmingle.previews.ears import Stereo, choose_ears
+from unmingle.previews.writing import write_previews
 from unmingle.progress import Progress, between, unreported
 from unmingle.recording import Recording, Samples
 from unmingle.results import deliver_images, write_reports
@@ -40,7 +42,11 @@ VERSION = version("unmingle")
 
 # How much of the work is taken to be done when each step ends.
 _DECODED, _CHECKED, _FITTED, _WRITTEN_IF_SCORING = 0.04, 0.05, 0.5, 0.75
-_LINED_UP, _SEPARATED_IF_ENCODING = 0.045, 0.9
+_LINED_UP = 0.045
+# The shares of the steps that only some separations have.
+_PREVIEWING, _ENCODING = 0.12, 0.1
+_FIT_SECONDS = 120
+"""A longer recording takes no longer to fit, so fitting is a smaller share of its work."""
 
 
 @dataclass(frozen=True)
@@ -63,9 +69,11 @@ def separate_files(
     *,
     limits: Limits,
     progress: Progress = unreported,
+    previews: bool = False,
 ) -> Metrics:
     """Write the images, the metrics, the mixing and who spoke when into an empty folder.
 
+    `previews` adds what a page shows and plays.
     Raises InputError. After any error, what is in the folder is of no use.
     """
     stopwatch = Stopwatch(progress, "decoding")
@@ -74,7 +82,8 @@ def separate_files(
     def admit(headers: Sequence[Header]) -> Admission:
         return admit_headers(headers[:count], headers[count:], options, limits)
 
-    separated = 1 if keeps_images(options) else _SEPARATED_IF_ENCODING
+    previewed = 1 if keeps_images(options) else 1 - _ENCODING
+    separated = previewed - _PREVIEWING if previews else previewed
     separating = between(stopwatch, 0, separated)
 
     with ExitStack() as stack:
@@ -85,19 +94,24 @@ def separate_files(
         lining_up = between(separating, _DECODED, _LINED_UP)
         lineup = Lineup.find(recordings[:count], names, folder, lining_up)
 
+        tracks: list[Track] = []
+
         def new_track(number: int) -> Track:
-            path = folder / f"{number}.partial"
-            return stack.enter_context(
-                wav_track(path, mixture.rate, mixture.channels, mixture.length)
-            )
+            shape = mixture.rate, mixture.channels, mixture.length
+            tracks.append(stack.enter_context(wav_track(folder / f"{number}.partial", *shape)))
+            return tracks[number]
 
         outcome = separate_recording(lineup, recordings[count:], admission, new_track, separating)
+        if previews:
+            heard: list[Recording] = [mixture, *(tracks[number] for number in outcome.order)]
+            stereos = list(map(Stereo, heard, choose_ears(outcome.metrics.sources, lineup)))
+            write_previews(stereos, folder, between(stopwatch, separated, previewed))
 
     # The decoded input is gone by now, and the room that it took is enough for the encoding.
     metrics = outcome.metrics
     drafts = [folder / f"{number}.partial" for number in outcome.order]
     paths = [folder / metrics.file_name(source) for source in metrics.sources]
-    deliver_images(drafts, paths, outcome.delivery, between(stopwatch, separated, 1))
+    deliver_images(drafts, paths, outcome.delivery, between(stopwatch, previewed, 1))
     metrics.timings = stopwatch.finish()
     write_reports(folder, metrics, outcome.mixing, audio[0].name)
     return metrics
@@ -116,13 +130,14 @@ def separate_recording(
     mixture = Stack(lineup.files)
     references = fitted(references, mixture.length)
     check_separable(lineup.whole, between(progress, _LINED_UP, _CHECKED))
-    fitting = between(progress, _CHECKED, _FITTED)
+    fit = _CHECKED + (_FITTED - _CHECKED) * min(_FIT_SECONDS / admission.input.seconds, 1)
+    fitting = between(progress, _CHECKED, fit)
     separator = engine.fit(lineup.shared, admission.options, fitting, method, admission.recheck)
     separator = separator.over(lineup.whole)
 
     tracks = [new_track(number) for number in range(separator.mixing.columns.shape[2])]
     diagnosis = Diagnosis(separator.mixing, mixture.rate)
-    applying = between(progress, _FITTED, written)
+    applying = between(progress, fit, written)
     blocks = lineup.mended(separator.blocks(applying), separator.mixing)
     for block in lineup.returned(diagnosis.watch(blocks)):
         if lineup.moves:

@@ -132,6 +132,7 @@ class _Attempt:
                 self.folder,
                 limits=self.backend.settings.limits,
                 progress=progress,
+                previews=True,
             )
 
     def _store(self, progress: Progress) -> list[str]:

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from unmingle.jobs.leases import Leases
 from unmingle.jobs.record import Job
 from unmingle.jobs.repeating import repeating
+from worker.forecast import Forecast
 
 RENEW_SECONDS = 1.0
 _TICK_SECONDS = 0.1
@@ -25,6 +26,7 @@ class Heartbeat:
         self._latest = (job.stage, job.fraction)
         self._tried_at = self._renewed_at = time.monotonic()
         self._lost = False
+        self._forecast = Forecast()
 
     def __call__(self, stage: str, fraction: float) -> None:
         if self.interrupted:
@@ -59,7 +61,9 @@ class Heartbeat:
 
     def _renew(self) -> None:
         self._tried_at = asked_at = time.monotonic()
-        if self._leases.renew(self._job, *self._latest):
+        stage, fraction = self._latest
+        seconds_left = self._forecast.seconds_left(asked_at, fraction)
+        if self._leases.renew(self._job, stage, fraction, seconds_left):
             self._renewed_at = asked_at
         else:
             self._lost = True

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from hashlib import sha256
 from pathlib import PurePosixPath
+from typing import Any
 
 from fastapi import Request, Response
 from fastapi.responses import StreamingResponse
@@ -12,10 +13,22 @@ from app.http.problems import Problem
 from app.http.seats import streamed
 from unmingle.jobs.storage import CHUNK_BYTES, Storage
 
+_MEDIA_TYPES = {"wav": "audio/wav", "flac": "audio/flac", "mp3": "audio/mpeg", "png": "image/png"}
 
-def attachment(name: str) -> dict[str, str]:
+
+def download_replies(*suffixes: str) -> dict[int | str, dict[str, Any]]:
+    """What `download` answers for such files, as OpenAPI describes it."""
+    content: dict[str, Any] = {_MEDIA_TYPES[suffix]: {} for suffix in suffixes}
+    return {
+        200: {"description": "The file", "content": content},
+        206: {"description": "The range that was asked for", "content": content},
+        304: {"description": "The ETag matches"},
+    }
+
+
+def attachment(name: str, disposition: str = "attachment") -> dict[str, str]:
     """The header that names a download. The name is one of ours, never a user's."""
-    return {"Content-Disposition": f'attachment; filename="{name}"'}
+    return {"Content-Disposition": f'{disposition}; filename="{name}"'}
 
 
 def chunks(storage: Storage, key: str, span: range) -> Iterator[bytes]:
@@ -25,10 +38,12 @@ def chunks(storage: Storage, key: str, span: range) -> Iterator[bytes]:
             yield stream.read(min(CHUNK_BYTES, span.stop - start))
 
 
-def download(request: Request, storage: Storage, key: str) -> Response:
-    """The audio under a key. A published key's content never changes, so the key gives the ETag."""
+def download(
+    request: Request, storage: Storage, key: str, disposition: str = "attachment", edition: str = ""
+) -> Response:
+    """The file under a key. Within an edition its content never changes, so these give the ETag."""
     size = storage.size(key)
-    etag = f'"{sha256(key.encode()).hexdigest()[:32]}"'
+    etag = f'"{sha256((edition + key).encode()).hexdigest()[:32]}"'
     headers = {"ETag": etag, "Accept-Ranges": "bytes", "Cache-Control": "private, no-cache"}
     known = request.headers.get("if-none-match", "")
     if known == "*" or etag in known:
@@ -46,9 +61,9 @@ def download(request: Request, storage: Storage, key: str) -> Response:
         return problem.response({"Content-Range": f"bytes */{size}"})
 
     path = PurePosixPath(key)
-    headers |= {"Content-Length": str(len(span)), **attachment(path.name)}
+    headers |= {"Content-Length": str(len(span)), **attachment(path.name, disposition)}
     body = () if request.method == "HEAD" else streamed(chunks(storage, key, span))
-    return StreamingResponse(body, status, headers, media_type=f"audio/{path.suffix[1:]}")
+    return StreamingResponse(body, status, headers, _MEDIA_TYPES[path.suffix[1:]])
 
 
 def requested_span(header: str, size: int) -> range | None:

@@ -1,18 +1,19 @@
 """The routes that serve what a job made."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 from fastapi import APIRouter, Depends, Path, Request, Response
 from fastapi.responses import StreamingResponse
 
 from app.http.archive import zipped
 from app.http.context import NamedJob, Service, download_seat
-from app.http.download import attachment, download
+from app.http.download import attachment, download, download_replies
 from app.http.schemas import SEPARATIONS, images
 from app.http.seats import streamed
 from unmingle.errors import UnmingleError
 from unmingle.jobs.record import UNFINISHED, Job, Status
 from unmingle.metrics import Metrics
+from unmingle.previews.files import is_preview
 
 router = APIRouter(prefix=SEPARATIONS, tags=["Results"], dependencies=[Depends(download_seat)])
 
@@ -26,21 +27,14 @@ async def _succeeded(job: NamedJob) -> Job:
 
 SucceededJob = Annotated[Job, Depends(_succeeded)]
 
-_AUDIO: dict[str, Any] = {"audio/wav": {}, "audio/flac": {}}
-_IMAGE_REPLIES: dict[int | str, dict[str, Any]] = {
-    200: {"description": "The image", "content": _AUDIO},
-    206: {"description": "The range that was asked for", "content": _AUDIO},
-    304: {"description": "The ETag matches"},
-}
-
 
 @router.head("/{id}/sources/{n}", include_in_schema=False)
-@router.get("/{id}/sources/{n}", response_class=Response, responses=_IMAGE_REPLIES)
+@router.get("/{id}/sources/{n}", response_class=Response, responses=download_replies("wav", "flac"))
 def get_source(
     request: Request,
     service: Service,
     job: SucceededJob,
-    n: Annotated[int, Path(description="The source's index, from 1.")],
+    n: Annotated[int, Path(description="The source's index, from 1.", examples=[1])],
 ) -> Response:
     """Download one source as the microphones heard it. Honours HEAD, Range and ETags."""
     names = images(job)
@@ -62,7 +56,7 @@ def get_metrics(service: Service, job: SucceededJob) -> Response:
 def get_archive(service: Service, job: SucceededJob) -> Response:
     """Download a zip of the images, the metrics, the mixing model and who spoke when."""
     storage = service.backend.storage
-    keys = [job.result_key(name) for name in job.results]
+    keys = [job.result_key(name) for name in job.results if not is_preview(name)]
     # Sized before the reply starts, so that a missing file is a problem and not a broken 200.
     sizes = {key: storage.size(key) for key in keys}
     return StreamingResponse(

@@ -26,6 +26,9 @@ def images(job: Job) -> dict[int, str]:
 class JobProgress(BaseModel):
     stage: str = Field(description="The stage of a running job, or else its status.")
     fraction: float = Field(description="How much of the whole job is done, from 0 to 1.")
+    seconds_left: float | None = Field(
+        description="While it runs, an estimate from its recent pace. Null until there is one."
+    )
 
 
 class Source(BaseModel):
@@ -56,12 +59,16 @@ class Separation(BaseModel):
 
     @classmethod
     def of(cls, job: Job, position: int | None) -> Self:
-        stage = job.stage if job.status is Status.RUNNING else None
+        stage, left = (
+            (job.stage, job.seconds_left) if job.status is Status.RUNNING else (None, None)
+        )
         return cls(
             id=job.id,
             status=job.status,
             queue_position=position,
-            progress=JobProgress(stage=stage or job.status, fraction=job.fraction),
+            progress=JobProgress(
+                stage=stage or job.status, fraction=job.fraction, seconds_left=left
+            ),
             input=job.input,
             options=job.options,
             warnings=job.warnings,

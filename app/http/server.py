@@ -8,7 +8,7 @@ from typing import Any
 import uvicorn
 from fastapi import FastAPI
 
-from app.http import events, problems, results, separations, session, status
+from app.http import events, example, previews, problems, results, separations, session, status
 from app.http.connections import allow_open_files, bounded_protocol
 from app.http.context import Parts
 from app.http.deadline import Deadline
@@ -39,7 +39,7 @@ def create_app(parts: Parts) -> FastAPI:
     app.add_middleware(Guard, parts.keyring)
     app.add_middleware(Exchange)  # The last is the outermost.
     problems.install(app)
-    for routes in (separations, events, results, session, status):
+    for routes in (separations, events, results, previews, example, session, status):
         app.include_router(routes.router)
     if parts.keyring:
         _describe_keys(app.openapi())

@@ -26,6 +26,7 @@ _queued_again = {
     "status": Status.QUEUED,
     "stage": None,
     "fraction": 0.0,
+    "seconds_left": None,
     "started_at": None,
     "lease_until": None,
 }
@@ -57,8 +58,11 @@ class Leases:
                 tally(connection, "attempts", {"started": 1})
         return None if row is None else Job.model_validate(row)
 
-    def renew(self, job: Job, stage: str | None, fraction: float) -> bool:
-        return self._if_held(job, lease_until=now + self.seconds, stage=stage, fraction=fraction)
+    def renew(
+        self, job: Job, stage: str | None, fraction: float, seconds_left: float | None = None
+    ) -> bool:
+        progress = {"stage": stage, "fraction": fraction, "seconds_left": seconds_left}
+        return self._if_held(job, lease_until=now + self.seconds, **progress)
 
     def make_room(self, job: Job, result_bytes: int) -> bool:
         """Replace the predicted size of the results. Raises UnmingleError if they don't fit."""

@@ -70,6 +70,7 @@ class Job(BaseModel):
     """How often it has been claimed. This never goes down, so it names one worker's hold."""
     stage: str | None
     fraction: float
+    seconds_left: float | None
     results: list[str]
     """The names of the published files."""
     error: Failure | None

@@ -40,6 +40,7 @@ jobs = sa.Table(
     sa.Column("sweep_at", sa.Double),
     sa.Column("stage", sa.String),
     sa.Column("fraction", sa.Double, nullable=False, default=0.0),
+    sa.Column("seconds_left", sa.Double),
     sa.Column("results", sa.JSON, nullable=False, default=[]),
     sa.Column("error", sa.JSON),
     sa.Column("created_at", sa.Double, nullable=False),

@@ -36,6 +36,7 @@ def upgrade() -> None:
         sa.Column("sweep_at", sa.Double),
         sa.Column("stage", sa.String),
         sa.Column("fraction", sa.Double, nullable=False),
+        sa.Column("seconds_left", sa.Double),
         sa.Column("results", sa.JSON, nullable=False),
         sa.Column("error", sa.JSON),
         sa.Column("created_at", sa.Double, nullable=False),

@@ -1,0 +1,46 @@
+"""Which two microphones each track is heard at."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import accumulate
+
+import numpy as np
+
+from unmingle.clocks.lineup import Lineup
+from unmingle.metrics import SourceFacts
+from unmingle.recording import Recording, Samples
+
+
+@dataclass(frozen=True)
+class Stereo:
+    """Two channels of a recording, from 0, or one of them twice."""
+
+    recording: Recording
+    ears: tuple[int, int]
+
+    def read(self, start: int, stop: int) -> Samples:
+        """As (2, samples), with silence outside the recording."""
+        first, last = max(start, 0), min(stop, self.recording.length)
+        block = self.recording.read(first, last)
+        samples = np.zeros((2, stop - start), np.float32)
+        for ear, channel in zip(samples, self.ears, strict=True):
+            ear[first - start : last - start] = block[:, channel]
+        return samples
+
+
+def choose_ears(sources: Sequence[SourceFacts], lineup: Lineup) -> list[tuple[int, int]]:
+    """For the mixture, then each source: the microphone that is delivered, or else the outer two.
+
+    Channels of recorders that were out of step would sound as echoes, so then one recorder serves.
+    """
+    kept = [source.microphone - 1 for source in sources if source.microphone]
+    if len(set(kept)) == 1:
+        return [(kept[0], kept[0])] * (1 + len(sources))
+    live = [channel for channel, delay in enumerate(sources[0].delays_ms) if delay is not None]
+    live = live or [0]
+    if lineup.moves:
+        ends = accumulate(file.channels for file in lineup.files)
+        end = next(end for end in ends if end > live[0])
+        live, kept = [channel for channel in live if channel < end], []
+    outer = live[0], live[-1]
+    return [outer, *([(channel, channel) for channel in kept] or [outer] * len(sources))]
