@@ -53,7 +53,8 @@ def restart_s3(rig, victim):
 
 
 _ANYWHERE = [kill_worker, kill_host, kill_api, freeze_worker]
-FAULTS = {"embedded": _ANYWHERE, "scaled": [*_ANYWHERE, wipe_redis, restart_postgres, restart_s3]}
+OUTAGES = [restart_postgres, restart_s3]
+FAULTS = {"embedded": _ANYWHERE, "scaled": [*_ANYWHERE, wipe_redis, *OUTAGES]}
 
 
 def _crash(rig, server, victim):

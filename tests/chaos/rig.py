@@ -57,8 +57,13 @@ class Rig(ExitStack):
         self.callback(lambda: [self.kill_host(host) for host in self.hosts])
         for host in {"api", *self.worker_hosts}:
             self.start_host(host)
-        self.hosts["api"].said("unmingle is at")
-        for host in self.worker_hosts:
+        for host in self.hosts:
+            self.wait_for(host)
+
+    def wait_for(self, host):
+        if host == "api":
+            self.hosts[host].said("unmingle is at")
+        if host in self.worker_hosts:
             self.hosts[host].said('"message": "Ready"')
 
     def start_host(self, host):

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 from tests.acceptance.processes import until
 from tests.chaos import audit
+from tests.chaos.faults import OUTAGES
 
 STEP_SECONDS = 120
 """The longest wait for a worker to take a job, or for the last jobs to end."""
@@ -44,6 +45,9 @@ def run(rig, clients, *, jobs, faults, kinds, seed, say=lambda line: None):
         return rig.freeze_a_busy_worker(clients.promised_ids() - victims)
 
     for step, fault in enumerate(plan):
+        if fault in OUTAGES:  # A host that starts in one exits, and nothing here would restart it.
+            for host in rig.hosts:
+                rig.wait_for(host)
         batch = list(itertools.islice(numbers, math.ceil(jobs / faults)))
         orders = [clients.submit(clients.order, number) for number in [batch[0], *batch]]
         orders.append(clients.submit(clients.order_and_delete, f"gone-{step}", chance.random()))
