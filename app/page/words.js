@@ -1,0 +1,91 @@
+// Plain words for the service's codes: a headline, and what to do if its `detail` may not say.
+
+const AGAIN = "Try again in a moment.";
+const EXPORT = "Export it again as WAV or FLAC, and send that.";
+const SHORTEN = "Cut it into shorter parts, and send them one by one.";
+const MICROPHONES =
+  "Voices are told apart by where they come from. Send the recorder's own stereo or " +
+  "multichannel file, or one file for each microphone.";
+const OPERATOR = "Try once more. If it happens again, the service's log has the reason.";
+
+const CODES = {
+  attempts_exhausted: ["The work kept breaking off", OPERATOR],
+  internal_error: ["Something went wrong in the service", OPERATOR],
+  invalid_option: ["A setting can't be used", "Change it under Advanced, or clear it."],
+  invalid_samples: ["The recording is damaged", EXPORT],
+  job_not_found: ["This separation isn't here", "It may have expired, or belong to another key."],
+  memory_too_large: ["This would take too much memory", "Try fewer sources or microphones."],
+  missing_audio: ["Choose a recording first", "Drop a file here, or try the example."],
+  no_spatial_information: ["Every channel holds the same sound", MICROPHONES],
+  output_too_large: ["The results would be too large", SHORTEN],
+  rate_mismatch: ["The files have different sample rates", "Export them all at one rate."],
+  reference_mismatch: [
+    "A reference doesn't match the recording",
+    "Each needs the recording's rate, length and channels. You can also leave them out.",
+  ],
+  request_too_large: ["The upload is too large", `Save it as FLAC. ${SHORTEN}`],
+  scoring_too_large: ["There is too much to score", "Leave the references out."],
+  silent_input: ["The recording is silent", "Check that it is the right file, and that it plays."],
+  storage_full: ["The service's disk is full", "Delete past separations, and try again."],
+  timed_out: ["The work got stuck", OPERATOR],
+  too_few_channels: ["This needs two or more microphones", MICROPHONES],
+  too_long: ["The recording is too long", SHORTEN],
+  too_many_channels: ["There are too many channels", "Send those nearest to the talkers."],
+  too_many_jobs: ["Too many separations are waiting", "Let some finish, or cancel them."],
+  too_many_requests: ["Too much is going on at once", AGAIN],
+  too_much_stored: ["Your storage is used up", "Delete past separations, and try again."],
+  too_much_work: ["This method would take too long", "Choose the best method under Advanced."],
+  too_short: ["The recording is too short", "Ten seconds or more work best."],
+  truncated_audio: ["The file is cut off", "Copy it from the recorder again, and send that."],
+  unavailable: ["The service is busy or partly down", AGAIN],
+  undecodable_audio: ["This file can't be read as audio", EXPORT],
+  unplayable: ["The sound stopped loading", "Press Play to try again."],
+  unreachable: ["The service doesn't answer", "Check that it is running and that you are online."],
+  unsupported_rate: ["This sample rate isn't supported", "Export it at 48 kHz, and send that."],
+  upload_too_slow: ["The upload stalled", "Try again on a steadier connection."],
+  wrong_key: ["That key isn't accepted", "Copy it again in full, or ask for a new one."],
+
+  coarse_output: ["The downloads may hiss", "Choose the wav format under Advanced."],
+  gaps_in_input: ["Parts of the file are missing", "Use an undamaged copy if there is one."],
+  lossy_input: ["The recording was compressed", "The original WAV or FLAC separates better."],
+  output_gain: ["The downloads' volume was adjusted", "All got the same gain, so nothing is lost."],
+  padded_input: ["The files differ in length", "Check that they belong together."],
+  redundant_channels: ["Some microphones added nothing", "Check their cables and gain."],
+  several_streams: ["The file holds several audio streams", "To use another, export it alone."],
+  spare_sources: ["There are fewer sources than you asked for", "Ignore the silent tracks."],
+  unrelated_input: ["One file seems to be of something else", "Check it, or leave it out."],
+  unsynchronized_input: ["The files were lined up", "There is nothing that you need to do."],
+  weak_separation: [
+    "The voices may still be mixed",
+    "Check the number of sources. Microphones nearer to the talkers, and less echo, help most.",
+  ],
+};
+
+export function explain(code) {
+  const [headline, advice] = CODES[code] ?? ["Something needs your attention"];
+  return { headline, advice };
+}
+
+const STAGES = {
+  checking: "Checking the recording",
+  counting: "Counting the sources",
+  decoding: "Reading the recording",
+  encoding: "Writing the tracks",
+  previewing: "Drawing the tracks",
+  running: "Getting ready",
+  scoring: "Scoring against the references",
+  storing: "Saving the results",
+  surveying: "Listening through",
+  writing: "Writing the tracks",
+};
+
+/** Each method names stages of its own, and to a listener they are all one. */
+export const stageName = (stage) => STAGES[stage] ?? "Separating the sources";
+
+export const STATUSES = {
+  queued: "Waiting",
+  running: "Separating",
+  succeeded: "Ready",
+  failed: "Failed",
+  canceled: "Canceled",
+};
