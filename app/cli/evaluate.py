@@ -1,17 +1,17 @@
 """`unmingle evaluate`. Register it with `cls=FileListsCommand`, for `--reference FILE...`."""
 
-import json
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from app.cli.interrupts import stopping_cleanly
 from app.cli.local_files import References, open_files
-from app.cli.report import print_table, progress_bar
-from unmingle.metrics import MEASURES, reported
+from app.cli.terminal import print_json, print_table
 
 
+@stopping_cleanly()
 def evaluate(
     references: References,
     estimates: Annotated[
@@ -19,19 +19,20 @@ def evaluate(
         typer.Option(
             "--estimate",
             metavar="FILE...",
-            exists=True,
-            dir_okay=False,
+            readable=False,
             help="The separated images, in any order.",
         ),
     ],
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON, not a table.")] = False,
 ) -> None:
     """Score separated images against the true ones: SDR, ISR, SIR and SAR, in dB."""
+    from app.cli.bars import Bars
     from unmingle.jobs.settings import Settings
+    from unmingle.metrics import MEASURES, reported
     from unmingle.pipeline import evaluate_files
 
     limits = Settings.from_environment().limits
-    with ExitStack() as stack, progress_bar() as progress:
+    with ExitStack() as stack, Bars() as bars, bars.bar("scoring") as progress:
         truths, images = open_files(references or [], stack), open_files(estimates, stack)
         scores = evaluate_files(truths, images, limits=limits, progress=progress)
 
@@ -50,7 +51,6 @@ def evaluate(
     ]
     labels = ["reference", "estimate"]
     if as_json:
-        entries = [dict(zip([*labels, *MEASURES], row, strict=True)) for row in rows]
-        typer.echo(json.dumps(entries, indent=2))
+        print_json([dict(zip([*labels, *MEASURES], row, strict=True)) for row in rows])
     else:
         print_table(labels, [measure.upper() for measure in MEASURES], rows)

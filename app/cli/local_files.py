@@ -13,22 +13,30 @@ from unmingle.errors import InputError
 References = Annotated[
     list[Path] | None,
     typer.Option(
-        "--reference",
-        metavar="FILE...",
-        exists=True,
-        dir_okay=False,
-        help="The true images, to score against.",
+        "--reference", metavar="FILE...", readable=False, help="The true images, to score against."
     ),
 ]
 
 
+def check_readable(paths: Sequence[Path]) -> None:
+    """Raises InputError unless each is a file that can be read, and read again."""
+    for path in paths:
+        try:
+            if not path.is_fifo():
+                path.open("rb").close()
+                continue
+            reason = "it is a pipe. Save it to a file first"
+        except IsADirectoryError:
+            reason = "it is a folder. Name its files, or use separate --each"
+        except OSError as error:
+            reason = str(error.strerror).lower()
+        raise InputError("unreadable_file", f"Can't read {path}: {reason}.")
+
+
 def open_files(paths: Sequence[Path], stack: ExitStack) -> list[AudioFile]:
     """Each path open for reading, until the stack closes."""
-    for path in paths:
-        if not path.is_file():
-            raise InputError("undecodable_audio", f"{path} is a pipe. Save it to a file first.")
-    names = map(typer.format_filename, paths)
+    check_readable(paths)
     return [
-        AudioFile(name, stack.enter_context(path.open("rb")))
-        for name, path in zip(names, paths, strict=True)
+        AudioFile(typer.format_filename(path), stack.enter_context(path.open("rb")))
+        for path in paths
     ]

@@ -1,27 +1,45 @@
 """One flag for each field of Options, so that a new option needs no change to the command line."""
 
 import inspect
-from collections.abc import Callable
-from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
+from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args, get_origin
 
 import typer
-from pydantic.fields import FieldInfo
 
-from unmingle.options import Options
+from app.cli.file_lists import FileListsCommand
 
-Command = TypeVar("Command", bound=Callable[..., None])
-
-
-def with_option_flags(command: Command) -> Command:
-    """Show Typer the flags in place of `**fields`. They arrive as text, as a form's fields do."""
-    signature = inspect.signature(command)
-    own = [each for each in signature.parameters.values() if each.kind is not each.VAR_KEYWORD]
-    flags = [_flag(name, field) for name, field in Options.model_fields.items()]
-    command.__signature__ = signature.replace(parameters=own + flags)  # type: ignore[attr-defined]
-    return command
+if TYPE_CHECKING:
+    from pydantic.fields import FieldInfo
 
 
-def _flag(name: str, field: FieldInfo) -> inspect.Parameter:
+class OptionFlagsCommand(FileListsCommand):
+    """A command that gains the flags once it is chosen, since Options is slow to import.
+
+    Their values are left in `context.obj`, as text, like the fields of a form.
+    """
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        flags = _flags()
+        self.params = [*self.params, *flags]
+        rest = super().parse_args(ctx, args)
+        given = {flag.name: ctx.params.pop(flag.name) for flag in flags}
+        ctx.obj = {name: text for name, text in given.items() if text is not None}
+        return rest
+
+
+def _flags() -> list[Any]:
+    """Typer makes flags from a signature alone."""
+    from unmingle.options import Options
+
+    def bearer() -> None: ...
+
+    parameters = [_flag(name, field) for name, field in Options.model_fields.items()]
+    bearer.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    app = typer.Typer(add_completion=False)
+    app.command()(bearer)
+    return list(typer.main.get_command(app).params)
+
+
+def _flag(name: str, field: "FieldInfo") -> inspect.Parameter:
     option = typer.Option(
         f"--{name.replace('_', '-')}",
         metavar="|".join(_choices(field.annotation)),

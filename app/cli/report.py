@@ -1,42 +1,53 @@
-"""Results as a person reads them in a terminal."""
+"""What `unmingle separate` prints of a result."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
 
-import rich.progress
-from rich.console import Console
-from rich.table import Column, Table
+from app.cli.terminal import print_json, print_table, say
+from unmingle.metrics import MEASURES, Metrics
 
-from unmingle.progress import Progress
-
-
-@contextmanager
-def progress_bar() -> Iterator[Progress]:
-    """A hook that draws a bar on standard error, if that is a terminal."""
-    console = Console(stderr=True)
-    with rich.progress.Progress(
-        console=console, transient=True, disable=not console.is_terminal
-    ) as bar:
-        task = bar.add_task("starting", total=1)
-        yield lambda stage, fraction: bar.update(task, description=stage, completed=fraction)
+FIGURES = ["level dBFS", "active share", "confidence"]
 
 
-def print_table(
-    labels: Sequence[str], figures: Sequence[str], rows: Iterable[Sequence[str | float | None]]
-) -> None:
-    """A table whose first columns hold text, shown as it is, and whose others hold numbers."""
-    table = Table(
-        *(Column(label, overflow="fold") for label in labels),
-        *(Column(figure, justify="right", no_wrap=True) for figure in figures),
-        box=None,
-        pad_edge=False,
-    )
-    for row in rows:
-        table.add_row(*map(_cell, row))
-    Console(markup=False, emoji=False, highlight=False).print(table)
+def print_result(metrics: Metrics, folder: Path, references: Sequence[Path], as_json: bool) -> None:
+    warn(metrics)
+    if as_json:
+        print_json(described(metrics, folder))
+        return
+    if count := metrics.count:
+        print(
+            f"Sources counted: {count.sources} (confidence {count.confidence:.2f}). "
+            f"Runner-up: {count.runner_up} ({count.runner_up_confidence:.2f}).\n"
+        )
+    print_table(["source"], FIGURES, source_rows(metrics, folder))
+    if metrics.scores is not None:
+        print()
+        measures = (*MEASURES, "mer")
+        rows = (
+            [
+                str(each.index),
+                str(references[each.reference - 1]) if each.reference else None,
+                *(getattr(each, measure) for measure in measures),
+            ]
+            for each in metrics.scores
+        )
+        print_table(["source", "reference"], [measure.upper() for measure in measures], rows)
 
 
-def _cell(value: str | float | None) -> str:
-    if value is None:
-        return "-"
-    return value if isinstance(value, str) else f"{value:.2f}"
+def warn(metrics: Metrics, about: str = "") -> None:
+    for warning in metrics.warnings:
+        say(f"warning: {about}{warning.detail} ({warning.code})")
+
+
+def described(metrics: Metrics, folder: Path) -> dict[str, Any]:
+    """A result as `--json` gives it."""
+    files = [str(folder / metrics.file_name(each)) for each in metrics.sources]
+    return {"folder": str(folder), "files": files, "metrics": metrics.model_dump(mode="json")}
+
+
+def source_rows(metrics: Metrics, folder: Path) -> list[list[str | float | None]]:
+    return [
+        [str(folder / metrics.file_name(each)), each.level_db, each.active_share, each.confidence]
+        for each in metrics.sources
+    ]

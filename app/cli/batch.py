@@ -1,0 +1,97 @@
+"""`unmingle separate --each`: many recordings, each into a folder of its own."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from os.path import realpath
+from pathlib import Path
+from typing import Any, Literal
+
+from app.cli import interrupts, recordings, report
+from app.cli.bars import Bars
+from app.cli.failures import explained
+from app.cli.local_files import check_readable
+from app.cli.receipts import Receipt
+from app.cli.separators import Separator
+from app.cli.terminal import print_json, print_table, say
+from unmingle.errors import Notice
+from unmingle.folders import drafting
+from unmingle.metrics import Metrics
+from unmingle.options import Options
+from unmingle.progress import Progress
+from unmingle.results import is_result
+
+_HOPELESS = {"unreachable", "unauthorized", "unexpected_reply", "host_not_allowed"}
+"""After these the next recording would fare no better."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    recording: Path
+    folder: Path
+    status: Literal["separated", "skipped", "failed"]
+    metrics: Metrics | None = None
+    error: Notice | None = None
+
+    def described(self) -> dict[str, Any]:
+        result = report.described(self.metrics, self.folder) if self.metrics else {}
+        error = {"error": asdict(self.error)} if self.error else {}
+        return {"recording": str(self.recording), "status": self.status, **result, **error}
+
+
+def run(
+    paths: Sequence[Path],
+    out: Path,
+    options: Options,
+    separator: Separator,
+    overwrite: bool,
+    as_json: bool,
+) -> bool:
+    """Whether no recording failed. What was done is printed even if the run is cut short."""
+    found = recordings.find(paths)
+    folders = [out / name for name in recordings.folder_names(found)]
+    at_risk = [path for path in found if is_result(Path(realpath(path)).name) and path.exists()]
+
+    def attempt(recording: Path, folder: Path, progress: Progress) -> Outcome:
+        check_readable([recording])
+        receipt = Receipt(recording, options)
+        if not overwrite and (metrics := receipt.results_in(folder)):
+            return Outcome(recording, folder, "skipped", metrics)
+        with drafting(folder, overwrite=overwrite, inputs=at_risk) as draft:
+            metrics = separator([recording], [], draft, progress)
+            receipt.write(draft)
+        report.warn(metrics, f"{recording}: ")
+        return Outcome(recording, folder, "separated", metrics)
+
+    outcomes: list[Outcome] = []
+    try:
+        with Bars() as bars, bars.bar("all recordings") as overall:
+            for recording, folder in zip(found, folders, strict=True):
+                overall(f"{len(outcomes) + 1} of {len(found)}", len(outcomes) / len(found))
+                try:
+                    with bars.bar(recording.name) as progress:
+                        outcomes.append(attempt(recording, folder, progress))
+                except Exception as cause:
+                    interrupts.check()
+                    if (error := explained(cause)).code in _HOPELESS:
+                        raise
+                    say(f"unmingle: {recording}: {error.detail} ({error.code})")
+                    failure = Notice(error.code, error.detail)
+                    outcomes.append(Outcome(recording, folder, "failed", error=failure))
+    finally:
+        if as_json:
+            print_json([outcome.described() for outcome in outcomes])
+        elif outcomes:
+            _print_outcomes(outcomes)
+    return not any(outcome.error for outcome in outcomes)
+
+
+def _print_outcomes(outcomes: Sequence[Outcome]) -> None:
+    rows = (
+        [str(each.recording), each.status, *row]
+        for each in outcomes
+        for row in (report.source_rows(each.metrics, each.folder) if each.metrics else [[None] * 4])
+    )
+    print_table(["recording", "status", "source"], report.FIGURES, rows)
+    counts = Counter(outcome.status for outcome in outcomes)
+    print("\n" + ", ".join(f"{count} {status}" for status, count in counts.items()) + ".")

@@ -1,0 +1,92 @@
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+import soundfile
+
+from app.cli.recordings import find, folder_names
+from tests.app.commands import run
+from tests.audio.scenes import RATE, true_images
+
+
+@pytest.fixture(autouse=True)
+def scene(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("takes").mkdir()
+    soundfile.write("takes/a.wav", true_images(8000).sum(axis=0), RATE)
+
+
+def each(*words):
+    """The status, and what became of each recording."""
+    result = run("separate", "--each", "--sources", "2", "--out", "takes/out", "--json", *words)
+    outcomes = {
+        Path(entry["recording"]).name: entry.get("error", {}).get("code", entry["status"])
+        for entry in json.loads(result.out)
+    }
+    return result.status, outcomes
+
+
+def test_goes_on_past_a_bad_recording_and_skips_those_done():
+    Path("takes/0.wav").write_text("no audio")
+    bad = {"gone.wav": "unreadable_file", "0.wav": "undecodable_audio"}
+    assert each("gone.wav", "takes") == (6, {**bad, "a.wav": "separated"})
+    assert [path.name for path in Path("takes/out").iterdir()] == ["a"]
+
+    made = Path("takes/out/a/source_1.wav").stat().st_mtime_ns
+    shutil.copy("takes/a.wav", "takes/0.wav")
+    assert each("takes") == (0, {"0.wav": "separated", "a.wav": "skipped"})
+    assert Path("takes/out/a/source_1.wav").stat().st_mtime_ns == made
+
+
+def test_the_table_has_every_source_and_a_tally():
+    Path("takes/[b].wav").write_text("no audio")
+    result = run("separate", "takes", "--each", "--sources", "2", "--out", "out")
+    _, *rows, _, tally = result.out.splitlines()
+    assert [row.split()[:3] for row in rows] == [
+        ["takes/[b].wav", "failed", "-"],
+        ["takes/a.wav", "separated", "out/a/source_1.wav"],
+        ["takes/a.wav", "separated", "out/a/source_2.wav"],
+    ]
+    assert tally == "1 failed, 1 separated."
+    assert "unmingle: takes/[b].wav: " in result.err
+
+
+@pytest.mark.parametrize("change", ["options", "recording", "results", "lost image"])
+def test_other_results_are_neither_taken_for_done_nor_replaced_unasked(change):
+    each("takes")
+    words = ["takes", "--seed", "1"] if change == "options" else ["takes"]
+    if change == "recording":
+        soundfile.write("takes/a.wav", true_images(8001).sum(axis=0), RATE)
+    elif change == "results":
+        run("separate", "takes/a.wav", "--sources", "1", "--out", "takes/out/a", "--overwrite")
+    elif change == "lost image":
+        Path("takes/out/a/source_2.wav").unlink()
+    before = Path("takes/out/a/metrics.json").read_bytes()
+    assert each(*words) == (6, {"a.wav": "results_exist"})
+    assert Path("takes/out/a/metrics.json").read_bytes() == before
+    assert each(*words, "--overwrite") == (0, {"a.wav": "separated"})
+    assert each(*words) == (0, {"a.wav": "skipped"})
+
+
+def test_a_folder_gives_its_recordings_alone():
+    wanted = ["takes/B.FLAC", "takes/a.wav", "takes/day/source_1.wav"]
+    others = ["._a.wav", ".trash/c.wav", "notes.txt", "out/source_1.wav", "out/metrics.json"]
+    for path in map(Path, [*wanted, *(f"takes/{name}" for name in others)]):
+        path.parent.mkdir(exist_ok=True)
+        path.touch()
+    Path("takes/loop").symlink_to(".")
+    assert find([Path("takes"), Path("takes/day/../a.wav")]) == list(map(Path, wanted))
+
+
+def test_a_folder_without_recordings_is_refused():
+    Path("empty").mkdir()
+    assert run("separate", "empty", "--each", "--sources", "2", "--out", "out").status == 3
+
+
+def test_equal_stems_get_folders_of_their_own():
+    paths = ["a.wav", "x/b.wav", "x/B.flac", "x/c.wav", "y/c.wav", "p/x/d.wav", "q/x/d.wav", "...a"]
+    *plain, first, second, dots = folder_names(list(map(Path, paths)))
+    assert plain == ["a", "b_wav", "B_flac", "x_c", "y_c"]
+    assert first != second
+    assert not dots.startswith(".")
