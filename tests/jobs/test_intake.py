@@ -91,7 +91,8 @@ def test_rivals_never_overshoot_the_waiting_limit(backend):
 def test_rivals_never_overshoot_the_stored_bytes(backend):
     first = submit(backend)
     each = backend.store.stored_bytes(first.owner)
-    assert each == len(CLIP) + 3 * first.input.samples * first.input.channels * 4
+    previews = 4 * first.input.seconds * 8000
+    assert each == len(CLIP) + 3 * first.input.samples * first.input.channels * 4 + previews
     backend = with_settings(backend, max_stored_bytes=3 * each)
     assert at_once(8, lambda: submit(backend)).count("too_much_stored") == 6
 

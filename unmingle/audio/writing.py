@@ -63,7 +63,7 @@ def _pcm_wav(
 
 @contextmanager
 def _flac(path: Path, bits: int, gain: float, rate: int, channels: int) -> Iterator[Append]:
-    with _PatientFile(io.FileIO(path, "x")) as file:
+    with PatientFile(io.FileIO(path, "x")) as file:
         with soundfile.SoundFile(file, "w", rate, channels, f"PCM_{bits}", format="FLAC") as sound:
 
             def append(block: Samples) -> None:
@@ -74,8 +74,8 @@ def _flac(path: Path, bits: int, gain: float, rate: int, channels: int) -> Itera
         file.check()
 
 
-class _PatientFile(io.BufferedWriter):
-    """Keeps a write's error for later, as libsndfile would lose it or hide that a disk is full."""
+class PatientFile(io.BufferedWriter):
+    """Keeps a write's error for later, as a C library would lose it, or hide a full disk."""
 
     _error: OSError | None = None
 

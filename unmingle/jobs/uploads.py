@@ -13,6 +13,7 @@ from unmingle.jobs.database import change
 from unmingle.jobs.record import DELETED, RECEIVING, Job, Role, Status, upload_key
 from unmingle.jobs.storage import Storage
 from unmingle.jobs.tables import erased, jobs, now
+from unmingle.previews.files import audio_bytes
 
 _receiving = jobs.c.status == RECEIVING
 
@@ -47,7 +48,8 @@ class Uploads:
     def reserve(self, upload: Upload) -> str:
         """Insert a hidden row and return its id, or return the id of the row that has the key."""
         owner, facts, options = upload.owner, upload.admission.input, upload.admission.options
-        image_bytes = options.count * facts.samples * facts.channels * SAMPLE_BYTES
+        preview_bytes = audio_bytes(facts.rate, facts.seconds, options.count)
+        result_bytes = preview_bytes + options.count * facts.samples * facts.channels * SAMPLE_BYTES
         cost = turns.predicted_seconds(facts, options)
         lane = turns.lane_of(cost)
         last = sa.select(sa.func.max(jobs.c.turn)).where(waiting_for(owner), jobs.c.lane == lane)
@@ -62,7 +64,7 @@ class Uploads:
                     )
                 return str(earlier.id)
             self.allowance.check_queue(connection, owner)
-            self.allowance.check_bytes(connection, owner, upload.size + image_bytes)
+            self.allowance.check_bytes(connection, owner, upload.size + result_bytes)
             row = jobs.insert().values(
                 id=upload.id,
                 owner=owner,
@@ -74,7 +76,7 @@ class Uploads:
                 options=options.model_dump(),
                 warnings=[asdict(warning) for warning in upload.admission.warnings],
                 upload_bytes=upload.size,
-                result_bytes=image_bytes,
+                result_bytes=result_bytes,
                 lane=lane,
                 turn=turns.next_turn(connection, cost, connection.scalar(last)),
                 created_at=now,

@@ -1,4 +1,4 @@
-"""The names of the previews' files, and the one that lists the tracks."""
+"""The previews' files: their names and sizes, and the one that lists the tracks."""
 
 from pydantic import BaseModel
 
@@ -21,6 +21,16 @@ def audio_name(track: str) -> str:
 
 def picture_name(track: str) -> str:
     return f"{_PREFIX}_{track}.png"
+
+
+def mp3_shape(rate: int) -> tuple[int, int]:
+    """The rate and the bits a second for a recording's rate. At these, all frames are one size."""
+    return (16_000, 64_000) if rate <= 16_000 else (32_000, 96_000)
+
+
+def audio_bytes(rate: int, seconds: float, sources: int) -> int:
+    """About what the previews' audio will take. It is the part that grows with the length."""
+    return round((1 + sources) * seconds * mp3_shape(rate)[1] / 8)
 
 
 def is_preview(name: str) -> bool:

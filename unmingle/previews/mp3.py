@@ -5,35 +5,34 @@ Tracks of one length then have their frames at the same offsets, so they seek al
 frame declares the encoder's delay and padding, for players to cut off.
 """
 
+import io
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 import av
 
-from unmingle.audio.writing import Append
+from unmingle.audio.writing import Append, PatientFile
+from unmingle.previews.files import mp3_shape
 from unmingle.recording import Samples
-
-
-def mp3_shape(rate: int) -> tuple[int, int]:
-    """The rate and the bits a second for a recording's rate. At these, all frames are one size."""
-    return (16_000, 64_000) if rate <= 16_000 else (32_000, 96_000)
 
 
 @contextmanager
 def mp3(path: Path, rate: int) -> Iterator[Append]:
     """A new file, to which blocks of (2, samples) at this rate are appended."""
     mp3_rate, bit_rate = mp3_shape(rate)
-    untagged = {"id3v2_version": "0"}
-    with path.open("xb") as file, av.open(file, "w", "mp3", options=untagged) as container:
-        stream = container.add_stream("libmp3lame", mp3_rate, {"compression_level": "7"})
-        assert isinstance(stream, av.AudioStream)
-        stream.layout, stream.format, stream.bit_rate = "stereo", "fltp", bit_rate
+    with PatientFile(io.FileIO(path, "x")) as file:
+        with av.open(file, "w", "mp3", options={"id3v2_version": "0"}) as container:
+            stream = container.add_stream("libmp3lame", mp3_rate, {"compression_level": "7"})
+            assert isinstance(stream, av.AudioStream)
+            stream.layout, stream.format, stream.bit_rate = "stereo", "fltp", bit_rate
 
-        def append(block: Samples) -> None:
-            frame = av.AudioFrame.from_ndarray(block, "fltp", "stereo")
-            frame.rate = rate
-            container.mux(stream.encode(frame))
+            def append(block: Samples) -> None:
+                frame = av.AudioFrame.from_ndarray(block, "fltp", "stereo")
+                frame.rate = rate
+                container.mux(stream.encode(frame))
+                file.check()
 
-        yield append
-        container.mux(stream.encode(None))
+            yield append
+            container.mux(stream.encode(None))
+        file.check()

@@ -1,5 +1,7 @@
 """A track's waveform and spectrogram, at a size that doesn't grow with its length."""
 
+from typing import Any
+
 import av
 import numpy as np
 from scipy.fft import next_fast_len, rfft
@@ -38,6 +40,8 @@ class Sketch:
         self._frames_a_column = min(hops // columns, _MOST_FRAMES_A_COLUMN)
         frames = columns * self._frames_a_column
         self._centres = (2 * np.arange(frames) + 1) * length // (2 * frames)
+        self._tilt = np.sqrt(np.arange(1, rows + 1, dtype=np.float32) / rows)
+        """3 dB an octave, or the upper half of speech would be too dark to see."""
         self.magnitudes = np.zeros((columns, rows), np.float32)
 
     def add(self, start: int, stop: int) -> None:
@@ -48,7 +52,7 @@ class Sketch:
         frames = np.arange(*np.searchsorted(self._centres, [start, stop]))
         windows = np.lib.stride_tricks.sliding_window_view(padded, 2 * half, axis=1)
         spectra = rfft(windows[:, self._centres[frames] - start] * self._window)
-        heard = np.abs(spectra[:, :, 1 : 1 + self.magnitudes.shape[1]]).sum(axis=0)
+        heard = np.abs(spectra[:, :, 1 : 1 + len(self._tilt)]).sum(axis=0) * self._tilt
         for place in range(self._frames_a_column):  # No column comes twice in one of these.
             each = slice(place, None, self._frames_a_column)
             self.magnitudes[frames[each] // self._frames_a_column] += heard[each]
@@ -68,7 +72,8 @@ class Sketch:
         palette = np.full((256, 4), 255, np.uint8)  # Alpha, red, green, blue.
         for column, stops in enumerate(np.transpose(_SHADES), 1):
             palette[:, column] = np.interp(range(256), np.linspace(0, 63, len(stops)), stops)
-        frame = av.VideoFrame.from_ndarray((shades.T[::-1].copy(), palette), format="pal8")
+        paletted: Any = shades.T[::-1].copy(), palette  # PyAV takes this, but its stubs don't.
+        frame = av.VideoFrame.from_ndarray(paletted, format="pal8")
 
         png = av.CodecContext.create("png", "w")
         png.width, png.height, png.pix_fmt = frame.width, frame.height, "pal8"
