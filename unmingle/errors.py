@@ -1,6 +1,6 @@
 """Refusals and warnings. Each has a stable code for programs and a detail that says what to do."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 
 class UnmingleError(Exception):
@@ -23,5 +23,5 @@ class InputError(UnmingleError, ValueError):
 class Notice:
     """A warning that comes with a result."""
 
-    code: str
-    detail: str
+    code: str = field(metadata={"description": "Stable, for programs."})
+    detail: str = field(metadata={"description": "What it means and what to do, for people."})

@@ -20,9 +20,9 @@ class InputFacts(BaseModel):
     """The recording that was separated."""
 
     rate: int = Field(description="Samples a second.")
-    channels: int
+    channels: int = Field(description="Microphones, over all files.")
     samples: int = Field(description="Samples in each channel.")
-    seconds: float
+    seconds: float = Field(description="The length.")
 
 
 class ClockFacts(BaseModel):
@@ -39,15 +39,15 @@ class ClockFacts(BaseModel):
 class OutputFacts(BaseModel):
     """How the images were delivered."""
 
-    format: FormatName
+    format: FormatName = Field(description="The format of their files.")
     gain_db: float = Field(description="Shared by all images. No other figure includes it.")
 
 
 class Interval(BaseModel):
     """In seconds from the start of the recording."""
 
-    start: float
-    end: float
+    start: float = Field(description="When the sound begins.")
+    end: float = Field(description="When it ends.")
 
 
 class SourceFacts(BaseModel):
@@ -75,22 +75,22 @@ class SourceFacts(BaseModel):
 class CountFacts(BaseModel):
     """What `sources=auto` found."""
 
-    sources: int
+    sources: int = Field(description="The likeliest number.")
     confidence: float = Field(description="The estimated chance that this number is right.")
     runner_up: int = Field(description="The next likeliest number.")
-    runner_up_confidence: float
+    runner_up_confidence: float = Field(description="The estimated chance of that one.")
 
 
 class SourceScores(BaseModel):
     """One source against the true image that it matches, in dB."""
 
-    index: int
+    index: int = Field(description="The source, from 1.")
     reference: int | None = Field(description="The reference that it matches, from 1.")
-    sdr: float | None
-    isr: float | None
-    sir: float | None
-    sar: float | None
-    mer: float | None
+    sdr: float | None = Field(description="Signal to distortion: all errors together.")
+    isr: float | None = Field(description="Image to spatial distortion.")
+    sir: float | None = Field(description="Signal to interference from the other sources.")
+    sar: float | None = Field(description="Signal to artifacts.")
+    mer: float | None = Field(description="Mixing error ratio: how well its direction was found.")
     reason: str | None = Field(default=None, description="Why a score is null, if one is.")
 
 
@@ -106,20 +106,26 @@ class Metrics(BaseModel):
     """Diagnostics and timings, and scores if references were given."""
 
     version: str = Field(description="The version of unmingle that did the work.")
-    input: InputFacts
-    output: OutputFacts
+    input: InputFacts = Field(description="The recording.")
+    output: OutputFacts = Field(description="The images' format and gain.")
     options: Options | None = Field(
         description="The options as resolved; null for stages that were put together in Python."
     )
-    warnings: list[Notice]
-    sources: list[SourceFacts]
+    warnings: list[Notice] = Field(description="What to know about the input or the result.")
+    sources: list[SourceFacts] = Field(description="Loudest first.")
     timings: dict[str, float] = Field(description="Seconds spent in each stage, and the `total`.")
     clocks: list[ClockFacts] | None = Field(
         default=None, description="One entry a file, if there were several."
     )
-    count: CountFacts | None = None
-    sampler: SamplerFacts | None = None
-    scores: list[SourceScores] | None = None
+    count: CountFacts | None = Field(
+        default=None, description="What was counted, with `sources=auto`."
+    )
+    sampler: SamplerFacts | None = Field(
+        default=None, description="How the sampler ran, with `bayes`."
+    )
+    scores: list[SourceScores] | None = Field(
+        default=None, description="One entry a source, if there were references."
+    )
     unmatched_references: list[int] | None = Field(
         default=None, description="The references that no source matches, from 1."
     )

@@ -59,6 +59,7 @@ def request_body() -> dict[str, Any]:
     schema = {
         **options,
         "title": "Submission",
+        "description": "The recording, and how to separate it.",
         "required": ["audio", *options["required"]],
         "properties": {
             "audio": {**files, "description": "One multichannel file, or one for each microphone."},
@@ -66,6 +67,13 @@ def request_body() -> dict[str, Any]:
             **options["properties"],
         },
     }
+    # A viewer fills its form with the examples, and would make up values where there are none.
+    examples = {"audio": ["meeting.wav"], "references": [], "sources": 3}
+    for name, field in schema["properties"].items():
+        if {"type": "null"} in field.get("anyOf", []):  # A form has blanks, and no nulls.
+            field["anyOf"][-1] = {"type": "string", "maxLength": 0}
+            del field["default"]
+        field["examples"] = [examples.get(name, field.get("default", ""))]
     return {"required": True, "content": {"multipart/form-data": {"schema": schema}}}
 
 
@@ -129,4 +137,5 @@ def _options(form: FormData) -> Options:
     for name in names:
         if len(form.getlist(name)) > 1:
             raise InputError("invalid_option", f"{name}: Send it only once")
-    return Options.parse({name: form[name] for name in names})
+    blank = {name for name in Options.model_fields if form.get(name) == ""}
+    return Options.parse({name: form[name] for name in names if name not in blank})

@@ -7,8 +7,10 @@ from urllib.parse import urlsplit
 from fastapi import Request
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from app.http import page
 from app.http.keys import Key, Keyring
 from app.http.problems import Problem
+from app.http.reference import viewer
 from unmingle.jobs.record import LOCAL_OWNER
 
 SESSION = "/v1/session"
@@ -18,8 +20,9 @@ PUBLIC = {
     ("GET", "/healthz"),
     ("GET", "/readyz"),
     ("GET", "/openapi.json"),
-    ("GET", "/docs"),
+    *(("GET", path) for path in viewer.FILES),
     ("DELETE", SESSION),
+    *(("GET", address) for address in page.FILES),
 }
 """What needs no key. Everything else does, so a new route is private until it is named here."""
 

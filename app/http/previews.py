@@ -38,7 +38,7 @@ class Previews(BaseModel):
     top_hz: float = Field(description="The frequency at the top edge of the spectrograms.")
 
 
-@router.get("/{id}/previews")
+@router.get("/{id}/previews", response_description="The tracks")
 def get_previews(service: Service, job: SucceededJob) -> Previews:
     """List the mixture and each source with its waveform. The size doesn't grow with the job's."""
     with service.backend.storage.open(job.result_key(OUTLINE)) as stream:

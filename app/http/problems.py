@@ -58,8 +58,8 @@ _HEADERS = {
 class Problem(BaseModel):
     """Why a request was refused, or a job failed."""
 
-    title: str
-    status: int
+    title: str = Field(description="The name of the status.")
+    status: int = Field(description="The HTTP status.")
     code: str = Field(description="Stable, for programs.")
     detail: str = Field(description="What went wrong and what to do, for people.")
 

@@ -43,7 +43,7 @@ def get_source(
     return download(request, service.backend.storage, job.result_key(names[n]))
 
 
-@router.get("/{id}/metrics", responses={200: {"model": Metrics}})
+@router.get("/{id}/metrics", responses={200: {"description": "The metrics", "model": Metrics}})
 def get_metrics(service: Service, job: SucceededJob) -> Response:
     """Show diagnostics and timings, and scores if references were sent."""
     with service.backend.storage.open(job.result_key("metrics.json")) as stream:
@@ -51,7 +51,9 @@ def get_metrics(service: Service, job: SucceededJob) -> Response:
 
 
 @router.get(
-    "/{id}/archive", response_class=Response, responses={200: {"content": {"application/zip": {}}}}
+    "/{id}/archive",
+    response_class=Response,
+    responses={200: {"description": "The zip", "content": {"application/zip": {}}}},
 )
 def get_archive(service: Service, job: SucceededJob) -> Response:
     """Download a zip of the images, the metrics, the mixing model and who spoke when."""

@@ -7,12 +7,13 @@ from typing import Any, Self
 from pydantic import BaseModel, Field
 
 from app.http.problems import Problem
+from unmingle.audio.decoding import FORMATS
 from unmingle.errors import Notice
 from unmingle.jobs.record import Job, Status
 from unmingle.jobs.settings import ServiceLimits
 from unmingle.jobs.store import JobStore
 from unmingle.metrics import InputFacts
-from unmingle.options import Options
+from unmingle.options import BEST, METHODS, Options
 
 SEPARATIONS = "/v1/separations"
 
@@ -24,6 +25,8 @@ def images(job: Job) -> dict[int, str]:
 
 
 class JobProgress(BaseModel):
+    """How far a job is."""
+
     stage: str = Field(description="The stage of a running job, or else its status.")
     fraction: float = Field(description="How much of the whole job is done, from 0 to 1.")
     seconds_left: float | None = Field(
@@ -32,6 +35,8 @@ class JobProgress(BaseModel):
 
 
 class Source(BaseModel):
+    """One separated voice."""
+
     index: int = Field(description="From 1, loudest first.")
     url: str = Field(description="Where to download its image.")
 
@@ -39,18 +44,19 @@ class Source(BaseModel):
 class Separation(BaseModel):
     """A job."""
 
-    id: str
-    status: Status
+    id: str = Field(description="Its name in every address.")
+    status: Status = Field(description="Where it stands.")
     queue_position: int | None = Field(description="A queued job's place in line. 1 is next.")
-    progress: JobProgress
-    input: InputFacts
+    progress: JobProgress = Field(description="How far it is. Updated every second.")
+    files: list[str] = Field(description="The names that the `audio` files were sent under.")
+    input: InputFacts = Field(description="The recording.")
     options: Options = Field(description="The options as resolved.")
-    warnings: list[Notice]
+    warnings: list[Notice] = Field(description="What to know about the input or the result.")
     sources: list[Source] = Field(description="Empty until the job has succeeded.")
     error: Problem | None = Field(description="Why the job failed.")
-    created_at: datetime
-    started_at: datetime | None
-    finished_at: datetime | None
+    created_at: datetime = Field(description="When it was accepted.")
+    started_at: datetime | None = Field(description="When its present or last attempt began.")
+    finished_at: datetime | None = Field(description="When it reached a final status.")
 
     @classmethod
     def read(cls, store: JobStore, owner: str, job_id: str) -> Self:
@@ -69,6 +75,7 @@ class Separation(BaseModel):
             progress=JobProgress(
                 stage=stage or job.status, fraction=job.fraction, seconds_left=left
             ),
+            files=job.uploads["audio"],
             input=job.input,
             options=job.options,
             warnings=job.warnings,
@@ -86,27 +93,40 @@ class Separation(BaseModel):
 class SeparationList(BaseModel):
     """One page of jobs, newest first."""
 
-    items: list[Separation]
+    items: list[Separation] = Field(description="The jobs.")
     next_cursor: str | None = Field(description="Send it as `cursor` to get the next page.")
 
 
 class Capabilities(BaseModel):
     """What this service can do."""
 
-    version: str
+    version: str = Field(description="The version of unmingle.")
     methods: dict[str, dict[str, Any]] = Field(description="Each method's settings and defaults.")
     best: str = Field(description="The method that `best` stands for.")
     options: dict[str, Any] = Field(description="The JSON Schema of the form's options.")
     formats: list[str] = Field(description="What is read, by the usual endings of file names.")
-    limits: ServiceLimits
+    limits: ServiceLimits = Field(description="What lies past these is refused.")
+
+    @classmethod
+    def of(cls, version: str, limits: ServiceLimits) -> Self:
+        return cls(
+            version=version,
+            methods={name: dict(defaults) for name, defaults in METHODS.items()},
+            best=BEST,
+            options=Options.model_json_schema(),
+            formats=list(FORMATS),
+            limits=limits,
+        )
 
 
 class Session(BaseModel):
     """Who is asking."""
 
-    owner: str
+    owner: str = Field(description="Whose jobs this client sees.")
     keys: bool = Field(description="Whether this service asks for keys.")
 
 
 class Health(BaseModel):
-    status: str = "ok"
+    """The answer to a probe."""
+
+    status: str = Field(default="ok", description="Always ok: a fault is a 503.")

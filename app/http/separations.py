@@ -22,7 +22,8 @@ router = APIRouter(prefix=SEPARATIONS, tags=["Jobs"])
 Prefer = Annotated[
     str,
     Header(
-        description=f"`wait=N` waits up to N s (at most {MAX_WAIT_SECONDS}) for the job to end."
+        description=f"`wait=N` waits up to N s (at most {MAX_WAIT_SECONDS}) for the job to end.",
+        examples=["wait=60"],
     ),
 ]
 IdempotencyKey = Annotated[
@@ -34,7 +35,12 @@ IdempotencyKey = Annotated[
 ]
 
 
-@router.post("", status_code=202, openapi_extra={"requestBody": request_body()})
+@router.post(
+    "",
+    status_code=202,
+    openapi_extra={"requestBody": request_body()},
+    response_description="The new job",
+)
 async def create_separation(
     request: Request,
     response: Response,
@@ -61,7 +67,7 @@ async def create_separation(
     return shown
 
 
-@router.get("")
+@router.get("", response_description="A page of jobs")
 def list_separations(
     service: Service,
     owner: Owner,
@@ -81,7 +87,7 @@ def list_separations(
     )
 
 
-@router.get("/{id}")
+@router.get("/{id}", response_description="The job")
 async def get_separation(
     request: Request, service: Service, owner: Owner, job_id: JobId, prefer: Prefer = ""
 ) -> Separation:
@@ -90,13 +96,13 @@ async def get_separation(
     return await _after_waiting(request, service, owner, shown, prefer)
 
 
-@router.post("/{id}/cancel")
+@router.post("/{id}/cancel", response_description="The job")
 def cancel_separation(service: Service, owner: Owner, job_id: JobId) -> Separation:
     """Stop a job. One that has ended stays as it is, so this is safe to repeat."""
     return Separation.of(service.backend.store.cancel(owner, job_id), None)
 
 
-@router.delete("/{id}", status_code=204)
+@router.delete("/{id}", status_code=204, response_description="It is erased")
 def delete_separation(service: Service, owner: Owner, job_id: JobId) -> None:
     """Stop a job, and erase it with its uploads and results."""
     intake.erase(service.backend, owner, job_id)

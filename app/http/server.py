@@ -3,18 +3,28 @@
 import socket
 import tempfile
 from importlib.metadata import version
-from typing import Any
 
 import uvicorn
 from fastapi import FastAPI
 
-from app.http import events, example, previews, problems, results, separations, session, status
+from app.http import (
+    events,
+    example,
+    page,
+    previews,
+    problems,
+    results,
+    separations,
+    session,
+    status,
+)
 from app.http.connections import allow_open_files, bounded_protocol
 from app.http.context import Parts
 from app.http.deadline import Deadline
 from app.http.exchange import Exchange
-from app.http.guard import COOKIE, PUBLIC, Guard, is_loopback
+from app.http.guard import Guard, is_loopback
 from app.http.keys import HOW_TO_MAKE, Keyring
+from app.http.reference import openapi, viewer
 from unmingle.errors import UnmingleError
 from unmingle.jobs.backend import Backend
 from unmingle.jobs.queue import Queue
@@ -28,9 +38,12 @@ def create_app(parts: Parts) -> FastAPI:
     app = FastAPI(
         title="unmingle",
         summary="Separates overlapping voices in recordings made with two or more microphones.",
+        description=openapi.DESCRIPTION,
+        openapi_tags=openapi.TAGS,
         version=version("unmingle"),
         responses=problems.DOCUMENTED,
         generate_unique_id_function=lambda route: route.name,
+        docs_url=None,
         redoc_url=None,
         redirect_slashes=False,  # curl would follow no redirect, and print nothing.
     )
@@ -39,23 +52,10 @@ def create_app(parts: Parts) -> FastAPI:
     app.add_middleware(Guard, parts.keyring)
     app.add_middleware(Exchange)  # The last is the outermost.
     problems.install(app)
-    for routes in (separations, events, results, previews, example, session, status):
+    for routes in (separations, events, results, previews, example, session, status, viewer, page):
         app.include_router(routes.router)
-    if parts.keyring:
-        _describe_keys(app.openapi())
+    openapi.install(app, keys=bool(parts.keyring))
     return app
-
-
-def _describe_keys(schema: dict[str, Any]) -> None:
-    """Say in OpenAPI what the guard asks for."""
-    schema["components"]["securitySchemes"] = {
-        "key": {"type": "http", "scheme": "bearer"},
-        "session": {"type": "apiKey", "in": "cookie", "name": COOKIE},
-    }
-    for path, operations in schema["paths"].items():
-        for method, operation in operations.items():
-            if (method.upper(), path) not in PUBLIC:
-                operation["security"] = [{"key": []}, {"session": []}]
 
 
 def listen(host: str, port: int, settings: Settings) -> socket.socket:

@@ -14,13 +14,13 @@ from unmingle.errors import UnmingleError
 router = APIRouter(prefix=SESSION, tags=["Session"])
 
 
-@router.get("")
+@router.get("", response_description="Who is asking")
 async def get_session(service: Service, caller: Asking) -> Session:
     """Show whose jobs this client sees. A 401 means that it must sign in."""
     return Session(owner=caller.owner, keys=bool(service.keyring))
 
 
-@router.post("")
+@router.post("", response_description="Who has signed in")
 async def sign_in(
     request: Request, response: Response, service: Service, caller: Asking
 ) -> Session:
@@ -33,7 +33,7 @@ async def sign_in(
     return await get_session(service, caller)
 
 
-@router.delete("", status_code=204)
+@router.delete("", status_code=204, response_description="The cookie is gone")
 async def sign_out(request: Request, response: Response) -> None:
     """Have the browser forget its cookie."""
     response.delete_cookie(COOKIE, **_attributes(request))
