@@ -38,6 +38,12 @@ class Outcome:
         error = {"error": asdict(self.error)} if self.error else {}
         return {"recording": str(self.recording), "status": self.status, **result, **error}
 
+    def rows(self) -> list[list[str | float | None]]:
+        """One for each source, or for a recording that failed."""
+        if self.metrics is None:
+            return [[self.status, str(self.recording), *(None for _ in report.FIGURES)]]
+        return [[self.status, *row] for row in report.source_rows(self.metrics, self.folder)]
+
 
 def run(
     paths: Sequence[Path],
@@ -75,7 +81,8 @@ def run(
                     interrupts.check()
                     if (error := explained(cause)).code in _HOPELESS:
                         raise
-                    say(f"unmingle: {recording}: {error.detail} ({error.code})")
+                    about = "" if str(recording) in error.detail else f"{recording}: "
+                    say(f"unmingle: {about}{error.detail} ({error.code})")
                     failure = Notice(error.code, error.detail)
                     outcomes.append(Outcome(recording, folder, "failed", error=failure))
     finally:
@@ -87,11 +94,6 @@ def run(
 
 
 def _print_outcomes(outcomes: Sequence[Outcome]) -> None:
-    rows = (
-        [str(each.recording), each.status, *row]
-        for each in outcomes
-        for row in (report.source_rows(each.metrics, each.folder) if each.metrics else [[None] * 4])
-    )
-    print_table(["recording", "status", "source"], report.FIGURES, rows)
+    print_table(["status", "file"], report.FIGURES, (r for each in outcomes for r in each.rows()))
     counts = Counter(outcome.status for outcome in outcomes)
     print("\n" + ", ".join(f"{count} {status}" for status, count in counts.items()) + ".")

@@ -17,12 +17,14 @@ cli = typer.Typer(
     help="Separate overlapping voices in recordings made with two or more microphones.",
     add_completion=False,
     pretty_exceptions_enable=False,
+    rich_markup_mode=None,  # Rich's help takes long to import.
+    context_settings={"max_content_width": 100, "help_option_names": ["--help", "-h"]},
 )
-cli.command()(serve)
-cli.command(cls=OptionFlagsCommand)(separate)
-cli.command(cls=FileListsCommand)(evaluate)
-cli.command()(worker)
-cli.command()(key)
+cli.command(short_help="Serve the page and the API.")(serve)
+cli.command(cls=OptionFlagsCommand, short_help="Separate recordings.")(separate)
+cli.command(cls=FileListsCommand, short_help="Score a separation.")(evaluate)
+cli.command(short_help="Run the jobs of a scaled-out service.")(worker)
+cli.command(short_help="Make a key for the service.")(key)
 
 
 def main() -> None:

@@ -34,7 +34,7 @@ def _flags() -> list[Any]:
 
     parameters = [_flag(name, field) for name, field in Options.model_fields.items()]
     bearer.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    app = typer.Typer(add_completion=False)
+    app = typer.Typer(add_completion=False, rich_markup_mode=None)
     app.command()(bearer)
     return list(typer.main.get_command(app).params)
 
@@ -44,7 +44,6 @@ def _flag(name: str, field: "FieldInfo") -> inspect.Parameter:
         f"--{name.replace('_', '-')}",
         metavar="|".join(_choices(field.annotation)),
         help=field.description,
-        rich_help_panel="Separation",
     )
     default = None if field.default is None else str(field.default)
     return inspect.Parameter(

@@ -5,9 +5,6 @@ import re
 import sys
 from collections.abc import Iterable, Sequence
 
-from rich.console import Console
-from rich.table import Column, Table
-
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 _UNFOLDED = 10_000
 
@@ -33,6 +30,9 @@ def print_table(
 
     In a pipe, a row is one line however long it is.
     """
+    from rich.console import Console
+    from rich.table import Column, Table
+
     table = Table(
         *(Column(label, overflow="fold") for label in labels),
         *(Column(figure, justify="right", no_wrap=True) for figure in figures),

@@ -43,13 +43,13 @@ def test_the_table_has_every_source_and_a_tally():
     Path("takes/[b].wav").write_text("no audio")
     result = run("separate", "takes", "--each", "--sources", "2", "--out", "out")
     _, *rows, _, tally = result.out.splitlines()
-    assert [row.split()[:3] for row in rows] == [
-        ["takes/[b].wav", "failed", "-"],
-        ["takes/a.wav", "separated", "out/a/source_1.wav"],
-        ["takes/a.wav", "separated", "out/a/source_2.wav"],
+    assert [row.split()[:2] for row in rows] == [
+        ["failed", "takes/[b].wav"],
+        ["separated", "out/a/source_1.wav"],
+        ["separated", "out/a/source_2.wav"],
     ]
     assert tally == "1 failed, 1 separated."
-    assert "unmingle: takes/[b].wav: " in result.err
+    assert "takes/[b].wav" in result.err
 
 
 @pytest.mark.parametrize("change", ["options", "recording", "results", "lost image"])

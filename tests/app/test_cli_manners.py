@@ -121,7 +121,7 @@ def test_help_imports_nothing_slow():
     assert "separate" in out
     assert "typer" in imported
     slow = {"av", "celery", "fastapi", "httpx", "numba", "numpy", "scipy", "sqlalchemy"}
-    assert imported & {*slow, "unmingle.options"} == set()
+    assert imported & {*slow, "rich.console", "unmingle.options"} == set()
 
 
 def test_only_the_first_run_says_that_it_compiles(tmp_path):

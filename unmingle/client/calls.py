@@ -203,9 +203,7 @@ def _base_url(url: str) -> httpx.URL:
         base = httpx.URL()
     if base.scheme not in ("http", "https") or not base.host or base.userinfo or base.query:
         # It is not quoted, since it may hold a password.
-        detail = (
-            "Give the service's address as http://HOST:PORT or https://HOST, without a key."
-        )
+        detail = "Give the service's address as http://HOST:PORT or https://HOST, without a key."
         raise UnmingleError("invalid_setting", detail)
     return base
 
