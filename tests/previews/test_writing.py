@@ -101,7 +101,7 @@ def test_it_stops_when_canceled(tmp_path, moment):
     assert not (tmp_path / OUTLINE).exists()
 
 
-@pytest.mark.parametrize("room", [0, 5000, 38_500])
+@pytest.mark.parametrize("room", [0, 5000, 32_200])
 def test_a_failed_write_keeps_its_cause(tmp_path, room):
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (room, limits[1]))

@@ -25,7 +25,7 @@ def picture_name(track: str) -> str:
 
 def mp3_shape(rate: int) -> tuple[int, int]:
     """The rate and the bits a second for a recording's rate. At these, all frames are one size."""
-    return (16_000, 64_000) if rate <= 16_000 else (32_000, 96_000)
+    return (16_000, 64_000) if rate <= 16_000 else (24_000, 80_000)
 
 
 def audio_bytes(rate: int, seconds: float, sources: int) -> int:
