@@ -50,6 +50,12 @@ export const archiveUrl = (id) => `${JOBS}/${id}/archive`;
 
 export const isUnfinished = ({ status }) => status === "queued" || status === "running";
 
+/** A file's bytes from `start` to just before `stop`, or to its end. */
+export async function bytes(url, start, stop, signal) {
+  const options = { headers: { Range: `bytes=${start}-${stop - 1}` }, cache: "no-store", signal };
+  return (await request(url, options)).arrayBuffer().catch(unreachable);
+}
+
 /** Exchange a key for the session's cookie. Resolves to whether the key is valid. */
 export async function signIn(key) {
   if (!/^[!-~]+$/.test(key)) return false; // No header could hold it.

@@ -22,7 +22,7 @@ export function svg(tag, attributes = {}, ...children) {
 
 const ICONS = {
   alert: "M12 3a9 9 0 1 0 0 18a9 9 0 0 0 0-18M12 7.5v5.5M12 16.5v.01",
-  back: "M19 12H5M11 6l-6 6 6 6",
+  left: "M19 12H5M11 6l-6 6 6 6",
   close: "M6 6l12 12M18 6L6 18",
   download: "M12 4v11M7 11l5 5 5-5M5 20h14",
   pause: "M7 5h3v14H7zM14 5h3v14h-3z",

@@ -20,9 +20,9 @@ function nextStage() {
     if (signal.aborted) return;
     document.title = title ? `${title} · unmingle` : "unmingle";
     main.replaceChildren(h("div", { class: "view" }, content));
-    const first = main.querySelector("[autofocus]") ?? main.querySelector("h1");
-    if (first.matches("h1")) first.tabIndex = -1;
-    first.focus({ preventScroll: true });
+    const heading = main.querySelector("h1");
+    heading.tabIndex = -1;
+    heading.focus({ preventScroll: true });
     scrollTo(0, 0);
   };
   return { signal, show };

@@ -5,7 +5,8 @@ import { explain } from "./words.js";
 
 function notice({ code, detail }, attributes) {
   const { headline, advice } = explain(code);
-  const lines = [advice ? h("p", {}, advice) : null, detail ? h("p", { class: "fine" }, detail) : null];
+  const [first, second] = [advice, detail].filter(Boolean);
+  const lines = [h("p", {}, first), second && h("p", { class: "fine" }, second)];
   return h("div", attributes, icon("alert"), h("div", {}, h("strong", {}, headline), lines));
 }
 

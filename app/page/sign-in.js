@@ -9,9 +9,8 @@ export function signInView(stage, onSignedIn) {
     type: "password",
     autocomplete: "current-password",
     required: true,
-    autofocus: true,
   });
-  const trouble = h("div");
+  const trouble = h("div", { class: "trouble" });
 
   async function onsubmit(event) {
     event.preventDefault();
@@ -37,4 +36,5 @@ export function signInView(stage, onSignedIn) {
       h("button", { class: "primary" }, "Sign in"),
     ),
   );
+  key.focus();
 }

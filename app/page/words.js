@@ -55,10 +55,7 @@ const CODES = {
   spare_sources: ["There are fewer sources than you asked for", "Ignore the silent tracks."],
   unrelated_input: ["One file seems to be of something else", "Check it, or leave it out."],
   unsynchronized_input: ["The files were lined up", "There is nothing that you need to do."],
-  weak_separation: [
-    "The voices may still be mixed",
-    "Check the number of sources. Microphones nearer to the talkers, and less echo, help most.",
-  ],
+  weak_separation: ["The voices may still be mixed"],
 };
 
 export function explain(code) {

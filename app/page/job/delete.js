@@ -6,7 +6,7 @@ import { errorNotice } from "../notices.js";
 import { jobName } from "./facts.js";
 
 function ask(job, onDeleted) {
-  const trouble = h("div");
+  const trouble = h("div", { class: "trouble" });
 
   async function erase() {
     try {

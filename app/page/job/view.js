@@ -26,9 +26,7 @@ export async function jobView(stage, id) {
   if (stage.signal.aborted) return;
   if (job.status !== "succeeded") return show(stage, job, withoutResults(job));
 
-  const [metrics, previews] = await Promise.all([api.metrics(id), api.previews(id)]);
-  if (stage.signal.aborted) return;
-  const room = listeningRoom(job, metrics, previews, stage.signal);
+  const room = await listeningRoom(job, stage.signal);
   show(stage, job, job.warnings.map(warningNotice), room.element);
   room.open({ tour });
 }
@@ -38,7 +36,7 @@ function show(stage, job, ...content) {
   const header = h(
     "div",
     { class: "job-header" },
-    h("a", { class: "back", href: "#/" }, icon("back"), "All separations"),
+    h("a", { class: "back", href: "#/" }, icon("left"), "All separations"),
     h("h1", {}, h("bdi", {}, jobName(job))),
     h("p", {}, jobFacts(job).join(" · ")),
     h(
@@ -52,7 +50,7 @@ function show(stage, job, ...content) {
 }
 
 function waitFor(stage, job) {
-  const trouble = h("div");
+  const trouble = h("div", { class: "trouble" });
   const complain = (problem) => trouble.replaceChildren(errorNotice(problem));
   const panel = progressPanel(() => api.cancel(job.id).catch(complain));
 

@@ -23,7 +23,7 @@ function figures({ facts, scores }) {
   const confidence = facts.spare ? "" : ` · ${percent(facts.confidence)} confidence`;
   return [
     h("p", { class: "fine" }, h("b", {}, verdict(facts)), confidence),
-    h("p", { class: "fine" }, `Sounds ${percent(facts.active_share)} of the time`),
+    h("p", { class: "fine" }, `Heard ${percent(facts.active_share)} of the time`),
     scores && scoreList(scores),
   ];
 }
@@ -35,7 +35,7 @@ export function lane(name, source, picture, player, mix) {
     h("button", { class: "toggle", "aria-label": `${label} ${title}`, onclick }, label);
   const solo = toggle("Solo", () => {
     mix.toggleSolo(name);
-    if (mix.solo && !player.playing) player.play();
+    if (mix.solo) player.play();
   });
   const mute = toggle("Mute", () => mix.toggleMute(name));
   const download = { class: "button quiet", "aria-label": `Download ${title}`, title: "Download" };
@@ -53,7 +53,7 @@ export function lane(name, source, picture, player, mix) {
     h(
       "div",
       { class: "figures" },
-      source ? figures(source) : h("p", { class: "fine" }, "The recording as it came"),
+      source ? figures(source) : h("p", { class: "fine" }, "The recording as it came, with every source"),
     ),
     picture,
   );

@@ -20,7 +20,7 @@ export function legend(metrics, previews) {
     entry(
       "Pictures",
       `Each track shows its waveform, then its spectrum up to ${kilohertz(previews.top_hz)}. ` +
-        "The bar below marks when that source sounds.",
+        "The bar below marks when that source is heard.",
     ),
     entry(
       "Confidence",

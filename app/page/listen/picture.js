@@ -13,7 +13,7 @@ function turns(intervals, seconds) {
     .slice(0, MOST_TURNS_SPOKEN)
     .map(({ start, end }) => `${clock(start)} to ${clock(end)}`);
   if (intervals.length > spoken.length) spoken.push(`${intervals.length - spoken.length} more`);
-  const label = `Sounds: ${spoken.join(", ") || "never"}`;
+  const label = `Heard: ${spoken.join(", ") || "never"}`;
   return svg(
     "svg",
     { class: "turns", viewBox: `0 0 ${seconds} 1`, preserveAspectRatio: "none", role: "img" },

@@ -1,10 +1,12 @@
 // A finished job's tracks, put together to be listened to.
 
+import * as api from "../api.js";
 import { h } from "../dom.js";
 import { errorNotice } from "../notices.js";
 import { lane } from "./lane.js";
 import { legend } from "./legend.js";
 import { MIXTURE, Mix } from "./mix.js";
+import { readLayout } from "./mp3.js";
 import { picture } from "./picture.js";
 import { Player } from "./player.js";
 import { shortcuts } from "./shortcuts.js";
@@ -18,15 +20,19 @@ function sourceNamed(name, job, metrics) {
   return { facts: among(metrics.sources), scores: among(metrics.scores), url };
 }
 
-export function listeningRoom(job, metrics, previews, signal) {
-  const player = new Player(previews, signal);
+export async function listeningRoom(job, signal) {
+  const [metrics, previews] = await Promise.all([api.metrics(job.id), api.previews(job.id)]);
+  const layout = await readLayout(previews.tracks[0].audio);
+  signal.throwIfAborted();
+
+  const player = new Player(previews, layout, signal);
   const mix = new Mix(previews.tracks.map(({ name }) => name));
   const tour = new Tour(player, mix, metrics.sources);
   mix.addEventListener("change", () => {
     for (const name of mix.names) player.setAudible(name, mix.isAudible(name));
   });
 
-  const trouble = h("div");
+  const trouble = h("div", { class: "trouble" });
   player.addEventListener("change", () => player.playing && trouble.replaceChildren());
   player.addEventListener("error", () => {
     trouble.replaceChildren(errorNotice({ code: "unplayable" }));

@@ -29,6 +29,8 @@ export class Tour extends EventTarget {
     this.#player = player;
     this.#mix = mix;
     this.#stops = stops(sources);
+    player.addEventListener("seek", () => this.#watchWith(null));
+    mix.addEventListener("change", () => this.#watchWith(null));
   }
 
   get running() {
@@ -41,14 +43,10 @@ export class Tour extends EventTarget {
     const end = Math.min(start + EXCERPT_SECONDS, player.seconds);
     this.#mix.setSolo(stop.name);
     player.seek(start);
-    if (!player.playing) player.play();
+    player.play();
 
-    let last = start;
     const watch = () => {
-      const jumped = player.buffering && Math.abs(player.time - last) > 0.3;
-      last = player.time;
-      if (jumped || this.#mix.solo !== stop.name) this.#watchWith(null);
-      else if (player.time >= end - 0.1) later.length ? this.start(later) : this.stop();
+      if (player.time >= end - WATCH_MS / 1000) later.length ? this.start(later) : this.stop();
       else if (!player.playing) this.#watchWith(null);
     };
     this.#watchWith(setInterval(watch, WATCH_MS));

@@ -33,6 +33,7 @@ export function transport(player, mix, tour, onMove) {
   function move() {
     cancelAnimationFrame(frame);
     if (player.playing) frame = requestAnimationFrame(move);
+    play.classList.toggle("buffering", player.buffering);
     position.value = player.time;
     position.ariaValueText = clock(player.time);
     setText(time, `${clock(player.time)} / ${clock(Math.round(player.seconds))}`);
@@ -40,10 +41,9 @@ export function transport(player, mix, tour, onMove) {
   }
 
   function refresh() {
-    const label = player.playing ? "Pause" : "Play";
+    const label = player.playing && !player.blocked ? "Pause" : "Play";
     if (play.ariaLabel !== label) play.replaceChildren(icon(label.toLowerCase()));
     play.ariaLabel = label;
-    play.classList.toggle("buffering", player.buffering);
     heard.dataset.track = mix.solo ?? "";
     setText(heard, String(mix));
     setText(inTurn, tour.running ? "Stop" : "Play each in turn");

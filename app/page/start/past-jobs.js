@@ -14,7 +14,7 @@ export function pastJobs(firstPage, signal) {
   const heading = h("h2", { tabindex: -1 }, "Past separations");
   const list = h("ul");
   const empty = h("p", { class: "empty" }, "Nothing yet. What you separate will be listed here.");
-  const trouble = h("div");
+  const trouble = h("div", { class: "trouble" });
   const more = h("button", { onclick: () => api.jobs(cursor).then(add, complain) }, "Show older");
   const badges = new Map();
   let cursor;

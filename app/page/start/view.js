@@ -11,7 +11,7 @@ import { upload } from "./upload.js";
 
 export async function startView(stage) {
   const [capabilities, firstPage] = await Promise.all([api.capabilities(), api.jobs()]);
-  const trouble = h("div");
+  const trouble = h("div", { class: "trouble" });
   const form = separationForm(capabilities, trouble, send, stage.signal);
   const card = h("section", { class: "card", "aria-label": "New separation" }, form);
   const example = h(
