@@ -1,7 +1,7 @@
 // Numbers as people read them.
 
 export const percent = (fraction) => `${Math.round(100 * fraction)}%`;
-export const count = (number, noun) => `${number} ${noun}${number === 1 ? "" : "s"}`;
+export const count = (number, noun) => `${number}\u00a0${noun}${number === 1 ? "" : "s"}`;
 export const kilohertz = (hertz) => `${+(hertz / 1000).toFixed(1)} kHz`;
 export const capitalized = (text) => text[0].toUpperCase() + text.slice(1);
 

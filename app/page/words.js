@@ -1,7 +1,6 @@
 // Plain words for the service's codes: a headline, and what to do if its `detail` may not say.
 
 const AGAIN = "Try again in a moment.";
-const EXPORT = "Export it again as WAV or FLAC, and send that.";
 const SHORTEN = "Cut it into shorter parts, and send them one by one.";
 const MICROPHONES =
   "Voices are told apart by where they come from. Send the recorder's own stereo or " +
@@ -12,8 +11,8 @@ const CODES = {
   attempts_exhausted: ["The work kept breaking off", OPERATOR],
   internal_error: ["Something went wrong in the service", OPERATOR],
   invalid_option: ["A setting can't be used", "Change it under Advanced, or clear it."],
-  invalid_samples: ["The recording is damaged", EXPORT],
-  job_not_found: ["This separation isn't here", "It may have expired, or belong to another key."],
+  invalid_samples: ["The recording is damaged", "Export it again as WAV or FLAC."],
+  job_not_found: ["This separation isn't here", "It was deleted, or is someone else's."],
   memory_too_large: ["This would take too much memory", "Try fewer sources or microphones."],
   missing_audio: ["Choose a recording first", "Drop a file here, or try the example."],
   no_spatial_information: ["Every channel holds the same sound", MICROPHONES],
@@ -25,7 +24,7 @@ const CODES = {
   ],
   request_too_large: ["The upload is too large", `Save it as FLAC. ${SHORTEN}`],
   scoring_too_large: ["There is too much to score", "Leave the references out."],
-  silent_input: ["The recording is silent", "Check that it is the right file, and that it plays."],
+  silent_input: ["There is nothing to hear"],
   storage_full: ["The service's disk is full", "Delete past separations, and try again."],
   timed_out: ["The work got stuck", OPERATOR],
   too_few_channels: ["This needs two or more microphones", MICROPHONES],
@@ -36,9 +35,9 @@ const CODES = {
   too_much_stored: ["Your storage is used up", "Delete past separations, and try again."],
   too_much_work: ["This method would take too long", "Choose the best method under Advanced."],
   too_short: ["The recording is too short", "Ten seconds or more work best."],
-  truncated_audio: ["The file is cut off", "Copy it from the recorder again, and send that."],
+  truncated_audio: ["The file is cut off"],
   unavailable: ["The service is busy or partly down", AGAIN],
-  undecodable_audio: ["This file can't be read as audio", EXPORT],
+  undecodable_audio: ["This file can't be read as audio"],
   unplayable: ["The sound stopped loading", "Press Play to try again."],
   unreachable: ["The service doesn't answer", "Check that it is running and that you are online."],
   unsupported_rate: ["This sample rate isn't supported", "Export it at 48 kHz, and send that."],

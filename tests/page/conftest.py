@@ -6,7 +6,7 @@ from playwright.sync_api import expect, sync_playwright
 from tests.acceptance.processes import Installation
 from tests.page.visitor import KEY, Visitor
 
-PATIENCE_MS = 40_000
+PATIENCE_MS = 90_000
 
 OFFLINE = [
     "--disable-background-networking",

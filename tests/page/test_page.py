@@ -162,6 +162,13 @@ def test_an_hour_of_eight_sources_plays_and_seeks_on_a_fraction_of_its_bytes(vis
     visitor.hears("8")
     assert sum(map(int, sizes)) < 0.02 * 9 * hour.stat().st_size
 
+    visitor.page.context.set_offline(True)
+    visitor.position.fill("100")
+    expect(visitor.page.get_by_role("alert")).to_contain_text("The sound stopped loading")
+    visitor.page.context.set_offline(False)
+    visitor.button("Play").click()
+    visitor.reaches(100.2)
+
 
 def test_downloads(visitor, service, job):
     def download(name):
@@ -230,6 +237,7 @@ def test_a_job_waits_runs_survives_a_reload_and_is_canceled(visitor, service):
     ahead = [post(service.client, **laborious).headers["location"] for _ in range(2)]
     visitor.open(post(service.client, **laborious).json())
     expect(page.get_by_text("Number 2 in the queue")).to_be_visible()
+    visitor.finds_it_accessible()
     for address in reversed(ahead):
         service.client.post(f"{address}/cancel")
     page.reload()

@@ -22,7 +22,7 @@ function ask(job, onDeleted) {
     "dialog",
     { class: "card lone", "aria-labelledby": "question", onclose: () => dialog.remove() },
     h("h2", { id: "question" }, "Delete this separation?"),
-    h("p", {}, "The service's copy of ", h("bdi", {}, jobName(job)), " and its tracks are erased."),
+    h("p", {}, "This erases the upload of ", h("bdi", {}, jobName(job)), " and its tracks."),
     trouble,
     h(
       "div",
@@ -36,7 +36,6 @@ function ask(job, onDeleted) {
 }
 
 export function deleteButton(job, onDeleted) {
-  const label = `Delete ${jobName(job)}`;
-  const onclick = () => ask(job, onDeleted);
-  return h("button", { class: "quiet", "aria-label": label, title: "Delete", onclick }, icon("trash"));
+  const attributes = { class: "quiet", "aria-label": `Delete ${jobName(job)}`, title: "Delete" };
+  return h("button", { ...attributes, onclick: () => ask(job, onDeleted) }, icon("trash"));
 }

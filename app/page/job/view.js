@@ -10,6 +10,9 @@ import { stageName } from "../words.js";
 import { deleteButton } from "./delete.js";
 import { jobAddress, jobFacts, jobName } from "./facts.js";
 
+const STAYS = "You can close this page. The work goes on, and this address keeps it.";
+const FIRST_RUN = "It plays when it is ready. A new installation first has to compile its code.";
+
 let jobToTour = null;
 
 /** Go to a job. With `tour`, its tracks play in turn as soon as they are ready. */
@@ -22,7 +25,7 @@ export async function jobView(stage, id) {
   const tour = jobToTour === id;
   jobToTour = null;
   let job = await api.job(id);
-  if (api.isUnfinished(job)) job = await waitFor(stage, job);
+  if (api.isUnfinished(job)) job = await waitFor(stage, job, tour ? FIRST_RUN : STAYS);
   if (stage.signal.aborted) return;
   if (job.status !== "succeeded") return show(stage, job, withoutResults(job));
 
@@ -49,7 +52,7 @@ function show(stage, job, ...content) {
   stage.show(jobName(job), h("div", { class: "job" }, header, content));
 }
 
-function waitFor(stage, job) {
+function waitFor(stage, job, reassurance) {
   const trouble = h("div", { class: "trouble" });
   const complain = (problem) => trouble.replaceChildren(errorNotice(problem));
   const panel = progressPanel(() => api.cancel(job.id).catch(complain));
@@ -69,7 +72,6 @@ function waitFor(stage, job) {
   }
 
   onChange(job);
-  const reassurance = "You can close this page. The work goes on, and this address keeps it.";
   show(
     stage,
     job,

@@ -38,7 +38,7 @@ export function lane(name, source, picture, player, mix) {
     if (mix.solo) player.play();
   });
   const mute = toggle("Mute", () => mix.toggleMute(name));
-  const download = { class: "button quiet", "aria-label": `Download ${title}`, title: "Download" };
+  const link = { class: "button quiet", "aria-label": `Download ${title}`, title: "Download" };
 
   const element = h(
     "section",
@@ -48,7 +48,7 @@ export function lane(name, source, picture, player, mix) {
       { class: "lane-head" },
       h("h2", {}, title),
       solo,
-      source && [mute, h("a", { ...download, href: source.url, download: true }, icon("download"))],
+      source && [mute, h("a", { ...link, href: source.url, download: true }, icon("download"))],
     ),
     h(
       "div",

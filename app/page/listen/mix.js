@@ -38,6 +38,6 @@ export class Mix extends EventTarget {
   toString() {
     const heard = this.names.filter((name) => this.isAudible(name));
     if (heard.length < 2) return heard.length ? trackTitle(heard[0]) : "All muted";
-    return `Sources ${heard.join(" + ")}`;
+    return this.muted.size ? `Sources ${heard.join(", ")}` : "All sources";
   }
 }

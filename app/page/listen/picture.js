@@ -14,11 +14,12 @@ function turns(intervals, seconds) {
     .map(({ start, end }) => `${clock(start)} to ${clock(end)}`);
   if (intervals.length > spoken.length) spoken.push(`${intervals.length - spoken.length} more`);
   const label = `Heard: ${spoken.join(", ") || "never"}`;
+  const bars = intervals.map(({ start, end }) => `M${start} 0H${end}V1H${start}z`);
   return svg(
     "svg",
     { class: "turns", viewBox: `0 0 ${seconds} 1`, preserveAspectRatio: "none", role: "img" },
     svg("title", {}, label),
-    svg("path", { d: intervals.map(({ start, end }) => `M${start} 0H${end}V1H${start}z`).join("") }),
+    svg("path", { d: bars.join("") }),
   );
 }
 

@@ -28,6 +28,7 @@ export function transport(player, mix, tour, onMove) {
     "aria-label": "Position",
     oninput: () => player.seek(position.valueAsNumber),
   });
+  const scale = h("div", { "aria-hidden": "true" }, ticks(player.seconds));
   let frame;
 
   function move() {
@@ -55,6 +56,6 @@ export function transport(player, mix, tour, onMove) {
     "div",
     { class: "transport" },
     h("div", { class: "controls" }, play, h("div", { class: "now" }, heard, time), inTurn),
-    h("div", { class: "ruler" }, h("div", { "aria-hidden": "true" }, ticks(player.seconds)), position),
+    h("div", { class: "ruler" }, scale, position),
   );
 }

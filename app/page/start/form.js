@@ -20,17 +20,22 @@ function sourcesChoice(schema) {
     {},
     h("legend", {}, "How many voices or other sources?"),
     h("div", { class: "segments" }, choice("auto", "Auto"), numbers.map((n) => choice(n, n))),
-    h("p", { class: "fine" }, "Auto counts them. If you know the number, that is surer."),
+    h("p", { class: "fine" }, "Auto counts them. Give the number if you know it."),
   );
 }
 
 export function separationForm(capabilities, trouble, send, signal) {
+  const note = "These are taken as the microphones of one recording.";
+  const several = h("p", { class: "fine", hidden: true }, note);
   const audio = filePicker({
     label: "Drop a recording, or choose one",
     hint:
       "One stereo or multichannel file, or one for each microphone. " +
       `Audio or video, up to ${duration(capabilities.limits.max_seconds)}.`,
-    onChange: () => trouble.replaceChildren(),
+    onChange: () => {
+      trouble.replaceChildren();
+      several.hidden = audio.files.length < 2;
+    },
   });
   const references = filePicker({
     label: "Add references",
@@ -60,6 +65,7 @@ export function separationForm(capabilities, trouble, send, signal) {
     "form",
     { onsubmit },
     audio.element,
+    several,
     sourcesChoice(capabilities.options.properties.sources),
     advanced,
     trouble,

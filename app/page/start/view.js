@@ -25,9 +25,11 @@ export async function startView(stage) {
   async function send(fields, manner) {
     const opener = document.activeElement;
     trouble.replaceChildren();
-    form.hidden = example.disabled = true;
+    example.disabled = true;
     try {
-      const job = await upload(card, await fields, capabilities.limits, stage.signal);
+      fields = await fields;
+      form.hidden = true;
+      const job = await upload(card, fields, capabilities.limits, stage.signal);
       if (job) return openJob(job.id, manner);
     } catch (problem) {
       trouble.replaceChildren(errorNotice(problem));
