@@ -7,7 +7,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from unmingle.encodings import ENCODINGS, FormatName, full_scale, quantised
+from unmingle.audio.pcm import full_scale, quantised
+from unmingle.encodings import ENCODINGS, FormatName
 from unmingle.errors import Notice
 from unmingle.metrics import OutputFacts, SourceFacts
 from unmingle.options import Options

@@ -4,11 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
-import numpy as np
-from numpy.typing import NDArray
-
 from unmingle.errors import InputError
-from unmingle.recording import Samples
 
 FormatName: TypeAlias = Literal["wav", "wav16", "wav24", "flac", "flac16", "flac24"]
 
@@ -49,14 +45,3 @@ ENCODINGS: Mapping[FormatName, Encoding] = {
     "flac16": Encoding("flac", 16),
     "flac24": Encoding("flac", 24),
 }
-
-
-def full_scale(bits: int) -> int:
-    """The PCM steps from 0 to 1. The highest sample is one step lower."""
-    return 1 << (bits - 1)
-
-
-def quantised(samples: Samples, gain: float, bits: int) -> NDArray[np.int32]:
-    """The nearest PCM values, with no dither, so that silence stays silence. None may clip."""
-    steps = np.multiply(samples, gain * full_scale(bits), dtype=np.float64)
-    return np.asarray(np.rint(steps, out=steps), np.int32, order="C")

@@ -114,14 +114,17 @@ def test_an_interrupted_run_leaves_nothing(number):
     assert not Path("out").exists()
 
 
-def test_help_imports_nothing_slow():
-    with start("--help", env={"PYTHONPROFILEIMPORTTIME": "1"}) as process:
+@pytest.mark.parametrize(
+    ("command", "needed"), [([], set()), (["separate"], {"unmingle.options"})], ids=["top", "flags"]
+)
+def test_help_imports_nothing_slow(command, needed):
+    with start(*command, "--help", env={"PYTHONPROFILEIMPORTTIME": "1"}) as process:
         out, err = process.communicate()
     imported = {line.rpartition("|")[2].strip() for line in err.splitlines()}
     assert "separate" in out
     assert "typer" in imported
     slow = {"av", "celery", "fastapi", "httpx", "numba", "numpy", "scipy", "sqlalchemy"}
-    assert imported & {*slow, "rich.console", "unmingle.options"} == set()
+    assert imported & {*slow, "rich.console", "unmingle.options"} == needed
 
 
 def test_only_the_first_run_says_that_it_compiles(tmp_path):

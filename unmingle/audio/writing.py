@@ -9,9 +9,10 @@ from typing import Any, TypeAlias
 import numpy as np
 import soundfile
 
+from unmingle.audio.pcm import quantised
 from unmingle.audio.tracks import FileTrack
 from unmingle.audio.wav import float_header, pcm_header
-from unmingle.encodings import Encoding, quantised
+from unmingle.encodings import Encoding
 from unmingle.recording import Samples
 
 Append: TypeAlias = Callable[[Samples], None]
