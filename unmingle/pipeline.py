@@ -104,7 +104,8 @@ def separate_files(
         outcome = separate_recording(lineup, recordings[count:], admission, new_track, separating)
         if previews:
             heard: list[Recording] = [mixture, *(tracks[number] for number in outcome.order)]
-            stereos = list(map(Stereo, heard, choose_ears(outcome.metrics.sources, lineup)))
+            pairs = zip(heard, choose_ears(outcome.metrics.sources), strict=True)
+            stereos = [Stereo.lined_up(image, ears, lineup) for image, ears in pairs]
             write_previews(stereos, folder, between(stopwatch, separated, previewed))
 
     # The decoded input is gone by now, and the room that it took is enough for the encoding.

@@ -72,6 +72,7 @@ const STAGES = {
   scoring: "Scoring against the references",
   storing: "Saving the results",
   surveying: "Listening through",
+  synchronizing: "Lining up the files",
   writing: "Writing the tracks",
 };
 

@@ -79,6 +79,12 @@ class Lineup:
         pairs = zip(firsts, self.files, strict=False)
         return self._stacked([Channels(image, first, file.channels) for first, file in pairs])
 
+    def channel(self, image: Recording, number: int) -> Recording:
+        """One channel of `lined_up(image)`, from 0, without resampling the others."""
+        pairs = zip(self.files, self.clocks, strict=True)
+        clocks = [clock for file, clock in pairs for _ in range(file.channels)]
+        return Retimed(Channels(image, number, 1), clocks[number], max(self._ends))
+
     def mended(self, blocks: Iterable[Samples], mixing: Mixing) -> Iterable[Samples]:
         """Blocks of images of the whole, with new ones wherever some recorder is off."""
         if not self.moves:

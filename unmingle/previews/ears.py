@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import accumulate
+from typing import Self
 
 import numpy as np
 
+from unmingle.audio.tracks import Stack
 from unmingle.clocks.lineup import Lineup
 from unmingle.metrics import SourceFacts
 from unmingle.recording import Recording, Samples
@@ -18,6 +19,14 @@ class Stereo:
     recording: Recording
     ears: tuple[int, int]
 
+    @classmethod
+    def lined_up(cls, image: Recording, ears: tuple[int, int], lineup: Lineup) -> Self:
+        """On the common timeline: that of who spoke when, on which no recorder echoes another."""
+        if not lineup.moves:
+            return cls(image, ears)
+        channels = [lineup.channel(image, ear) for ear in dict.fromkeys(ears)]
+        return cls(Stack(channels), (0, len(channels) - 1))
+
     def read(self, start: int, stop: int) -> Samples:
         """As (2, samples), with silence outside the recording."""
         first, last = max(start, 0), min(stop, self.recording.length)
@@ -28,19 +37,12 @@ class Stereo:
         return samples
 
 
-def choose_ears(sources: Sequence[SourceFacts], lineup: Lineup) -> list[tuple[int, int]]:
-    """For the mixture, then each source: the microphone that is delivered, or else the outer two.
-
-    Channels of recorders that were out of step would sound as echoes, so then one recorder serves.
-    """
+def choose_ears(sources: Sequence[SourceFacts]) -> list[tuple[int, int]]:
+    """For the mixture, then each source: the delivered microphone, or else the outer two."""
     kept = [source.microphone - 1 for source in sources if source.microphone]
     if len(set(kept)) == 1:
         return [(kept[0], kept[0])] * (1 + len(sources))
     live = [channel for channel, delay in enumerate(sources[0].delays_ms) if delay is not None]
     live = live or [0]
-    if lineup.moves:
-        ends = accumulate(file.channels for file in lineup.files)
-        end = next(end for end in ends if end > live[0])
-        live, kept = [channel for channel in live if channel < end], []
     outer = live[0], live[-1]
     return [outer, *([(channel, channel) for channel in kept] or [outer] * len(sources))]
