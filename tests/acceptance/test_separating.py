@@ -71,12 +71,12 @@ def test_only_the_worker_loads_numba(service):
     assert "llvmlite" not in Path(f"/proc/{service.api.popen.pid}/maps").read_text()
 
 
-def refusal(folder, *arguments):
+def refusal(folder, *arguments, status=1):
     env = environment(data_dir=folder)
     run = subprocess.run(
         [UNMINGLE, *arguments], env=env, capture_output=True, text=True, timeout=60
     )
-    assert run.returncode == 1
+    assert run.returncode == status
     (line,) = run.stderr.splitlines()
     return line
 
@@ -85,4 +85,4 @@ def test_a_command_that_cannot_start_says_why_in_one_line(embedded, tmp_path):
     taken = str(embedded.client.base_url.port)
     assert "address_unavailable" in refusal(tmp_path, "serve", "--port", taken)
     assert "address_not_allowed" in refusal(tmp_path, "serve", "--host", "0.0.0.0", "--port", taken)
-    assert "UNMINGLE_BROKER_URL" in refusal(tmp_path, "worker")
+    assert "UNMINGLE_BROKER_URL" in refusal(tmp_path, "worker", status=2)

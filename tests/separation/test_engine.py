@@ -41,7 +41,8 @@ def baseline(truth):
 @pytest.mark.parametrize(("channels", "sources"), [(2, 2), (2, 3), (3, 4), (4, 2)])
 def test_a_drawn_scene_is_separated(rng, method, channels, sources):
     images = drawn.scene(rng, channels, sources, seconds=8)
-    found = images_of(fitted(images.sum(axis=0), sources, method=method))
+    quick = {"sweeps": 100} if method == "bayes" else {}
+    found = images_of(fitted(images.sum(axis=0), sources, method=method, **quick))
     assert drawn.sdr(images, found).mean() > (3.5 if method in ("map", "mask") else 5)
     assert_sums_to(found, images.sum(axis=0))
 
@@ -51,7 +52,8 @@ def test_a_drawn_scene_is_separated(rng, method, channels, sources):
 def test_clicks_at_the_ends_come_back_in_place(rng, method, channels, sources):
     mixture = drawn.scene(rng, channels, 3, seconds=0.6).sum(axis=0)[:4001]
     mixture[[0, -1]] = 1
-    assert_sums_to(images_of(fitted(mixture, sources, method=method)), mixture)
+    quick = {"sweeps": 10} if method == "bayes" else {}
+    assert_sums_to(images_of(fitted(mixture, sources, method=method, **quick)), mixture)
 
 
 @pytest.mark.parametrize("method", METHODS)

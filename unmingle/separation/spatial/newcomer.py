@@ -8,13 +8,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from unmingle.separation.arrays import Frequencies, Powers, Spectra
+from unmingle.separation.arrays import Frequencies, Powers, Spectra, power
 from unmingle.separation.spatial import places, tying
 from unmingle.separation.spatial.clustering import cluster, posteriors, weighted_shapes
 from unmingle.separation.spatial.shapes import Shapes, at_microphones
 from unmingle.separation.whitening import Whitening
 
 _STEPS = 6
+_FOCUSED = 0.5
+"""A free cluster also takes the moments when known sources sound together. Those come from no one
+direction, and have less than this share of a known place's focus."""
 
 
 class Newcomer(NamedTuple):
@@ -27,18 +30,29 @@ def find_newcomer(
     block: Spectra, whitening: Whitening, known: Shapes, frequencies: Frequencies
 ) -> Newcomer | None:
     whitened, band = whitening(block), slice(int(places.SPEECH_HZ / frequencies[1]))
-    its = _with_free_cluster(whitened[band], known[band], frequencies)[:, -1:]
+    shares = _with_free_cluster(whitened[band], known[band], frequencies)
+    its = shares[:, -1:]
     owned = places.owned_frames(block[band], its)
     if not owned.any():
         return None
+    its *= owned
+    *usual, focus = _focus(whitened[band], shares)
+    if focus < _FOCUSED * max(usual):
+        return None
     covariances = [
         at_microphones(known, whitening)[band],
-        places.heard_in(block[band], its * owned),
+        places.heard_in(block[band], its),
     ]
     apart = places.distances(np.concatenate(covariances, axis=1), frequencies[band])
     its = _with_free_cluster(whitened, known, frequencies)[:, -1:]
     shapes = np.concatenate([known, weighted_shapes(whitened, its * owned)], axis=1)
     return Newcomer(shapes, int(apart[-1].argmin()))
+
+
+def _focus(whitened: Spectra, shares: Powers) -> list[float]:
+    """How much each cluster's points agree in direction: 0 for not at all, up to 1."""
+    shapes = weighted_shapes(np.ascontiguousarray(whitened[:, :2]), shares)
+    return list((2 * power(shapes).sum(axis=(2, 3)) - 1).mean(axis=0).tolist())
 
 
 def _with_free_cluster(whitened: Spectra, known: Shapes, frequencies: Frequencies) -> Powers:
