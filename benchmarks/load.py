@@ -46,6 +46,10 @@ def download(client: httpx.Client, url: str) -> int:
         return sum(map(len, reply.raise_for_status().iter_raw()))
 
 
+_CHEAPLY = {"sources": 2, "method": "mask", "hop_ms": 64}
+"""The method changes only how long the API waits."""
+
+
 def memory(folder: Path, gib: float) -> None:
     recording = folder / "huge.wav"
     write_recording(recording, int(gib * 2**30))
@@ -62,7 +66,7 @@ def memory(folder: Path, gib: float) -> None:
             print(f"| {step} | {size / MIB:,.0f} MiB | {growth:.1f} MiB |", flush=True)
 
         with recording.open("rb") as upload:
-            url = post(client, upload, sources=2).raise_for_status().headers["location"]
+            url = post(client, upload, **_CHEAPLY).raise_for_status().headers["location"]
         report("The upload", recording.stat().st_size)
         recording.unlink()
         while not (job := client.get(url, headers={"Prefer": "wait=60"}).json())["finished_at"]:

@@ -12,6 +12,7 @@ from unmingle.metrics import CountFacts
 from unmingle.options import Options
 from unmingle.progress import Progress, between, unreported
 from unmingle.recording import Recording, Samples
+from unmingle.separation.blas import one_blas_thread
 from unmingle.separation.catalog import method_for
 from unmingle.separation.conditioning import Conditioned
 from unmingle.separation.counting import spares
@@ -82,6 +83,7 @@ class Separator:
                 self.audio.restore(finished, max(start, 0))
                 yield spares.padded(finished, self.options.count)
 
+    @one_blas_thread()
     def _images(self, first: int, stop: int, progress: Progress) -> Samples:
         """What these frames add to the samples under them."""
         spectra = self.stft.analyse(self.audio.read(*self.stft.span(first, stop)))
@@ -96,6 +98,7 @@ class Separator:
         return len(self.model.columns)
 
 
+@one_blas_thread()
 def fit(
     recording: Recording,
     options: Options,

@@ -28,6 +28,7 @@ def contrasts(mixture: Mixture, shapes: Shapes) -> NDArray[np.float64]:
     sources = shapes.shape[1]
     shares = posteriors(mixture.spectra, shapes, None)
     sounding = np.flatnonzero(shares[::16].any(axis=(0, 1)))
+    sounding = sounding if len(sounding) > 2 else np.arange(shares.shape[2])
     size = [np.log(sources), np.log1p(len(sounding)), np.log(shapes.shape[2])]
     phases, balances = _between_microphones(mixture, shapes)
     pairs, singles = zip(

@@ -43,7 +43,10 @@ def sources_present(
 ) -> int:
     """How many of the sources whose `covariances` were fitted to these spectra are needed."""
     asked: int = covariances.shape[1]
-    if min(asked, audio.rank) == 1 or excess(spectra, frequencies, covariances, audio.rank) < _SUSPECT:
+    if (
+        min(asked, audio.rank) == 1
+        or excess(spectra, frequencies, covariances, audio.rank) < _SUSPECT
+    ):
         return asked
     if is_sustained(spectra, frequencies):  # The judge knows only speech.
         return asked
