@@ -1,6 +1,5 @@
 PYTHON ?= python3
 BIN := .venv/bin
-SPEECH ?= ../shared/corpus/talkers
 
 .PHONY: run test chaos lint bench papers
 
@@ -8,7 +7,7 @@ run: .venv/installed
 	$(BIN)/unmingle serve
 
 test: .venv/installed-test
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 chaos: .venv/installed-test
 	$(BIN)/python -m tests.chaos
@@ -41,6 +40,7 @@ bench: .venv/installed-bench
 	$(BIN)/python -m benchmarks.backlog
 
 papers: .venv/installed-bench
+	$(if $(SPEECH),,$(error Name a folder of dry speech: make papers SPEECH=FOLDER))
 	$(BIN)/python -m experiments "$(SPEECH)" $(if $(CORPUS),--corpus "$(CORPUS)")
 
 $(BIN)/pip:

@@ -13,10 +13,24 @@ def test_resolving_fills_in_the_defaults_and_is_safe_to_repeat(method):
     assert resolved.resolved(2) == resolved
 
 
-def test_the_best_method_is_spatial_which_has_no_choice_of_aligner():
-    assert Options(sources=3).resolved(2).method == "spatial"
-    with pytest.raises(InputError, match=r"^aligner: spatial has no such setting"):
+def test_the_best_method_is_refined_which_has_no_choice_of_aligner():
+    assert Options(sources=3).resolved(2).method == "refined"
+    with pytest.raises(InputError, match=r"^aligner: refined has no such setting"):
         Options(sources=3, aligner="sawada").resolved(2)
+
+
+@pytest.mark.parametrize("stft", [{"window_ms": 64}, {"window_ms": 256, "hop_ms": 32}])
+def test_an_stft_that_the_networks_do_not_know_is_left_to_spatial(stft):
+    assert Options(sources=3, **stft).resolved(2).method == "spatial"
+    with pytest.raises(InputError, match="use spatial"):
+        Options(sources=3, method="refined", **stft).resolved(2)
+
+
+@pytest.mark.parametrize(
+    ("seconds", "sources", "window_ms"), [(1, 3, 128), (10, 4, 192), (10, 3, 256), (3600, 8, 256)]
+)
+def test_a_short_crowded_clip_gets_a_shorter_window(seconds, sources, window_ms):
+    assert Options(sources=sources).resolved(2, seconds).window_ms == window_ms
 
 
 def test_the_hop_follows_the_window():

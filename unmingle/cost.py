@@ -14,6 +14,8 @@ _BLOCK_SECONDS = 32
 _MOST_POINTS = 2**24
 """Fewer seconds are taken at once where they would make a larger array than this."""
 _POINT_BYTES = 8
+_NETWORK_BYTES = 2**27
+"""For each source, on two threads."""
 _LANES = 16
 
 
@@ -34,7 +36,7 @@ class Plan:
     def of(cls, options: Options, rate: int, channels: int) -> Self:
         """The plan for resolved options. The window is rounded to one that transforms quickly."""
         settings = {**METHODS[options.method], **options.settings}
-        window = 2 * next_fast_len(round(settings["window_ms"] * rate / 2000), real=True)
+        window = 4 * next_fast_len(round(settings["window_ms"] * rate / 4000), real=True)
         hop = max(1, round(window * settings["hop_ms"] / settings["window_ms"]))
 
         def frames(seconds: float, signals: int, fewest: int) -> int:
@@ -62,6 +64,7 @@ def _check_memory(options: Options, plan: Plan, channels: int, frames: int, limi
     fitting = min(frames, plan.fit_frames) * (2 * channels + 3 * options.count)
     applying = min(frames, plan.block_frames) * 3 * channels * options.count
     memory = max(fitting, applying) * plan.bins * _POINT_BYTES
+    memory += _NETWORK_BYTES * options.count * (options.method == "refined")
     if memory > limits.max_memory_bytes:
         raise InputError(
             "memory_too_large",

@@ -11,14 +11,16 @@ from unmingle.errors import InputError
 
 MAX_SOURCES = 8
 
-MethodName: TypeAlias = Literal["best", "spatial", "ssdc", "bayes", "map", "mask"]
+MethodName: TypeAlias = Literal["best", "refined", "spatial", "ssdc", "bayes", "map", "mask"]
 
-BEST: MethodName = "spatial"
+BEST: MethodName = "refined"
 
+_SPATIAL = {"window_ms": 256.0, "hop_ms": 64.0}
 _PAPERS = {"window_ms": 128.0, "hop_ms": 16.0, "aligner": "search"}
 
 METHODS: Mapping[str, Mapping[str, Any]] = {
-    "spatial": {"window_ms": 256.0, "hop_ms": 64.0},
+    "refined": _SPATIAL,
+    "spatial": _SPATIAL,
     "ssdc": {**_PAPERS, "c": 0.5, "beta": 8.0},
     "bayes": {
         **_PAPERS,
@@ -104,9 +106,9 @@ class Options(BaseModel):
     def resolved(self, channels: int, seconds: float | None = None) -> Self:
         """These options with `best` named and the defaults filled in. Safe to repeat.
 
-        `spatial` leaves its STFT open until it is told how many `seconds` of sound there are.
+        `spatial` and `refined` leave their STFT open until told the `seconds` of sound.
         """
-        method = BEST if self.method == "best" else self.method
+        method = self._method()
         defaults, given = METHODS[method], self.settings
         for name in sorted(given.keys() - defaults.keys()):
             raise InputError(
@@ -128,6 +130,20 @@ class Options(BaseModel):
         if "sweeps" in defaults and "sweeps" not in given and self.sources != "auto":
             settings["sweeps"] = 500 if self.subsets(channels) <= 3 else 2000
         return self.parse({**self.model_dump(), **settings, "method": method})
+
+    def _method(self) -> MethodName:
+        """`best` is `refined`, unless it is given an STFT that the networks weren't trained on."""
+        window = self.window_ms or _SPATIAL["window_ms"]
+        trained = 128 <= window <= 256 and self.hop_ms in (None, window / 4)
+        if self.method == "refined" and not trained:
+            raise InputError(
+                "invalid_option",
+                "window_ms: refined takes 128 to 256 ms, and a hop of a quarter of that. "
+                "For others, use spatial.",
+            )
+        if self.method == "best":
+            return BEST if trained else "spatial"
+        return self.method
 
     def subsets(self, channels: int) -> int:
         """How many ways the papers' methods have to explain a point by some of the sources."""

@@ -8,6 +8,7 @@ from unmingle.separation.columns.hierarchical import Hierarchical
 from unmingle.separation.columns.ssdc import Ssdc
 from unmingle.separation.method import Method
 from unmingle.separation.papers import ColumnMethod
+from unmingle.separation.refiner.refiner import refined
 from unmingle.separation.sources.least_l1 import LeastL1
 from unmingle.separation.sources.mask import BinaryMask
 from unmingle.separation.sources.posterior_mean import PosteriorMean
@@ -20,6 +21,8 @@ def method_for(options: Options) -> Method:
     del settings["window_ms"], settings["hop_ms"]
     aligner = Sawada() if settings.pop("aligner", None) == "sawada" else Search()
     match options.method:
+        case "refined":
+            return Spatial(refiner=refined)
         case "spatial":
             return Spatial()
         case "ssdc":

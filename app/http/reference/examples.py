@@ -13,7 +13,7 @@ JOB_ID = "1d1adf0459a44d7480d4fb3ea4dcd769"
 _ADDRESS = f"{SEPARATIONS}/{JOB_ID}"
 _INPUT = {"rate": 16000, "channels": 2, "samples": 144000, "seconds": 9.0}
 _COMMON = {"sources": 3, "seed": 0, "format": "wav", "microphone": "all"}
-_OPTIONS = {**_COMMON, "method": "spatial", **METHODS["spatial"]}
+_OPTIONS = {**_COMMON, "method": "refined", **METHODS["refined"]}
 _SCORES = {"index": 1, "reference": 2, "sdr": 12.8, "isr": 19.4, "sir": 21.1, "sar": 13.9}
 _JOB = {
     "id": JOB_ID,

@@ -104,7 +104,9 @@ class FullRank:
 
         def estimate(b: slice) -> None:
             outputs = backward[b, None].astype(np.complex64) @ self.shapes[b]
-            _wiener(self.spectra[b], self.shapes[b], self.log_variances[b], outputs, known, images[b])
+            _wiener(
+                self.spectra[b], self.shapes[b], self.log_variances[b], outputs, known, images[b]
+            )
 
         in_blocks(estimate, bins)
         return images

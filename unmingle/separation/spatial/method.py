@@ -1,6 +1,6 @@
 """The `spatial` method: the order of its stages."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from unmingle.separation.columns.ssdc import Ssdc
 from unmingle.separation.spatial import places, tying
 from unmingle.separation.spatial.clustering import cluster, weighted_shapes
 from unmingle.separation.spatial.committee import Committee, matching_order
-from unmingle.separation.spatial.model import SpatialModel
+from unmingle.separation.spatial.model import Refiner, SpatialModel
 from unmingle.separation.spatial.shapes import Shapes, around_columns, at_microphones
 from unmingle.separation.spatial.sustained import SecondOpinion, is_sustained
 from unmingle.separation.stages import Aligner, Cues
@@ -37,6 +37,8 @@ class Spatial:
 
     aligner: Aligner | None = None
     """In place of `Search`."""
+    refiner: Refiner | None = None
+    """It is given speech, and sounds that change as quickly; never sustained ones."""
 
     def fit(
         self,
@@ -91,7 +93,7 @@ class Spatial:
             if owners is None:
                 break
             model = SpatialModel(mixture.whitening, shapes, owners, mixture.frequencies)
-        return model
+        return replace(model, refiner=self.refiner)
 
 
 def fit_shapes(

@@ -1,13 +1,13 @@
 """What `spatial` learns from a recording, and how it separates a block with that."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from unmingle.progress import Progress, unreported
+from unmingle.progress import Progress, between, unreported
 from unmingle.separation.arrays import (
     Columns,
     Covariances,
@@ -28,6 +28,9 @@ _TIED_STEPS = 3
 _ROUNDS = 8
 _STEPS_A_ROUND = 5
 
+Refiner: TypeAlias = Callable[[FullRank, Columns, Frequencies, Progress], Images]
+"""Makes better images from a block's model than its own Wiener filter does."""
+
 
 @dataclass(frozen=True)
 class SpatialModel:
@@ -39,6 +42,7 @@ class SpatialModel:
     """For each of those places, its source."""
     frequencies: Frequencies
     second_opinion: SecondOpinion | None = None
+    refiner: Refiner | None = None
     diagnostics: Mapping[str, Any] = field(default_factory=dict)
 
     @cached_property
@@ -62,8 +66,13 @@ class SpatialModel:
         if newcomer := find_newcomer(block, self.whitening, self.shapes, self.frequencies):
             owners = [*self.owners, self.owners[newcomer.nearest]]
             model = replace(self, shapes=newcomer.shapes, owners=owners)
-        fitted = model.adapt(block, progress)
-        images = model.by_source(fitted.images(self.whitening.backward))
+        backward, refiner = self.whitening.backward, self.refiner
+        fitted = model.adapt(block, between(progress, 0, 0.3) if refiner else progress)
+        if refiner and len(model.owners) > 1:
+            images = refiner(fitted, backward, self.frequencies, between(progress, 0.3, 1))
+        else:
+            images = fitted.images(backward)
+        images = model.by_source(images)
         if self.second_opinion:
             self.second_opinion.blend(images, block, fitted.spectra)
         return images

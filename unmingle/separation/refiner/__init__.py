@@ -1,0 +1,1 @@
+"""Two small networks that improve what `spatial` finds. Start at `refiner`."""
