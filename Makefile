@@ -29,6 +29,7 @@ bench: .venv/installed-bench
 	$(BIN)/python -m benchmarks.clocks "$(CORPUS)"
 	$(BIN)/python -m benchmarks.counting "$(CORPUS)"
 	$(BIN)/python -m benchmarks.speed "$(CORPUS)"
+	$(BIN)/python -m benchmarks.frontier "$(CORPUS)"
 	$(BIN)/python -m benchmarks.scoring "$(CORPUS)"
 	$(BIN)/python -m benchmarks.service "$(CORPUS)/scenes/sisec/dev1_female3_liverec_130ms_1m/mixture.flac"
 	$(BIN)/python -m benchmarks.scaling

@@ -53,7 +53,7 @@ def test_one_click_plays_the_example_and_then_each_voice_alone(visitor):
     page = visitor.page
     page.goto("/")
     visitor.button("Try the example").click()
-    visitor.hears("3")
+    until(lambda: page.evaluate("probe.heard.has('3')"), 60)
     heard = page.evaluate("[...probe.heard]")
     assert [each for each in heard if each and "," not in each] == ["mixture", "1", "2", "3"]
     expect(page.get_by_role("region", name="Source 1")).to_contain_text(re.compile(r"SDR\d+\.\d"))

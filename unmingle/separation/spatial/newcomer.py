@@ -14,8 +14,8 @@ from unmingle.separation.spatial.clustering import cluster, posteriors, weighted
 from unmingle.separation.spatial.shapes import Shapes, at_microphones
 from unmingle.separation.whitening import Whitening
 
-_STEPS = 6
-_FOCUSED = 0.5
+_STEPS = 8
+_FOCUSED = 0.75
 """A free cluster also takes the moments when known sources sound together. Those come from no one
 direction, and have less than this share of a known place's focus."""
 
@@ -36,7 +36,7 @@ def find_newcomer(
     if not owned.any():
         return None
     its *= owned
-    *usual, focus = _focus(whitened[band], shares)
+    *usual, _, focus = _focus(whitened[band], shares)
     if focus < _FOCUSED * max(usual):
         return None
     covariances = [
@@ -62,6 +62,7 @@ def _with_free_cluster(whitened: Spectra, known: Shapes, frequencies: Frequencie
     """
     whitened, known = np.ascontiguousarray(whitened[:, :2]), known[..., :2, :2]
     anywhere = np.broadcast_to(np.eye(known.shape[2], dtype=np.complex64), known[:, :1].shape)
+    known = np.concatenate([known, anywhere], axis=1)  # For overlaps, from no one direction.
     shapes = np.concatenate([known, anywhere], axis=1)
     shares = posteriors(whitened, shapes, None)
     for _ in range(_STEPS):
