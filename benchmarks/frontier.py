@@ -33,7 +33,7 @@ def plot(points: Points, path: Path) -> None:
     axes = figure.subplots()
     for name, (seconds, sdr) in points.items():
         axes.scatter(seconds, sdr, color="grey" if name in PEERS else "tab:blue")
-        axes.annotate(name, (seconds, sdr), xytext=(6, -3), textcoords="offset points")
+        axes.annotate(name, (seconds, sdr), xytext=(0, 6), textcoords="offset points", ha="center")
     axes.set(xscale="log", xlabel="Seconds a scene", ylabel="Mean SDR (dB)")
     axes.margins(0.15)
     axes.xaxis.set_major_formatter("{x:g}")

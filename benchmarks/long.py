@@ -26,13 +26,14 @@ Errors = NDArray[np.float64]
 """(talkers, 1 + tracks): each talker's energy, then that of their difference from each track."""
 
 _MEASURED = """
-import resource
+from pathlib import Path
 from app.cli.main import main
 try:
     main()
 finally:
-    print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
+    print(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0])
 """
+"""getrusage would not do: its peak starts at that of the parent."""
 
 
 def errors(true: Samples, found: Samples) -> Errors:
