@@ -13,7 +13,6 @@ from unmingle.metrics import InputFacts
 from unmingle.options import Options
 
 MIN_SECONDS = 0.5
-SAMPLE_BYTES = 4
 _CODEC_PADDING = 4096
 """The most samples by which a lossy codec's whole frames change a length."""
 
@@ -31,9 +30,7 @@ class Admission:
     def recheck(self, counted: Options) -> None:
         """Check a job of `sources=auto` again, now that the number is known. Raises InputError."""
         facts = self.input
-        mixture = Header("the recording", facts.rate, facts.channels, facts.samples)
         try:
-            _check_output(mixture, counted.count, self.limits)
             cost.check(counted, facts.rate, facts.channels, facts.samples, self.limits)
         except InputError as error:
             detail = f"{counted.count} sources were counted. {error.detail}"
@@ -61,7 +58,6 @@ def admit_headers(
     _check_size(mixture, limits)
     _check_references(references, mixture, limits)
     options = options.resolved(mixture.channels)
-    _check_output(mixture, options.count, limits)
     _check_delivery(mixture, options)
     cost.check(options, mixture.rate, mixture.channels, mixture.length, limits)
     facts = InputFacts(
@@ -168,16 +164,6 @@ def _check_size(audio: Header, limits: Limits) -> None:
             f"The length of {audio.name} is {'' if audio.exact else 'at least '}"
             f"{audio.length / audio.rate:g} s. "
             f"Cut it into parts of at most {limits.max_seconds:g} s.",
-        )
-
-
-def _check_output(mixture: Header, sources: int, limits: Limits) -> None:
-    size = sources * mixture.length * mixture.channels * SAMPLE_BYTES
-    if size > limits.max_output_bytes:
-        raise InputError(
-            "output_too_large",
-            f"The images would take {size:,} bytes, and the limit is {limits.max_output_bytes:,}. "
-            "Give a shorter recording or fewer channels.",
         )
 
 

@@ -9,6 +9,7 @@ from unmingle.errors import InputError
 from unmingle.limits import GIB, Limits
 from unmingle.options import METHODS, Options
 
+SAMPLE_BYTES = 4
 _FIT_SECONDS = 60
 _BLOCK_SECONDS = 32
 _MOST_POINTS = 2**24
@@ -52,12 +53,27 @@ class Plan:
 
 
 def check(options: Options, rate: int, channels: int, length: int, limits: Limits) -> None:
-    """Refuse a separation that would need more memory or work than the limits allow."""
+    """Refuse a separation that would need more room, memory or work than the limits allow."""
+    _check_output(output_bytes(options, rate, channels, length), limits)
     plan = Plan.of(options, rate, channels)
     frames = (length + plan.window) // plan.hop + _LANES
     _check_memory(options, plan, channels, frames, limits)
     if options.aligner:  # Only the papers' methods go through subsets.
         _check_work(options, plan, channels, frames, limits)
+
+
+def output_bytes(options: Options, rate: int, channels: int, length: int) -> int:
+    """The most that the results take on disk."""
+    return options.count * length * channels * SAMPLE_BYTES
+
+
+def _check_output(size: int, limits: Limits) -> None:
+    if size > limits.max_output_bytes:
+        raise InputError(
+            "output_too_large",
+            f"The images would take {size:,} bytes, and the limit is {limits.max_output_bytes:,}. "
+            "Give a shorter recording or fewer channels.",
+        )
 
 
 def _check_memory(options: Options, plan: Plan, channels: int, frames: int, limits: Limits) -> None:

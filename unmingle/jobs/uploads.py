@@ -5,7 +5,8 @@ from dataclasses import asdict, dataclass
 
 import sqlalchemy as sa
 
-from unmingle.admission import SAMPLE_BYTES, Admission
+from unmingle.admission import Admission
+from unmingle.cost import output_bytes
 from unmingle.errors import UnmingleError
 from unmingle.jobs import turns
 from unmingle.jobs.allowance import Allowance, one_at_a_time, waiting_for
@@ -49,7 +50,8 @@ class Uploads:
         """Insert a hidden row and return its id, or return the id of the row that has the key."""
         owner, facts, options = upload.owner, upload.admission.input, upload.admission.options
         preview_bytes = audio_bytes(facts.rate, facts.seconds, options.count)
-        result_bytes = preview_bytes + options.count * facts.samples * facts.channels * SAMPLE_BYTES
+        result_bytes = output_bytes(options, facts.rate, facts.channels, facts.samples)
+        result_bytes += preview_bytes
         cost = turns.predicted_seconds(facts, options)
         lane = turns.lane_of(cost)
         last = sa.select(sa.func.max(jobs.c.turn)).where(waiting_for(owner), jobs.c.lane == lane)
