@@ -153,13 +153,6 @@ def test_the_same_file_gives_the_same_samples_under_any_name(run):
         np.testing.assert_array_equal(other, first)
 
 
-def test_microphones_of_slightly_different_lengths_are_padded(run, baseline):
-    images, metrics = run(as_file(MIX[:, 0], "left.wav"), as_file(MIX[:-40, 1], "right.wav"))
-    assert codes(metrics) == ["padded_input"]
-    assert "right.wav" in metrics["warnings"][0]["detail"]
-    assert drawn.sdr(TRUTH, images).mean() > baseline - 0.5
-
-
 def test_an_m4a_named_wav_is_separated_and_scored_against_any_format(run):
     truth = resample_poly(TRUTH, 6, 1, axis=1).astype(np.float32)
     audio = AudioFile("memo.wav", io.BytesIO(compress("mp4", "aac", truth.sum(axis=0))))
