@@ -36,6 +36,8 @@ class Settings(BaseSettings, ServiceLimits):
     storage_url: str | None = Field(None, repr=False)
     api_keys: SecretStr | None = None
     broker_url: RedisDsn | None = Field(None, repr=False)
+    path_prefix: str = Field("", pattern=r"^(/[A-Za-z0-9_~-][A-Za-z0-9_.~-]*)*/?$")
+    keep_alive_seconds: float = Field(75, gt=0)
 
     workers: int = Field(1, ge=1)
     worker_niceness: int = Field(10, ge=0, le=19)
