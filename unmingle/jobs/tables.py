@@ -74,3 +74,13 @@ totals = sa.Table(
     sa.Column("name", sa.String, primary_key=True),
     sa.Column("value", sa.Double, nullable=False),
 )
+
+sessions = sa.Table(
+    "sessions",
+    metadata,
+    # The SHA-256 of the session's token, so that a copy of the database signs nobody in.
+    sa.Column("digest", sa.String, primary_key=True),
+    sa.Column("expires_at", sa.Double, nullable=False),
+    sa.Index("sessions_to_expire", "expires_at"),
+)
+"""The browsers that are signed in."""
