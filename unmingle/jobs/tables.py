@@ -76,11 +76,11 @@ totals = sa.Table(
 )
 
 sessions = sa.Table(
-    "sessions",
+    "browser_sessions",
     metadata,
     # The SHA-256 of the session's token, so that a copy of the database signs nobody in.
     sa.Column("digest", sa.String, primary_key=True),
     sa.Column("expires_at", sa.Double, nullable=False),
-    sa.Index("sessions_to_expire", "expires_at"),
+    sa.Index("browser_sessions_to_expire", "expires_at"),
 )
 """The browsers that are signed in."""

@@ -9,8 +9,8 @@ down_revision = "0001"
 
 def upgrade() -> None:
     op.create_table(
-        "sessions",
+        "browser_sessions",
         sa.Column("digest", sa.String, primary_key=True),
         sa.Column("expires_at", sa.Double, nullable=False),
     )
-    op.create_index("sessions_to_expire", "sessions", ["expires_at"])
+    op.create_index("browser_sessions_to_expire", "browser_sessions", ["expires_at"])
