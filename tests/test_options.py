@@ -1,5 +1,7 @@
+import numpy as np
 import pytest
 
+import unmingle
 from unmingle import cost
 from unmingle.errors import InputError
 from unmingle.limits import Limits
@@ -46,10 +48,33 @@ def test_a_bad_option_is_refused_by_name(name, value):
         Options.parse({"sources": 3, "method": "ssdc", name: value}).resolved(2)
 
 
+@pytest.mark.parametrize("name", Options.model_fields)
+@pytest.mark.parametrize(
+    "value", [True, False, np.True_, np.array(True), b"1", np.ones(1, int), [1], 1 + 0j]
+)
+def test_an_option_that_is_neither_a_number_nor_text_is_refused(name, value):
+    with pytest.raises(InputError, match=f"^{name}: Input should be a number or text, not "):
+        Options.parse({"sources": 3, name: value})
+
+
+@pytest.mark.parametrize("option", [{"sources": True}, {"seed": True}, {"sources": 2.5}])
+def test_the_python_call_refuses_them_too(option):
+    with pytest.raises(InputError) as refusal:
+        unmingle.separate(np.ones((8000, 2)), 8000, **option)
+    assert refusal.value.code == "invalid_option"
+
+
+@pytest.mark.parametrize("kind", [str, float, np.int64, np.uint8, np.float32, np.str_, np.array])
+def test_a_number_may_come_as_text_or_from_numpy(kind):
+    plain = {"sources": 3, "seed": 7, "microphone": 2, "window_ms": 64, "sweeps": 20}
+    given = Options.parse({name: kind(value) for name, value in plain.items()})
+    assert given.model_dump_json() == Options(**plain).model_dump_json()
+
+
 def test_too_much_memory_is_refused():
     options = Options(sources=8, window_ms=1024).resolved(32)
     with pytest.raises(InputError, match="shorter window"):
-        cost.check(options, 192_000, 32, 192_000 * 600, Limits())
+        cost.check(options, 192_000, 32, 192_000 * 60, Limits())
 
 
 @pytest.mark.parametrize(

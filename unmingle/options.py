@@ -2,9 +2,10 @@
 
 from collections.abc import Mapping
 from math import comb
+from numbers import Real
 from typing import Annotated, Any, Literal, Self, TypeAlias
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
 from unmingle.encodings import FormatName
 from unmingle.errors import InputError
@@ -76,6 +77,16 @@ class Options(BaseModel):
     decay: float | None = _setting("The sampler's last step over its first.", ge=0.001, le=1)
     frame_step: int | None = _setting("The sampler sees one frame in so many.", ge=1, le=16)
 
+    @field_validator("*", mode="before")
+    @classmethod
+    def _number_or_text(cls, value: object) -> object:
+        """Left to itself, pydantic takes True for 1, and bytes or an array of one for a number."""
+        if getattr(value, "shape", None) == () and hasattr(value, "item"):
+            value = value.item()  # A NumPy scalar.
+        if isinstance(value, bool) or not isinstance(value, Real | str | None):
+            raise ValueError(f"Input should be a number or text, not {type(value).__name__}")
+        return value
+
     @classmethod
     def parse(cls, fields: Mapping[str, Any]) -> Self:
         """Options from a form's text or a call's keywords. Raises InputError, naming the field."""
@@ -87,6 +98,7 @@ class Options(BaseModel):
             for each in error.errors():
                 name = each["loc"][0]
                 text = known if each["type"] == "extra_forbidden" else each["msg"]
+                text = text.removeprefix("Value error, ")
                 if name in problems:  # A field of two forms fails once for each.
                     text = f"{problems[name]}, or {text.removeprefix('Input should be ')}"
                 problems[name] = text
