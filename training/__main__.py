@@ -4,9 +4,10 @@ The same command takes up an interrupted run where it stopped.
 """
 
 import argparse
-import os
 import time
 from pathlib import Path
+
+from unmingle.cpus import usable_cpus
 
 _FIRST_EXAMPLES = 300
 """Training starts with so many, and takes in the others over the first two thirds of its steps."""
@@ -25,7 +26,7 @@ def arguments() -> argparse.Namespace:
     parser.add_argument("--batch", type=int, default=3, help="sources in a batch")
     parser.add_argument("--minutes", type=float, default=90, help="stop this run after so long")
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--processes", type=int, default=os.cpu_count(), help="that make examples")
+    parser.add_argument("--processes", type=int, default=usable_cpus(), help="that make examples")
     parser.add_argument(
         "--without", nargs="*", default=[], choices=["short_pass", "complex_gains", "context"]
     )

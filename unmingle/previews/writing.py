@@ -7,12 +7,12 @@ from functools import partial
 from pathlib import Path
 
 from unmingle.audio.writing import Append
+from unmingle.cpus import thread_count
 from unmingle.previews.ears import Stereo
 from unmingle.previews.files import OUTLINE, Outline, audio_name, picture_name
 from unmingle.previews.mp3 import mp3
 from unmingle.previews.sketch import Sketch
 from unmingle.progress import Progress, between
-from unmingle.separation.kernels.threads import thread_count
 
 PEAK = 0.89
 """Where the gain puts the highest sample of all tracks. It leaves 1 dB for the codec's error."""

@@ -24,6 +24,7 @@ from unmingle.recording import Recording
 from unmingle.scoring.decibels import CAP_DB, ratio_db
 from unmingle.scoring.frames import STAGE, frame_blocks
 from unmingle.scoring.projection import projected_energies
+from unmingle.separation.blas import one_blas_thread
 
 TAPS = 512
 FFT_SIZE = 4 * TAPS
@@ -45,6 +46,7 @@ class Scores:
     """The index of the estimate that each reference is matched with."""
 
 
+@one_blas_thread()
 def evaluate(
     references: Sequence[Recording], estimates: Sequence[Recording], progress: Progress = unreported
 ) -> Scores:

@@ -16,6 +16,7 @@ from unmingle.progress import Progress, unreported
 from unmingle.recording import Recording
 from unmingle.scoring.decibels import CAP_DB, ratio_db
 from unmingle.scoring.frames import frame_blocks
+from unmingle.separation.blas import one_blas_thread
 
 
 def mer(
@@ -42,6 +43,7 @@ def mer(
     return means
 
 
+@one_blas_thread()
 def principal_directions(
     references: Sequence[Recording], window: int, progress: Progress = unreported
 ) -> NDArray[np.complex128]:

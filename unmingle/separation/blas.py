@@ -1,7 +1,8 @@
-"""Keeps BLAS on one thread while a method runs.
+"""Keeps BLAS on one thread while a method runs, or its images are scored.
 
 The methods' matrices are small, and their own threads already fill the cores. BLAS's threads would
-spin against those, which makes 32 channels many times slower on a busy machine.
+spin against those, which makes 32 channels many times slower on a busy machine. They also
+heed neither `UNMINGLE_THREADS` nor a container's CPU quota.
 """
 
 from collections.abc import Iterator

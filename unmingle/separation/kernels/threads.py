@@ -10,18 +10,18 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from functools import cache
 from typing import TypeVar
 
-from numba import config
-
+from unmingle.cpus import thread_count
 from unmingle.progress import Progress, unreported
 
 Result = TypeVar("Result")
 
 _PATIENCE_SECONDS = 0.25
+_BLOCK_BYTES = 2**20
 
 
-def thread_count() -> int:
-    """`UNMINGLE_THREADS`, or else every core that this process may use."""
-    return int(os.environ.get("UNMINGLE_THREADS") or config.NUMBA_DEFAULT_NUM_THREADS)
+def block_size(item_bytes: int) -> int:
+    """So many items that a block's temporary arrays stay small, as every thread has its own."""
+    return max(1, _BLOCK_BYTES // item_bytes)
 
 
 @cache
@@ -40,14 +40,16 @@ def in_blocks(
     *,
     progress: Progress = unreported,
     stage: str = "",
+    threads: int | None = None,
 ) -> list[Result]:
     """Call `work` on each block of `range(count)`, and return the results in order.
 
     `progress` is called after each block, and now and then during a slow one. If it raises, the
-    blocks not yet begun are dropped. `work` must not call `in_blocks` itself.
+    blocks not yet begun are dropped. `work` must not call `in_blocks` itself. Work that takes much
+    memory may ask for fewer `threads`.
     """
     blocks = [slice(start, min(start + size, count)) for start in range(0, count, size)]
-    pool = _pool(thread_count())
+    pool = _pool(threads or thread_count())
     futures = [pool.submit(work, block) for block in blocks]
     try:
         results = []
