@@ -61,7 +61,7 @@ def _around_centroids(
     F, N, _ = activity.shape
     orders, scores = np.empty((F, N), np.int64), np.empty((N, N))
     for n in range(N):
-        orders[first, n] = n
+        orders[:, n] = n
     fill(sums, 0.0)
     add_in_order(sums, 0, 1.0, activity, first, orders)
     fit = -np.inf

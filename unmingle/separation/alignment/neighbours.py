@@ -7,10 +7,10 @@ from numpy.typing import NDArray
 
 from unmingle.separation.arrays import TINY, Frequencies, Orders, Powers
 from unmingle.separation.kernels.compiling import kernel
-from unmingle.separation.kernels.lanes import broadcast, fill, in_lanes, real_scratch
+from unmingle.separation.kernels.lanes import broadcast, fill, in_lanes, real_array, real_scratch
 
 _SPAN = 64
-"""So many lanes of frames are taken at once, since their running sums must fit on the stack."""
+"""So many lanes of frames are taken at once, so that their running sums stay in the cache."""
 
 
 def decays(frequencies: Frequencies, reaches_hz: Sequence[float]) -> NDArray[np.float64]:
@@ -47,7 +47,7 @@ def _both_ways(
     value, mean = in_lanes(values), in_lanes(out)
     F, N, T = value.shape
     J = len(decays)
-    running = real_scratch((N, min(T, _SPAN), J))
+    running = real_array((N, min(T, _SPAN), J))
     decay, gain = real_scratch((J,)), real_scratch((J,))
     for j in range(J):
         decay[j], gain[j] = broadcast(decays[j]), broadcast((1 - decays[j]) / (2 * J))

@@ -17,7 +17,7 @@ from unmingle.separation.kernels.lanes import (
     exp,
     in_lanes,
     log,
-    real_scratch,
+    real_array,
     total,
 )
 
@@ -47,7 +47,7 @@ def run_chain(
     z, counted = in_lanes(points), in_lanes(sounding)
     subsets, members, opposite, in_subset, in_face = faces
     (M, N), G, P = A.shape, len(members), len(subsets)
-    distances, exponents = real_scratch((2 * G, z.shape[1])), real_scratch((P,))
+    distances, exponents = real_array((2 * G, z.shape[1])), real_array((P,))
     normals, volumes = np.empty((2 * G, M), np.complex128), np.empty(2 * G)
     slopes, determinants = np.empty((2 * P, M), np.float32), np.empty(2 * P)
     offsets, rows = np.empty(2 * P, np.float32), np.empty((2 * P, M), np.int64)

@@ -7,8 +7,12 @@
     out[f, m] = total(energy)
 
 Lanes take `+ - *` with each other and with scalars. Real lanes also take `/`, `min`, `max`, and
-`>`, which gives 1 or 0. `real_scratch(shape)` and `complex_scratch(shape)` are small uninitialised
-arrays of lanes on the stack; make them before a kernel's loops.
+`>`, which gives 1 or 0.
+
+`real_array(shape)` and `complex_array(shape)` are uninitialised arrays of lanes on the heap.
+`real_scratch` and `complex_scratch` are on the stack, from where small ones go to registers. The
+stack is small and has no guard, so their axes may only be sources and whitened components, of which
+there are a dozen at most: never frames, bins or subsets. Make both kinds before a kernel's loops.
 
 A compiler vectorises only plain inner loops, and no `exp` or `log`. Written in lanes, a whole
 matrix inversion is vectorised, and one fused pass stays in registers.
@@ -23,11 +27,13 @@ from unmingle.separation.kernels.compiling import inlined
 from unmingle.separation.kernels.simd import (
     WIDTH,
     broadcast,
+    complex_array,
     complex_scratch,
     conj,
     floor,
     from_bits,
     in_lanes,
+    real_array,
     real_scratch,
     sqrt,
     to_bits,
@@ -39,6 +45,7 @@ __all__ = [
     "Lanes",
     "abs2",
     "broadcast",
+    "complex_array",
     "complex_scratch",
     "conj",
     "exp",
@@ -46,6 +53,7 @@ __all__ = [
     "in_lanes",
     "log",
     "padded",
+    "real_array",
     "real_scratch",
     "sqrt",
     "total",

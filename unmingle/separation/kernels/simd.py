@@ -24,6 +24,7 @@ from numba.np.arrayobj import populate_array
 
 WIDTH = 16
 
+_ALIGNMENT = 4 * WIDTH
 _FLOATS = ir.VectorType(ir.FloatType(), WIDTH)
 _INTEGERS = ir.VectorType(ir.IntType(32), WIDTH)
 
@@ -214,15 +215,17 @@ def conj(typing_context: Any, lanes: Any) -> Any:
     return COMPLEX(lanes), lower
 
 
-def _array(context: Any, builder: Any, kind: Any, data: Any, shape: list[Any]) -> Any:
-    """A C-ordered array of lanes on memory that something else keeps alive."""
+def _array(
+    context: Any, builder: Any, kind: Any, data: Any, shape: list[Any], owner: Any = None
+) -> Any:
+    """A C-ordered array of lanes. With no `owner`, something else must keep its memory alive."""
     item = context.get_data_type(kind.dtype)
     strides = [cgutils.intp_t(context.get_abi_sizeof(item))]
     for size in reversed(shape[1:]):
         strides.insert(0, builder.mul(strides[0], size))
     array = context.make_array(kind)(context, builder)
     data = builder.bitcast(data, item.as_pointer())
-    populate_array(array, data, shape, strides, itemsize=strides[-1], meminfo=None)
+    populate_array(array, data, shape, strides, itemsize=strides[-1], meminfo=owner)
     return array._getvalue()
 
 
@@ -243,7 +246,7 @@ def in_lanes(typing_context: Any, array: Any) -> Any:
     return kind(array), lower
 
 
-def _scratch(dtype: Any) -> Any:
+def _empty(dtype: Any, *, on_stack: bool) -> Any:
     def typed(typing_context: Any, shape: Any) -> Any:
         kind = types.Array(dtype, len(shape), "C")
 
@@ -252,13 +255,20 @@ def _scratch(dtype: Any) -> Any:
             count = cgutils.intp_t(1)
             for size in sizes:
                 count = builder.mul(count, size)
-            data = builder.alloca(context.get_data_type(dtype), count)
-            return _array(context, builder, kind, data, sizes)
+            item = context.get_data_type(dtype)
+            if on_stack:
+                return _array(context, builder, kind, builder.alloca(item, count), sizes)
+            size = builder.mul(count, cgutils.intp_t(context.get_abi_sizeof(item)))
+            owner = context.nrt.meminfo_alloc_aligned(builder, size, _ALIGNMENT)
+            data = context.nrt.meminfo_data(builder, owner)
+            return _array(context, builder, kind, data, sizes, owner)
 
         return kind(types.UniTuple(types.intp, len(shape))), lower
 
     return intrinsic(typed)
 
 
-real_scratch = _scratch(REAL)
-complex_scratch = _scratch(COMPLEX)
+real_scratch = _empty(REAL, on_stack=True)
+complex_scratch = _empty(COMPLEX, on_stack=True)
+real_array = _empty(REAL, on_stack=False)
+complex_array = _empty(COMPLEX, on_stack=False)

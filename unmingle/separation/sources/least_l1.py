@@ -11,11 +11,12 @@ from unmingle.separation.kernels.compiling import kernel
 from unmingle.separation.kernels.lanes import (
     abs2,
     broadcast,
+    complex_array,
     complex_scratch,
     fill,
     in_lanes,
     padded,
-    real_scratch,
+    real_array,
     sqrt,
 )
 from unmingle.separation.kernels.threads import in_blocks
@@ -52,7 +53,7 @@ def _least_peak(
     x, s = in_lanes(spectra), in_lanes(out)
     F, N, T = s.shape
     P, M = subsets.shape
-    peak, norms, best = complex_scratch((P, M)), real_scratch((P,)), complex_scratch((N,))
+    peak, norms, best = complex_array((P, M)), real_array((P,)), complex_scratch((N,))
     for f in range(F):
         for t in range(T):
             least = broadcast(np.inf)

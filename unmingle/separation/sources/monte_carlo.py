@@ -24,6 +24,7 @@ from unmingle.separation.kernels.lanes import (
     in_lanes,
     log,
     padded,
+    real_array,
     real_scratch,
 )
 from unmingle.separation.kernels.threads import in_blocks
@@ -99,7 +100,7 @@ def _weighted_draws(
     F, P, J, N = offsets.shape
     M = subsets.shape[1]
     peak, mean = complex_scratch((N,)), complex_scratch((N,))
-    costs, terms = real_scratch((N,)), real_scratch((P,))
+    costs, terms = real_scratch((N,)), real_array((P,))
     for f in range(F):
         for t in range(s.shape[2]):
             fill(mean, 0j)

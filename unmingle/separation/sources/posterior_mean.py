@@ -11,13 +11,14 @@ from unmingle.separation.kernels.compiling import kernel
 from unmingle.separation.kernels.lanes import (
     abs2,
     broadcast,
+    complex_array,
     complex_scratch,
     exp,
     fill,
     in_lanes,
     log,
     padded,
-    real_scratch,
+    real_array,
 )
 from unmingle.separation.kernels.threads import in_blocks
 from unmingle.separation.sources.subsets import all_subsets, subset_inverses
@@ -58,7 +59,7 @@ def _weighted_sum(
     x, s = in_lanes(spectra), in_lanes(out)
     F, N, T = s.shape
     P, M = subsets.shape
-    peak, cost, mean = complex_scratch((P, M)), real_scratch((P,)), complex_scratch((N,))
+    peak, cost, mean = complex_array((P, M)), real_array((P,)), complex_scratch((N,))
     for f in range(F):
         for t in range(T):
             least = broadcast(np.inf)
