@@ -57,7 +57,8 @@ class Stft:
         spectra = np.empty((self.window // 2 + 1, *frames.shape[:2]), np.complex64)
 
         def transform(block: slice) -> None:
-            spectra[..., block] = fft.rfft(frames[:, block] * self._analysis).transpose(2, 0, 1)
+            for channel, each in enumerate(frames[:, block]):
+                spectra[:, channel, block] = fft.rfft(each * self._analysis).T
 
         in_blocks(transform, frames.shape[1], _FRAMES_A_TASK)
         return spectra

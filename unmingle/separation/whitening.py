@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from unmingle.separation.arrays import TINY, Columns, Frequencies, Spectra, adjoint
 from unmingle.separation.kernels.compiling import kernel
 from unmingle.separation.kernels.lanes import broadcast, in_lanes, padded
-from unmingle.separation.kernels.threads import in_blocks
+from unmingle.separation.kernels.threads import block_size, in_blocks
 
 _WEAKEST = 1e-7
 """A component is taken to have at least this share of the strongest one's power. Below it there is
@@ -33,11 +33,10 @@ class Whitening:
         def decompose(bins: slice) -> tuple[NDArray[np.float64], Columns]:
             x = spectra[bins].astype(np.complex128)
             powers, directions = np.linalg.eigh(x @ adjoint(x) / sounding)
-            return powers[:, ::-1][:, :components], directions[..., ::-1][..., :components]
+            return powers[:, ::-1][:, :components], directions[..., ::-1][..., :components].copy()
 
-        powers, directions = map(
-            np.concatenate, zip(*in_blocks(decompose, len(spectra)), strict=True)
-        )
+        blocks = in_blocks(decompose, len(spectra), block_size(2 * spectra[0].nbytes))
+        powers, directions = map(np.concatenate, zip(*blocks, strict=True))
         scales = np.sqrt(np.maximum(powers, _WEAKEST * powers[:, :1] + TINY))[:, None]
         return cls(adjoint(directions / scales), directions * scales)
 

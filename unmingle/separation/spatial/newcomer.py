@@ -40,7 +40,7 @@ def find_newcomer(
     if focus < _FOCUSED * max(usual):
         return None
     covariances = [
-        at_microphones(known, whitening)[band],
+        at_microphones(known[band], whitening),
         places.heard_in(block[band], its),
     ]
     apart = places.distances(np.concatenate(covariances, axis=1), frequencies[band])

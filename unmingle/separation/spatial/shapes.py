@@ -21,11 +21,14 @@ def around_columns(columns: Columns) -> Shapes:
 
 
 def at_microphones(shapes: Shapes, whitening: Whitening) -> Covariances:
-    """The covariances, at unit trace, that these shapes stand for."""
-    backward = whitening.backward[:, None]
-    covariances = backward @ shapes @ adjoint(backward)
-    traces = np.einsum("fnii->fn", covariances).real[..., None, None]
-    return np.asarray(covariances / (traces + TINY**2))
+    """The covariances, at unit trace, that these shapes of the lowest bins stand for."""
+    backward = whitening.backward[: len(shapes)]
+    channels = backward.shape[1]
+    covariances = np.empty((*shapes.shape[:2], channels, channels), np.complex128)
+    for source, each in enumerate(covariances.swapaxes(0, 1)):
+        np.matmul(backward @ shapes[:, source], adjoint(backward), out=each)
+    covariances /= np.einsum("fnii->fn", covariances).real[..., None, None] + TINY**2
+    return covariances
 
 
 def whitened(covariances: Covariances, whitening: Whitening) -> Shapes:

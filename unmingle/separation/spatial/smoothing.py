@@ -24,8 +24,11 @@ def along_delays(covariances: Covariances, frequencies: Frequencies) -> Covarian
     """Each source's covariances averaged over nearby bins, once its delays are taken out."""
     delays = direct_delays(covariances, frequencies)
     steering = np.exp(-2j * np.pi * frequencies[:, None, None] * delays)
-    turns = steering[..., :, None] * steering[..., None, :].conj()
-    return np.asarray(over_bins(covariances * turns.conj(), frequencies) * turns)
+    smooth = np.empty_like(covariances)
+    for row in range(covariances.shape[2]):
+        turns = steering[..., row, None] * steering.conj()
+        smooth[:, :, row] = over_bins(covariances[:, :, row] * turns.conj(), frequencies) * turns
+    return smooth
 
 
 def direct_delays(covariances: Covariances, frequencies: Frequencies) -> NDArray[np.float64]:
@@ -34,8 +37,9 @@ def direct_delays(covariances: Covariances, frequencies: Frequencies) -> NDArray
     lags = fft.fftfreq(length, frequencies[1])
     near = np.abs(lags) < LONGEST_SECONDS
     loudest = np.einsum("fnii->i", covariances).real.argmax()
-    responses = fft.ifft(phases_of(covariances[..., loudest]), length, axis=0)[near]
-    return np.asarray(lags[near][responses.real.argmax(axis=0)], np.float64)
+    by_source = phases_of(covariances[..., loudest]).swapaxes(0, 1)
+    peaks = [fft.ifft(phases, length, axis=0)[near].real.argmax(axis=0) for phases in by_source]
+    return np.asarray(lags[near][np.array(peaks)], np.float64)
 
 
 def over_bins(values: NDArray[Scalar], frequencies: Frequencies) -> NDArray[Scalar]:

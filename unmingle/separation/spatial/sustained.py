@@ -42,7 +42,8 @@ class SecondOpinion:
             votes = np.abs(ndimage.uniform_filter1d(votes, _VOTING_FRAMES)) + 1e-9
             priors = votes / votes.sum(axis=1, keepdims=True) + 0.003
             shares = posteriors(whitened, self.smooth_shapes, priors)
-        images += _WEIGHT * (shares[:, :, None] * block[:, None] - images)
+        for image, share in zip(images.swapaxes(0, 1), shares.swapaxes(0, 1), strict=True):
+            image += _WEIGHT * (share[:, None] * block - image)
 
 
 def is_sustained(spectra: Spectra, frequencies: Frequencies) -> bool:
