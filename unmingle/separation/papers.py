@@ -17,6 +17,7 @@ from unmingle.separation.arrays import (
     power,
     unit_columns,
 )
+from unmingle.separation.checks import align, estimate_mixing, estimate_sources
 from unmingle.separation.stages import Aligner, Cues, MixingEstimator, SourceEstimator
 from unmingle.separation.whitening import Mixture, Whitening
 
@@ -38,7 +39,7 @@ class ColumnModel:
     def apply(self, block: Spectra, *, progress: Progress = unreported) -> Images:
         """The image of source n is `a_n s_n`, whatever the scale of the column."""
         whitened = self.whitening(block)
-        sources = self.source_estimator(whitened, self.whitened_columns, progress=progress)
+        sources = estimate_sources(self.source_estimator, whitened, self.whitened_columns, progress)
         columns = (self.whitening.backward @ self.whitened_columns).astype(np.complex64)
         return np.multiply(columns.mT[..., None], sources[:, :, None], order="C")
 
@@ -65,14 +66,15 @@ class ColumnMethod:
         progress: Progress = unreported,
     ) -> ColumnModel:
         mixture = Mixture.whitened(excerpts, frequencies, min(rank, sources))
-        mixing = self.mixing_estimator(
-            mixture, sources, rng=rng, progress=between(progress, 0, 0.7)
+        mixing = estimate_mixing(
+            self.mixing_estimator, mixture, sources, rng, between(progress, 0, 0.7)
         )
-        estimates = self.source_estimator(
-            mixture.spectra, mixing.columns, progress=between(progress, 0.7, 0.8)
+        estimates = estimate_sources(
+            self.source_estimator, mixture.spectra, mixing.columns, between(progress, 0.7, 0.8)
         )
         cues = _cues(estimates, mixture.whitening.backward @ mixing.columns, frequencies)
-        orders = self.aligner(cues, rng=rng, progress=between(progress, 0.8, 1))
+        del estimates
+        orders = align(self.aligner, cues, rng, between(progress, 0.8, 1))
         aligned = reordered(mixing.columns.mT, orders).mT
         return ColumnModel(mixture.whitening, aligned, self.source_estimator, mixing.diagnostics)
 

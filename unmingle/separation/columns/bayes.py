@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from unmingle.progress import Progress, between, unreported
 from unmingle.separation.arrays import Columns, adjoint, unit_columns
+from unmingle.separation.checks import estimate_mixing
 from unmingle.separation.columns.faces import Faces
 from unmingle.separation.columns.metropolis import run_chain
 from unmingle.separation.columns.ssdc import Ssdc
@@ -60,7 +61,9 @@ class Bayes:
         rng: np.random.Generator,
         progress: Progress = unreported,
     ) -> MixingEstimate:
-        starts = self.start(mixture, sources, rng=rng, progress=between(progress, 0, 0.05)).columns
+        starts = estimate_mixing(
+            self.start, mixture, sources, rng, between(progress, 0, 0.05)
+        ).columns
         streams = rng.spawn(len(starts))
         shown = np.unique(np.linspace(0, self.sweeps - 1, _TRACE_POINTS).astype(int))
 

@@ -16,19 +16,20 @@ from numpy.typing import NDArray
 
 from unmingle.progress import Progress, between, unreported
 from unmingle.separation.arrays import TINY, Columns, Spectra, adjoint, unit_columns
+from unmingle.separation.checks import estimate_mixing
 from unmingle.separation.columns.ssdc import Ssdc
 from unmingle.separation.kernels.compiling import kernel
 from unmingle.separation.kernels.lanes import (
     abs2,
     broadcast,
-    complex_scratch,
+    complex_array,
     conj,
     exp,
     fill,
     in_lanes,
     log,
     padded,
-    real_scratch,
+    real_array,
     total,
     total_complex,
 )
@@ -59,7 +60,9 @@ class MlGradient:
         rng: np.random.Generator,
         progress: Progress = unreported,
     ) -> MixingEstimate:
-        start = self.start(mixture, sources, rng=rng, progress=between(progress, 0, 0.2)).columns
+        start = estimate_mixing(
+            self.start, mixture, sources, rng, between(progress, 0, 0.2)
+        ).columns
         blocks = in_blocks(
             lambda bins: self._climb(padded(mixture.spectra[bins]), start[bins]),
             len(start),
@@ -108,8 +111,8 @@ def _best_peaks(
     x = in_lanes(spectra)
     F, P, M, _ = inverses.shape
     heights, pulls = np.empty(F), np.empty((F, P, M, M), np.complex128)
-    s, phi, height = complex_scratch((P, M)), complex_scratch((P, M)), real_scratch((P,))
-    pull = complex_scratch((P, M, M))
+    s, phi, height = complex_array((P, M)), complex_array((P, M)), real_array((P,))
+    pull = complex_array((P, M, M))
     for f in range(F):
         fill(pull, 0j)
         gathered = broadcast(0.0)

@@ -7,6 +7,7 @@ import numpy as np
 from unmingle.progress import Progress, between, unreported
 from unmingle.separation.alignment.search import Search
 from unmingle.separation.arrays import Frequencies, Powers, Spectra
+from unmingle.separation.checks import align
 from unmingle.separation.columns.ssdc import Ssdc
 from unmingle.separation.spatial import places, tying
 from unmingle.separation.spatial.clustering import cluster, weighted_shapes
@@ -123,5 +124,5 @@ def _shares(
     shapes = around_columns(start.columns)
     shares = cluster(mixture.spectra, shapes, None, _FREE_STEPS, between(progress, 0.3, 0.5))
     cues = Cues(shares, at_microphones(shapes, mixture.whitening), mixture.frequencies)
-    orders = aligner(cues, rng=rng, progress=between(progress, 0.5, 1))
+    orders = align(aligner, cues, rng, between(progress, 0.5, 1))
     return tying.consensus(shares, orders, mixture.frequencies)
