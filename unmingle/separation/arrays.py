@@ -50,6 +50,15 @@ def unit_columns(columns: Columns) -> Columns:
     return np.asarray(columns / (np.linalg.norm(columns, axis=-2, keepdims=True) + TINY))
 
 
+def principal_columns(covariances: Covariances) -> Columns:
+    """Each covariance's principal direction, by the power method."""
+    powers = covariances
+    for _ in range(4):
+        powers = powers @ powers
+    longest = np.einsum("fnii->fni", powers).real.argmax(axis=2)
+    return unit_columns(np.take_along_axis(powers, longest[..., None, None], 3)[..., 0].mT)
+
+
 def power(spectra: NDArray[np.complex64]) -> NDArray[np.float32]:
     """The squared magnitude of each point."""
     return np.square(np.abs(spectra))

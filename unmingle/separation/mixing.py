@@ -23,6 +23,8 @@ class Mixing:
 
     def padded(self, sources: int) -> Self:
         """The same with zeros for spare sources, up to so many in all."""
+        if sources == self.columns.shape[2]:
+            return self
         none, spare = (0, 0), (0, sources - self.columns.shape[2])
         covariances = self.covariances
         if covariances is not None:

@@ -14,7 +14,7 @@ from unmingle.separation.arrays import (
     Frequencies,
     Images,
     Spectra,
-    unit_columns,
+    principal_columns,
 )
 from unmingle.separation.spatial import tying
 from unmingle.separation.spatial.clustering import posteriors
@@ -54,12 +54,7 @@ class SpatialModel:
 
     @cached_property
     def columns(self) -> Columns:
-        """Each covariance's principal direction, by the power method."""
-        powers = self.covariances
-        for _ in range(4):
-            powers = powers @ powers
-        longest = np.einsum("fnii->fni", powers).real.argmax(axis=2)
-        return unit_columns(np.take_along_axis(powers, longest[..., None, None], 3)[..., 0].mT)
+        return principal_columns(self.covariances)
 
     def apply(self, block: Spectra, *, progress: Progress = unreported) -> Images:
         model = self
