@@ -42,10 +42,15 @@ def test_stacks_microphones_and_names_the_one_that_is_padded():
     assert "left" in warning.detail
 
 
-def test_microphones_at_different_rates_are_refused_by_name():
-    error = refusal([blank("left", channels=1), blank("right", channels=1, rate=16000)])
-    assert error.code == "rate_mismatch"
-    assert "right is at 16000 Hz" in error.detail
+def test_microphones_at_different_rates_are_admitted_at_the_highest():
+    admission = admitted([blank("left", RATE, 1), blank("right", 16000, 1, rate=16000)])
+    assert (admission.input.rate, admission.input.samples) == (16000, 16000)
+    assert [each.code for each in admission.warnings] == ["resampled_input"]
+
+
+def test_every_file_must_have_a_supported_rate():
+    error = refusal([blank("left", channels=1, rate=4000), blank("right", channels=1)])
+    assert (error.code, "left" in error.detail) == ("unsupported_rate", True)
 
 
 @pytest.mark.parametrize(

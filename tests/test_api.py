@@ -50,6 +50,10 @@ def test_settings_reach_the_method():
     [
         ({"audio": MIXTURE.T}, "invalid_shape", "Transpose"),
         ({"rate": 8000.5}, "unsupported_rate", "8000.5"),
+        ({"rate": "16000"}, "unsupported_rate", "'16000'"),
+        ({"rate": True}, "unsupported_rate", "True"),
+        ({"rate": None}, "unsupported_rate", "None"),
+        ({"rate": float("inf")}, "unsupported_rate", "inf"),
         ({"rate": 0}, "unsupported_rate", "0"),
         ({"sources": 9}, "invalid_option", "sources"),
         ({"windw_ms": 64}, "invalid_option", "windw_ms"),

@@ -1,7 +1,7 @@
 """Whether a job can be done, as far as headers show. Quick, and loads no separation code."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from unmingle import cost
 from unmingle.audio.decoding import read_header
@@ -53,6 +53,12 @@ def admit_headers(
     audio: Sequence[Header], references: Sequence[Header], options: Options, limits: Limits
 ) -> Admission:
     """Check a job whose audio, from files or arrays, has these shapes. Raises InputError."""
+    if not audio:
+        raise InputError("missing_audio", "Give a recording, or one file for each microphone.")
+    for each in audio:
+        _check_size(each, limits)
+    rate = max(each.rate for each in audio)
+    audio = [_resampled(each, rate) for each in audio]
     mixture = _stacked(audio)
     _check_separable(mixture)
     _check_size(mixture, limits)
@@ -84,18 +90,27 @@ def admit_scoring(
     _check_references(references, first, limits)
 
 
+def resampled_length(length: int, rate: int, new_rate: int) -> int:
+    return round(length * new_rate / rate)
+
+
+def _resampled(audio: Header, rate: int) -> Header:
+    if audio.rate == rate:
+        return audio
+    detail = (
+        f"{audio.name} is at {audio.rate} Hz, and was resampled to the highest rate, {rate} Hz."
+    )
+    return replace(
+        audio,
+        rate=rate,
+        length=resampled_length(audio.length, audio.rate, rate),
+        warnings=(*audio.warnings, Notice("resampled_input", detail)),
+    )
+
+
 def _stacked(audio: Sequence[Header]) -> Header:
     """The recording that these files make when their channels are put side by side."""
-    if not audio:
-        raise InputError("missing_audio", "Give a recording, or one file for each microphone.")
     first, *others = audio
-    for other in others:
-        if other.rate != first.rate:
-            raise InputError(
-                "rate_mismatch",
-                f"{other.name} is at {other.rate} Hz, but {first.name} is at {first.rate} Hz. "
-                "Resample the files to one rate.",
-            )
     return Header(
         name="the recording" if others else first.name,
         rate=first.rate,

@@ -20,6 +20,7 @@ from unmingle.pipeline import separate_recording
 from unmingle.progress import Progress, unreported
 from unmingle.recording import ArrayRecording, Samples
 from unmingle.scoring import bss_eval
+from unmingle.separation.checks import CheckedMethod
 from unmingle.separation.method import Method
 from unmingle.separation.mixing import Mixing
 from unmingle.separation.papers import ColumnMethod
@@ -64,9 +65,7 @@ def separate(
     if stages and "aligner" in settings:
         raise InputError("invalid_option", "aligner: stages bring their own.")
     options = Options.parse({"sources": sources, "method": name, "seed": seed, **settings})
-    if not float(rate).is_integer() or rate <= 0:
-        raise InputError("unsupported_rate", f"The rate is {rate}. Give a whole number of Hz.")
-    mixture = ArrayRecording(as_samples(audio, "the audio"), int(rate))
+    mixture = ArrayRecording(as_samples(audio, "the audio"), _whole_hertz(rate))
     truths, headers = _images(references, "reference", mixture.rate)
     admission = admit_headers([_header(mixture, "the audio")], headers, options, limits)
 
@@ -76,6 +75,7 @@ def separate(
         tracks.append(MemoryTrack(mixture.rate, mixture.channels, mixture.length))
         return tracks[number]
 
+    stages = stages and CheckedMethod(stages)
     outcome = separate_recording(Lineup([mixture]), truths, admission, new_track, stopwatch, stages)
     full = (tracks[number].read(0, mixture.length) for number in outcome.order)
     images = np.stack([outcome.delivery.samples(*each) for each in enumerate(full)])
@@ -100,6 +100,13 @@ def evaluate(
     images, headers = _images(estimates, "estimate", rate)
     admit_scoring(true_headers, headers, limits)
     return bss_eval.evaluate(truths, images, progress)
+
+
+def _whole_hertz(rate: float) -> int:
+    value = np.asarray(rate)
+    if value.dtype.kind in "fiu" and value.size == 1 and 0 < (hertz := value.item()) == hertz // 1:
+        return int(hertz)
+    raise InputError("unsupported_rate", f"The rate is {rate!r}. Give a whole number of Hz.")
 
 
 def _like(method: Method) -> MethodName:

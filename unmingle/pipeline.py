@@ -13,14 +13,17 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from unmingle.admission import Admission, admit_headers, admit_scoring
+from unmingle.admission import Admission, admit_headers, admit_scoring, resampled_length
 from unmingle.audio.content import check_separable
 from unmingle.audio.files import AudioFile, Header
 from unmingle.audio.scratch import decoded
 from unmingle.audio.tracks import Stack, Track, fitted
 from unmingle.audio.wav import float_header
 from unmingle.audio.writing import wav_track
+from unmingle.clocks.dropouts import Dropouts
+from unmingle.clocks.gaps import GapFiller
 from unmingle.clocks.lineup import Lineup
+from unmingle.clocks.retiming import Upsampled
 from unmingle.delivery import Delivery, keeps_images
 from unmingle.diagnosis import Diagnosis
 from unmingle.limits import Limits
@@ -90,9 +93,10 @@ def separate_files(
         recordings, admission = stack.enter_context(
             decoded(files, admit, folder, between(separating, 0, _DECODED))
         )
-        mixture, names = Stack(recordings[:count]), [file.name for file in audio]
+        microphones = [_at_rate(each, admission.input.rate) for each in recordings[:count]]
+        mixture, names = Stack(microphones), [file.name for file in audio]
         lining_up = between(separating, _DECODED, _LINED_UP)
-        lineup = Lineup.find(recordings[:count], names, folder, lining_up)
+        lineup = Lineup.find(microphones, names, folder, lining_up)
 
         tracks: list[Track] = []
 
@@ -118,6 +122,12 @@ def separate_files(
     return metrics
 
 
+def _at_rate(recording: Recording, rate: int) -> Recording:
+    if recording.rate == rate:
+        return recording
+    return Upsampled(recording, rate, resampled_length(recording.length, recording.rate, rate))
+
+
 def separate_recording(
     lineup: Lineup,
     references: Sequence[Recording],
@@ -130,16 +140,21 @@ def separate_recording(
     written = _WRITTEN_IF_SCORING if references else 1
     mixture = Stack(lineup.files)
     references = fitted(references, mixture.length)
-    check_separable(lineup.whole, between(progress, _LINED_UP, _CHECKED))
+    checking = between(progress, _LINED_UP, _CHECKED)
+    dropouts = Dropouts.find(lineup.whole, between(checking, 0, 0.4))
+    learned = dropouts.most_telling(between(checking, 0.4, 0.6))
+    check_separable(dropouts.heard_by(learned), between(checking, 0.6, 1))
     fit = _CHECKED + (_FITTED - _CHECKED) * min(_FIT_SECONDS / admission.input.seconds, 1)
     fitting = between(progress, _CHECKED, fit)
-    separator = engine.fit(lineup.shared, admission.options, fitting, method, admission.recheck)
-    separator = separator.over(lineup.whole)
+    heard, options = dropouts.heard_by(learned), admission.options
+    separator = engine.fit(heard, options, fitting, method, admission.recheck)
+    filler = GapFiller.of(separator, learned, dropouts, between(fitting, 1, 1))
+    mixing = filler.mixing
 
-    tracks = [new_track(number) for number in range(separator.mixing.columns.shape[2])]
-    diagnosis = Diagnosis(separator.mixing, mixture.rate)
+    tracks = [new_track(number) for number in range(mixing.columns.shape[2])]
+    diagnosis = Diagnosis(mixing, mixture.rate)
     applying = between(progress, fit, written)
-    blocks = lineup.mended(separator.blocks(applying), separator.mixing)
+    blocks = filler.blocks(applying)
     for block in lineup.returned(diagnosis.watch(blocks)):
         if lineup.moves:
             diagnosis.add_returned(block)
@@ -154,7 +169,7 @@ def separate_recording(
     delivery = Delivery.of(admission.options, sources, levels)
     for source, microphone in zip(sources, delivery.microphones, strict=True):
         source.microphone = microphone
-    mixing = separator.mixing.reordered(order)
+    mixing = mixing.reordered(order)
     scores = unmatched = None
     if references:
         images = [tracks[number] for number in order]
@@ -170,6 +185,7 @@ def separate_recording(
         warnings=[
             *admission.warnings,
             *lineup.warnings,
+            *dropouts.warnings(lineup.labels),
             *separator.warnings,
             *doubts,
             *delivery.warnings,

@@ -17,7 +17,6 @@ const CODES = {
   missing_audio: ["Choose a recording first", "Drop a file here, or try the example."],
   no_spatial_information: ["Every channel holds the same sound", MICROPHONES],
   output_too_large: ["The results would be too large", SHORTEN],
-  rate_mismatch: ["The files have different sample rates", "Export them all at one rate."],
   reference_mismatch: [
     "A reference doesn't match the recording",
     "Each needs the recording's rate, length and channels. You can also leave them out.",
@@ -44,12 +43,14 @@ const CODES = {
   upload_too_slow: ["The upload stalled", "Try again on a steadier connection."],
   wrong_key: ["That key isn't accepted", "Copy it again in full, or ask for a new one."],
 
+  channel_dropout: ["A microphone was off for a while", "Voices may stay mixed at that time."],
   coarse_output: ["The downloads may hiss", "Choose the wav format under Advanced."],
   gaps_in_input: ["Parts of the file are missing", "Use an undamaged copy if there is one."],
   lossy_input: ["The recording was compressed", "The original WAV or FLAC separates better."],
   output_gain: ["The downloads' volume was adjusted", "All got the same gain, so nothing is lost."],
   padded_input: ["The files differ in length", "Check that they belong together."],
   redundant_channels: ["Some microphones added nothing", "Check their cables and gain."],
+  resampled_input: ["The files have different sample rates", "The results have the highest."],
   several_streams: ["The file holds several audio streams", "To use another, export it alone."],
   spare_sources: ["There are fewer sources than you asked for", "Ignore the silent tracks."],
   unrelated_input: ["One file seems to be of something else", "Check it, or leave it out."],

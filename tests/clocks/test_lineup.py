@@ -6,7 +6,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 import soundfile
+from scipy import signal
 
+import unmingle
 from tests.clocks.recorders import RATE, files, recorded, side_by_side, talkers
 from tests.separation.drawn import sdr
 from unmingle.audio.files import AudioFile
@@ -20,9 +22,9 @@ IMAGES = talkers(12.5)
 MIXTURE = IMAGES.sum(axis=0)
 
 
-def as_file(samples, name):
+def as_file(samples, name, rate=RATE):
     stream = io.BytesIO()
-    soundfile.write(stream, samples, RATE, "FLOAT", format="WAV")
+    soundfile.write(stream, samples, rate, "FLOAT", format="WAV")
     return AudioFile(name, io.BytesIO(stream.getvalue()))
 
 
@@ -129,3 +131,31 @@ def test_a_late_file_keeps_no_images_waiting_in_memory():
 
     peak(1)  # Loads the kernel.
     assert peak(90) < 1.2 * peak(1)
+
+
+def test_a_recorder_that_stops_early_is_named_and_costs_nothing_before(run):
+    images, metrics = run(MIXTURE[:, :1], MIXTURE[: 10 * RATE, 1:])
+    both = np.s_[:, : 10 * RATE]
+    assert (
+        sdr(IMAGES[both], images[both]).mean() > sdr(IMAGES[both], run(MIXTURE)[0][both]).mean() - 1
+    )
+    [detail] = details(metrics, "channel_dropout")
+    assert detail.startswith("Channel 2 (mic2.wav) is silent from 10.00 to 12.50 s")
+
+
+@pytest.mark.parametrize("rates", [(16000, 11025), (8000, 12000)])
+def test_files_at_different_rates_come_back_at_the_highest(rates, tmp_path):
+    def at(rate, samples):
+        return signal.resample(samples, round(samples.shape[-2] * rate / RATE), axis=-2)
+
+    truths = signal.resample_poly(signal.resample_poly(IMAGES[:, : 8 * RATE], 4, 5, 1), 5, 4, 1)
+    mixture = truths.sum(axis=0)
+    audio = [as_file(at(r, mixture[:, [c]]), f"{r}.wav", r) for c, r in enumerate(rates)]
+    references = [as_file(each, "truth.wav", max(rates)) for each in at(max(rates), truths)]
+    metrics = separate_files(audio, references, Options(sources=3), tmp_path, limits=Limits())
+    written = soundfile.info(tmp_path / "source_1.wav")
+    assert (written.samplerate, written.duration) == (max(rates), 8)
+    ideal = sdr(truths, unmingle.separate(mixture, RATE, 3).images)
+    assert mean(metrics, "sdr") > ideal.mean() - 0.5
+    assert [each.code for each in metrics.warnings] == ["resampled_input"]
+    assert details(metrics, "resampled_input")[0].startswith(f"{min(rates)}.wav")

@@ -38,11 +38,15 @@ def check_separable(recording: Recording, progress: Progress = unreported) -> No
             "silent_input", "The recording is silent. Check that the right file was exported."
         )
     if second < ONE_SIGNAL * first or (second < _ROUNDING and _has_16_bits(recording)):
-        raise InputError(
-            "no_spatial_information",
-            "The channels carry only one signal: the others are silent, or copies of it. "
-            "Give a recording from at least two microphones.",
-        )
+        raise one_signal()
+
+
+def one_signal() -> InputError:
+    return InputError(
+        "no_spatial_information",
+        "The channels carry only one signal: the others are silent, or copies of it. "
+        "Give a recording from at least two microphones that are on at the same time.",
+    )
 
 
 def _has_16_bits(recording: Recording) -> bool:
@@ -50,15 +54,24 @@ def _has_16_bits(recording: Recording) -> bool:
 
 
 def _covariance(recording: Recording, progress: Progress) -> NDArray[np.float64]:
-    """The channels' covariance. Measured from the first sample, a constant gives exactly zero."""
+    """The channels' covariance outside digital silence, whose edges would pass for a signal.
+
+    Measured from the first sample, a constant gives exactly zero.
+    """
     progress("checking", 0)
-    first = recording.read(0, 1).T.astype(np.float64)
+    first, count = None, 0
     sums = np.zeros(recording.channels)
     products = np.zeros((recording.channels, recording.channels))
     for block, fraction in blocks(recording):
-        signals = np.subtract(block.T, first, order="C")
-        sums += signals.sum(axis=1)
-        products += np.einsum("it,jt->ij", signals, signals)
+        signals = block.T.astype(np.float64, order="C")
+        if not (sounding := signals.any(axis=0)).all():
+            signals = signals.compress(sounding, axis=1)
+        if signals.size:
+            first = signals[:, :1].copy() if first is None else first
+            signals -= first
+            count += signals.shape[1]
+            sums += signals.sum(axis=1)
+            products += np.einsum("it,jt->ij", signals, signals)
         progress("checking", fraction)
-    means = sums / recording.length
-    return products / recording.length - np.outer(means, means)
+    means = sums / max(count, 1)
+    return products / max(count, 1) - np.outer(means, means)

@@ -10,7 +10,6 @@ from typing import Self
 
 from unmingle.audio.tracks import Stack
 from unmingle.clocks.clock import MAX_OFFSET_SECONDS, Clock
-from unmingle.clocks.gaps import mended
 from unmingle.clocks.matching import Placed, place
 from unmingle.clocks.retiming import Channels, Retimed
 from unmingle.clocks.returning import returned
@@ -18,7 +17,6 @@ from unmingle.errors import Notice
 from unmingle.metrics import ClockFacts
 from unmingle.progress import Progress
 from unmingle.recording import Recording, Samples
-from unmingle.separation.mixing import Mixing
 
 
 @dataclass(frozen=True)
@@ -35,6 +33,8 @@ class Lineup:
     warnings: list[Notice] = field(default_factory=list)
     folder: Path | None = None
     """Where scratch files take space."""
+    names: Sequence[str] = ()
+    """Of the files, if there are several."""
 
     @classmethod
     def find(
@@ -50,7 +50,7 @@ class Lineup:
         earliest = Clock(math.floor(min(each.clock.inverse().offset for each in placed)))
         clocks = [each.clock.after(earliest) for each in placed]
         facts = _facts(placed, files[0].rate)
-        return cls(files, clocks, facts, _warnings(placed, facts, names), folder)
+        return cls(files, clocks, facts, _warnings(placed, facts, names), folder, names)
 
     @property
     def moves(self) -> bool:
@@ -62,14 +62,12 @@ class Lineup:
         return self._stacked(self.files)
 
     @property
-    def shared(self) -> Recording:
-        """The whole without the ends at which some recorder is off, which pass for a source."""
-        whole = self.whole
-        start = max(self._starts)
-        stop = max(min(self._ends), whole.length - 2 * MAX_OFFSET_SECONDS * whole.rate)
-        if not self.moves or stop - start < whole.rate:
-            return whole
-        return Retimed(whole, Clock(start), stop - start)
+    def labels(self) -> list[str]:
+        """What a warning calls each channel."""
+        names = [f" ({name})" for name in self.names] or [""] * len(self.files)
+        pairs = zip(self.files, names, strict=True)
+        each = [name for file, name in pairs for _ in range(file.channels)]
+        return [f"Channel {number}{name}" for number, name in enumerate(each, 1)]
 
     def lined_up(self, image: Recording) -> Recording:
         """On the common timeline, from all channels side by side on their files' own."""
@@ -85,14 +83,6 @@ class Lineup:
         clocks = [clock for file, clock in pairs for _ in range(file.channels)]
         return Retimed(Channels(image, number, 1), clocks[number], max(self._ends))
 
-    def mended(self, blocks: Iterable[Samples], mixing: Mixing) -> Iterable[Samples]:
-        """Blocks of images of the whole, with new ones wherever some recorder is off."""
-        if not self.moves:
-            return blocks
-        each = zip(self.files, self._starts, self._ends, strict=True)
-        spans = [range(start, end) for file, start, end in each for _ in range(file.channels)]
-        return mended(blocks, self.whole, spans, mixing)
-
     def returned(self, blocks: Iterable[Samples]) -> Iterable[Samples]:
         """Blocks of images, from the common timeline to the files' own."""
         return returned(blocks, self.files, self.clocks, self.folder) if self.moves else blocks
@@ -102,10 +92,6 @@ class Lineup:
             length = max(self._ends)
             parts = [Retimed(*pair, length) for pair in zip(parts, self.clocks, strict=True)]
         return Stack(parts) if len(parts) > 1 else parts[0]
-
-    @property
-    def _starts(self) -> list[int]:
-        return [math.ceil(clock.inverse().offset) for clock in self.clocks]
 
     @property
     def _ends(self) -> list[int]:

@@ -59,6 +59,23 @@ class Retimed:
 
 
 @dataclass(frozen=True)
+class Upsampled:
+    """A recording at a higher rate."""
+
+    source: Recording
+    rate: int
+    length: int
+
+    @property
+    def channels(self) -> int:
+        return self.source.channels
+
+    def read(self, start: int, stop: int) -> Samples:
+        slower = Clock(drift=self.source.rate / self.rate - 1)
+        return Retimed(self.source, slower, self.length).read(start, stop)
+
+
+@dataclass(frozen=True)
 class Channels:
     """Some neighbouring channels of a recording."""
 

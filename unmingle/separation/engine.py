@@ -56,7 +56,7 @@ class Separator:
         if rank == channels:
             return notices
         detail = (
-            f"The {channels} channels carry only {rank} different signals: the rest are dead or "
+            f"The {channels} live channels carry only {rank} different signals: the rest are "
             "copies. Sources were told apart by those, and the images have every channel."
         )
         return [Notice("redundant_channels", detail), *notices]
