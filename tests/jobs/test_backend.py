@@ -1,4 +1,5 @@
 import re
+import sqlite3
 import subprocess
 import sys
 import time
@@ -11,6 +12,7 @@ from alembic.migration import MigrationContext
 from tests.acceptance.processes import environment
 from tests.jobs.samples import settings_in, stored, submit
 from unmingle.errors import UnmingleError
+from unmingle.jobs import database
 from unmingle.jobs.backend import open_backend
 from unmingle.jobs.settings import Settings
 from unmingle.jobs.tables import metadata, now
@@ -55,19 +57,55 @@ def test_processes_can_start_together_on_nothing(tmp_path, places):
     assert code == 0
 
 
-def test_a_newer_database_is_refused_untouched(backend):
-    def dump():
-        tables = sa.MetaData()
-        with backend.engine.connect() as connection:
-            tables.reflect(connection)
-            return {n: connection.execute(t.select()).all() for n, t in tables.tables.items()}
+def dump(engine):
+    tables = sa.MetaData()
+    with engine.connect() as connection:
+        tables.reflect(connection)
+        return {name: connection.execute(t.select()).all() for name, t in tables.tables.items()}
 
+
+@pytest.mark.parametrize(
+    ("version", "code"), [("9999", "database_too_new"), ("ae1027a6acf", "foreign_database")]
+)
+def test_a_database_of_an_unknown_version_is_refused_untouched(backend, version, code):
     submit(backend)
     with backend.engine.begin() as connection:
-        connection.exec_driver_sql("UPDATE alembic_version SET version_num = '9999'")
-    before = dump()
-    assert refusal(backend.settings) == "database_too_new"
-    assert dump() == before
+        connection.exec_driver_sql(f"UPDATE alembic_version SET version_num = '{version}'")
+    before = dump(backend.engine)
+    assert refusal(backend.settings) == code
+    assert dump(backend.engine) == before
+
+
+@pytest.mark.parametrize(
+    ("table", "rows"),
+    [
+        ("alembic_version", ["ae1027a6acf"]),
+        ("alembic_version", ["0001"]),
+        ("alembic_version", []),
+        ("jobs", ["theirs"]),
+    ],
+)
+def test_another_applications_table_is_named_and_untouched(tmp_path, places, table, rows):
+    url = places.get("database_url", f"sqlite:///{tmp_path}/theirs.sqlite")
+    engine = database.connect(url)
+    with engine.begin() as connection:
+        connection.exec_driver_sql(f"CREATE TABLE {table} (version_num TEXT)")
+        for row in rows:
+            connection.exec_driver_sql(f"INSERT INTO {table} VALUES ('{row}')")
+    before, settings = dump(engine), settings_in(tmp_path, database_url=url)
+    with pytest.raises(UnmingleError, match=f"Another app.*: {table}"), open_backend(settings):
+        pass
+    assert dump(engine) == before
+    engine.dispose()
+
+
+def test_sqlite_without_returning_is_refused_before_anything_is_made(tmp_path, monkeypatch):
+    monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 34, 1))
+    monkeypatch.setattr(sqlite3, "sqlite_version", "3.34.1")
+    refused = pytest.raises(UnmingleError, match=r"has SQLite 3\.34\.1.* needs 3\.35 or later")
+    with refused, open_backend(settings_in(tmp_path)):
+        pass
+    assert list(tmp_path.iterdir()) == []
 
 
 def test_another_installations_database_is_refused_and_deletes_nothing(backend, tmp_path):
@@ -109,23 +147,17 @@ def test_connections_survive_a_restart_of_postgresql(postgres, tmp_path):
         assert backend.leases.claim().id == job.id
 
 
-@pytest.mark.parametrize(
-    ("module", "setting", "url"),
-    [
-        ("psycopg", "database_url", "postgresql://127.0.0.1/jobs"),
-        ("obstore", "storage_url", "s3://key:secret@bucket?endpoint=http://127.0.0.1"),
-    ],
-)
-def test_a_missing_extra_is_named(module, setting, url, tmp_path, monkeypatch):
-    monkeypatch.setitem(sys.modules, module, None)
-    monkeypatch.delitem(sys.modules, "unmingle.jobs.s3", raising=False)
-    command = re.escape(f"pip install '.[{url.partition(':')[0]}]'")
-    settings = settings_in(tmp_path, **{setting: url})
+def test_a_missing_extra_is_named(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "psycopg", None)
+    command = re.escape("pip install '.[postgresql]'")
+    settings = settings_in(tmp_path, database_url="postgresql://127.0.0.1/jobs")
     with pytest.raises(UnmingleError, match=command), open_backend(settings):
         pass
 
 
-@pytest.mark.parametrize("url", ["nonsense", "mysql://host/jobs", "sqlite://", "postgres://h:x/d"])
+@pytest.mark.parametrize(
+    "url", ["nonsense", "mysql://host/jobs", "sqlite://", "sqlite:///:memory:", "postgres://h:x/d"]
+)
 def test_a_bad_database_url_is_refused(url, tmp_path):
     assert refusal(settings_in(tmp_path, database_url=url)) == "invalid_setting"
 

@@ -55,9 +55,9 @@ def test_after_an_outage_a_worker_has_time_to_renew_and_a_dead_one_loses_its_job
 def test_retention_erases_only_jobs_that_ended_long_enough_ago(backend):
     ended, waiting = submit(backend), submit(backend)
     publish(backend, backend.leases.claim())
-    backend.store.expire(3600)
+    sweeper.delete_old_jobs(backend, 3600)
     assert len(backend.store.newest(ended.owner, 10)) == 2
-    backend.store.expire(0)
+    sweeper.delete_old_jobs(backend, 0)
     sweeper.remove_dead_files(backend)
     assert backend.store.newest(ended.owner, 10) == [waiting]
     assert stored(backend) == {upload_key(waiting.id, "audio", 0)}

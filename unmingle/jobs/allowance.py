@@ -8,6 +8,7 @@ import sqlalchemy as sa
 
 from unmingle.errors import UnmingleError
 from unmingle.jobs.record import RECEIVING, Status
+from unmingle.jobs.sqlite import is_sqlite
 from unmingle.jobs.tables import jobs
 
 
@@ -51,7 +52,7 @@ def stored_bytes(connection: sa.Connection, owner: str) -> int:
 def one_at_a_time(engine: sa.Engine, owner: str) -> Iterator[sa.Connection]:
     """A transaction that waits for the owner's others, so that what it checks stays true."""
     with engine.begin() as connection:
-        if connection.dialect.name == "sqlite":
+        if is_sqlite(engine):
             connection.exec_driver_sql("BEGIN IMMEDIATE")
         else:
             lock = sa.func.pg_advisory_xact_lock(sa.func.hashtextextended(owner, 0))

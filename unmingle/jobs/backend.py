@@ -1,24 +1,33 @@
 """The database and the storage of one installation, opened together."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import sqlalchemy as sa
-from sqlalchemy.exc import DatabaseError
+from sqlalchemy.exc import DatabaseError, SQLAlchemyError
 
 from unmingle.errors import UnmingleError
-from unmingle.jobs import database
+from unmingle.jobs import database, erasure, sqlite
 from unmingle.jobs.allowance import Allowance
+from unmingle.jobs.ballast import refill_ballast, with_ballast
+from unmingle.jobs.disk import Disk
+from unmingle.jobs.faults import out_of_space
 from unmingle.jobs.leases import Leases
+from unmingle.jobs.permissions import make_folder, restrict, restrict_unless_shared
+from unmingle.jobs.receipts import RECEIPTS_PREFIX
+from unmingle.jobs.record import JOBS_PREFIX
 from unmingle.jobs.settings import Settings
-from unmingle.jobs.storage import Storage, open_storage
+from unmingle.jobs.storage import FileStorage, Storage, open_storage
 from unmingle.jobs.store import JobStore
 from unmingle.jobs.tables import instance, jobs
 from unmingle.jobs.uploads import Uploads
 
 INSTANCE_KEY = "instance"
+
+_IN_STORAGE = INSTANCE_KEY, JOBS_PREFIX, RECEIPTS_PREFIX
+_IN_DATA_DIR = "jobs.sqlite*", "storage", "scratch-*"
 
 
 @dataclass(frozen=True)
@@ -35,12 +44,23 @@ class Backend:
 
     @property
     def leases(self) -> Leases:
-        settings = self.settings
-        return Leases(self.engine, settings.lease_seconds, settings.max_attempts, self._allowance)
+        seconds, attempts = self.settings.lease_seconds, self.settings.max_attempts
+        return Leases(self.engine, seconds, attempts, self._allowance, self.disk)
 
     @property
     def uploads(self) -> Uploads:
-        return Uploads(self.engine, self.settings.lease_seconds, self._allowance)
+        return Uploads(self.engine, self.settings.lease_seconds, self._allowance, self.disk)
+
+    @property
+    def disk(self) -> Disk:
+        settings, engine = self.settings, self.engine
+        storage_dir = self.storage.root if isinstance(self.storage, FileStorage) else None
+        database_dir = sqlite.beside(engine).parent if sqlite.is_sqlite(engine) else None
+        # With a broker and a bucket, the workers that will run an upload may be anywhere.
+        workers = settings.workers if storage_dir or not settings.broker_url else 0
+        return Disk(
+            self.scratch_dir, storage_dir, database_dir, workers, settings.disk_wait_seconds
+        )
 
     @property
     def _allowance(self) -> Allowance:
@@ -57,6 +77,12 @@ class Backend:
     def check_storage(self) -> None:
         self.storage.size(INSTANCE_KEY)
 
+    def check_disk(self) -> None:
+        """An outage of the database is for `check_database` to report."""
+        self.disk.check_free()
+        with suppress(SQLAlchemyError), self.engine.connect() as connection:
+            self.disk.check_ready(connection)
+
 
 @contextmanager
 def open_backend(settings: Settings) -> Iterator[Backend]:
@@ -66,19 +92,51 @@ def open_backend(settings: Settings) -> Iterator[Backend]:
     engine = database.connect(settings.database_url or default_database)
     try:
         try:
-            home.mkdir(mode=0o700, parents=True, exist_ok=True)
+            make_folder(home)
             storage = open_storage(settings.storage_url or (home / "storage").as_uri())
-            database.migrate(engine)
-            # Named for the installation, so that no sweeper takes another's work for dead.
-            scratch_dir = home / f"scratch-{_pair(engine, storage)}"
-            scratch_dir.mkdir(mode=0o700, exist_ok=True)
-        except OSError as error:
-            raise UnmingleError("unavailable", f"Can't keep files: {error}") from error
-        except DatabaseError as error:
-            raise UnmingleError("unavailable", f"Can't use the database: {error.orig}") from error
+            if sqlite.is_sqlite(engine):
+                sqlite.create(engine)
+            scratch_dir = with_ballast(engine, lambda: _prepare(engine, storage, home))
+            _make_private(engine, storage, scratch_dir)
+            if sqlite.is_sqlite(engine):
+                refill_ballast(engine)
+                erasure.scrub_once(engine)
+                sqlite.use_log(engine)
+        except (OSError, DatabaseError) as error:
+            raise _unavailable(error) from error
         yield Backend(settings, engine, storage, scratch_dir)
     finally:
         engine.dispose()
+
+
+def _prepare(engine: sa.Engine, storage: Storage, home: Path) -> Path:
+    """Returns the scratch folder."""
+    database.migrate(engine)
+    # Named for the installation, so that no sweeper takes another's work for dead.
+    scratch_dir = home / f"scratch-{_pair(engine, storage)}"
+    make_folder(scratch_dir)
+    return scratch_dir
+
+
+def _make_private(engine: sa.Engine, storage: Storage, scratch_dir: Path) -> None:
+    """For files that were restored, or that 0.1.0 left. By now they are known to be ours."""
+    restrict_unless_shared(scratch_dir.parent, _IN_DATA_DIR)
+    restrict(scratch_dir)
+    if sqlite.is_sqlite(engine):
+        sqlite.restrict_files(engine)
+    if isinstance(storage, FileStorage):
+        restrict_unless_shared(storage.root, _IN_STORAGE)
+        for name in _IN_STORAGE:
+            restrict(storage.root / name)
+
+
+def _unavailable(error: OSError | DatabaseError) -> UnmingleError:
+    if isinstance(error, OSError):
+        detail = f"Can't keep files: {error}."
+    else:
+        detail = f"Can't use the database: {error.orig}."
+    advice = " Free a few megabytes, and start again." if out_of_space(error) else ""
+    return UnmingleError("unavailable", detail + advice)
 
 
 def _pair(engine: sa.Engine, storage: Storage) -> str:

@@ -1,5 +1,6 @@
 """Telling a full disk from an outage, and saying so without a path or an address."""
 
+import errno
 import logging
 import sqlite3
 from collections.abc import Iterator
@@ -14,8 +15,9 @@ from unmingle.jobs.storage import is_full
 logger = logging.getLogger(__name__)
 
 STORAGE_FULL = Failure(
-    code="storage_full", detail="The disk is full. Delete old jobs, then send this one again."
+    code="storage_full", detail="The disk has no room. Delete old jobs, then try again."
 )
+_SQLITE_DISK_FULL = sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_SHMSIZE
 _POSTGRESQL_DISK_FULL = "53100"
 
 
@@ -23,7 +25,7 @@ def out_of_space(error: BaseException) -> bool:
     """Whether a file or a row couldn't be written for want of space."""
     if isinstance(error, DBAPIError):
         return (
-            getattr(error.orig, "sqlite_errorcode", None) == sqlite3.SQLITE_FULL
+            getattr(error.orig, "sqlite_errorcode", None) in _SQLITE_DISK_FULL
             or getattr(error.orig, "sqlstate", None) == _POSTGRESQL_DISK_FULL
         )
     return is_full(error)
@@ -39,4 +41,7 @@ def explained() -> Iterator[None]:
         logger.error("The %s failed: %s", part, error)
         if out_of_space(error):
             raise UnmingleError(STORAGE_FULL.code, STORAGE_FULL.detail) from error
+        if isinstance(error, OSError) and error.errno in (errno.EACCES, errno.EPERM, errno.EROFS):
+            detail = "The storage refuses access. Ask the operator to check its keys and rights."
+            raise UnmingleError("unavailable", detail) from error
         raise UnmingleError("unavailable", f"The {part} is unavailable. Retry later.") from error

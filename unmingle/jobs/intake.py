@@ -10,12 +10,13 @@ from functools import partial
 from typing import TypeAlias
 from uuid import uuid4
 
-from sqlalchemy.exc import SQLAlchemyError
+from sqlalchemy.exc import DBAPIError, SQLAlchemyError
 
 from unmingle.admission import admit
 from unmingle.audio.files import AudioFile
 from unmingle.errors import UnmingleError
 from unmingle.jobs.backend import Backend
+from unmingle.jobs.erasure import purge_log
 from unmingle.jobs.faults import explained, out_of_space
 from unmingle.jobs.queue import Queue
 from unmingle.jobs.record import Job, Role, job_prefix, upload_key
@@ -29,10 +30,13 @@ Files: TypeAlias = Mapping[Role, Sequence[AudioFile]]
 _POLL_SECONDS = 0.1
 
 
-def check_room(backend: Backend, owner: str, idempotency_key: str | None = None) -> None:
-    """Refuse, before the upload is read, an owner who has room for no job."""
+def check_room(
+    backend: Backend, owner: str, idempotency_key: str | None = None, length: int = 0
+) -> None:
+    """Refuse, before its `length` bytes are read, an upload that there is no room for."""
     with explained():
-        backend.uploads.check_room(owner, idempotency_key)
+        backend.disk.check_free(length)
+        backend.uploads.check_room(owner, idempotency_key, length)
 
 
 def accept(
@@ -64,10 +68,19 @@ def accept(
 
 
 def erase(backend: Backend, owner: str, job_id: str) -> None:
-    """Delete a job and its audio. A worker that has it stops at its next renewal."""
+    """Delete a job, its audio and its names. A worker that has it stops at its next renewal."""
     with explained():
-        backend.store.mark_deleted(owner, job_id)
+        try:
+            backend.store.mark_deleted(owner, job_id)
+        except DBAPIError as error:
+            if not out_of_space(error):
+                raise
+            backend.store.get(owner, job_id)  # With no ballast left, only the audio can make room.
+            backend.storage.remove(job_prefix(job_id))
+            backend.store.mark_deleted(owner, job_id)
         backend.storage.remove(job_prefix(job_id))
+        with suppress(DBAPIError):  # The job is gone, and the sweeper will purge the log.
+            purge_log(backend.engine)
 
 
 def _reserve_or_find(backend: Backend, upload: Upload) -> Job | None:
@@ -102,7 +115,7 @@ def _store(backend: Backend, job_id: str, files: Files) -> Job:
                 backend.storage.write(key, file.stream)
     except Exception as error:
         with suppress(SQLAlchemyError, OSError):  # Then the lease runs out, to the same effect.
-            if out_of_space(error):  # The database may need the room to record anything.
+            if out_of_space(error):  # Others need the room at once.
                 backend.storage.remove(job_prefix(job_id))
             uploads.abandon(job_id)
         raise

@@ -7,17 +7,27 @@ A commit's answer can be lost, so each change is safe to repeat.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import takewhile
+from typing import Any
 
 import sqlalchemy as sa
 
 from unmingle.jobs import turns
 from unmingle.jobs.allowance import Allowance, one_at_a_time
+from unmingle.jobs.ballast import uses_ballast
 from unmingle.jobs.census import tally
 from unmingle.jobs.database import change
+from unmingle.jobs.disk import Demand, Disk
+from unmingle.jobs.faults import STORAGE_FULL
 from unmingle.jobs.record import Failure, Job, Status
 from unmingle.jobs.tables import jobs, now
 from unmingle.metrics import Metrics
 
+_LOOK_AHEAD = 16
+"""So many jobs at the head of the queue, if all lack room, hold up the rest."""
+
+_queued = jobs.c.status == Status.QUEUED
+_in_turn = jobs.c.turn, jobs.c.number
 _running = jobs.c.status == Status.RUNNING
 # Rivals pass over the rows that another is changing. SQLite has one writer, so it needs no locks.
 _unlocked = sa.select(jobs.c.number).with_for_update(skip_locked=True).correlate(None)
@@ -38,25 +48,37 @@ class Leases:
     seconds: float
     max_attempts: int
     allowance: Allowance
+    disk: Disk
 
+    @uses_ballast
     def claim(self, ticket: str | None = None) -> Job | None:
-        """Take the job whose turn it is, if any. The same ticket gets the same job again."""
-        first = _unlocked.where(jobs.c.status == Status.QUEUED).order_by(jobs.c.turn, jobs.c.number)
-        take = jobs.update().where(jobs.c.number == first.limit(1).scalar_subquery())
-        claim = take.values(
+        """Take the first job that there is room for, if any. A ticket gets the same job again."""
+        earlier = jobs.select().where(_running, jobs.c.ticket == ticket)
+        with self.engine.begin() as connection:
+            row = connection.execute(earlier).first() if ticket else None
+            if row is None and (row := self._take(connection, ticket)):
+                turns.serve(connection, row.turn)
+                tally(connection, "attempts", {"started": 1})
+        return None if row is None else Job.model_validate(row)
+
+    def _take(
+        self, connection: sa.Connection, ticket: str | None
+    ) -> sa.Row[*tuple[Any, ...]] | None:
+        running = self.disk.running_here(connection)
+        ahead = Demand.of(connection, _queued, order=_in_turn, limit=_LOOK_AHEAD)
+        waiting = list(takewhile(lambda job: self.disk.must_wait(job, running), ahead))
+        if len(waiting) == len(ahead):
+            return None
+        others = _unlocked.where(_queued, jobs.c.number.not_in([job.number for job in waiting]))
+        first = others.order_by(*_in_turn).limit(1).scalar_subquery()
+        claim = jobs.update().values(
             status=Status.RUNNING,
             attempt=jobs.c.attempt + 1,
             ticket=ticket,
             lease_until=now + self.seconds,
             started_at=now,
         )
-        earlier = jobs.select().where(_running, jobs.c.ticket == ticket)
-        with self.engine.begin() as connection:
-            row = connection.execute(earlier).first() if ticket else None
-            if row is None and (row := connection.execute(claim.returning(jobs)).first()):
-                turns.serve(connection, row.turn)
-                tally(connection, "attempts", {"started": 1})
-        return None if row is None else Job.model_validate(row)
+        return connection.execute(claim.where(jobs.c.number == first).returning(jobs)).first()
 
     def renew(
         self, job: Job, stage: str | None, fraction: float, seconds_left: float | None = None
@@ -64,6 +86,7 @@ class Leases:
         progress = {"stage": stage, "fraction": fraction, "seconds_left": seconds_left}
         return self._if_held(job, lease_until=now + self.seconds, **progress)
 
+    @uses_ballast
     def make_room(self, job: Job, result_bytes: int) -> bool:
         """Replace the predicted size of the results. Raises UnmingleError if they don't fit."""
         with one_at_a_time(self.engine, job.owner) as connection:
@@ -74,6 +97,7 @@ class Leases:
             resize = jobs.update().where(_held(job)).values(result_bytes=result_bytes)
             return connection.execute(resize).rowcount == 1
 
+    @uses_ballast
     def publish(self, job: Job, metrics: Metrics, results: Sequence[str]) -> bool:
         """Make this attempt's stored files the job's results. False proves that they never were."""
         publish = jobs.update().values(
@@ -92,6 +116,7 @@ class Leases:
             status = connection.scalar(sa.select(jobs.c.status).where(_attempt(job)))
         return bool(status == Status.SUCCEEDED)
 
+    @uses_ballast
     def fail(self, job: Job, failure: Failure) -> bool:
         """End the job, with no further attempt."""
         with self.engine.begin() as connection:
@@ -105,6 +130,17 @@ class Leases:
         """Give up this attempt. If it was the last, the job fails, with `failure` if given."""
         update = jobs.update().where(_held(job))
         return self._break_off(update, failure or self._exhausted) == 1
+
+    def break_off_for_room(self, job: Job) -> bool:
+        """End an attempt that found the disk full, once its files are gone.
+
+        The job goes back to wait if this host lacks room for it. If not, the room has come back
+        or the job needs more than was predicted, so the attempt counts.
+        """
+        with self.engine.connect() as connection:
+            held, running = Demand.of(connection, _held(job)), self.disk.running_here(connection)
+        waits = any(self.disk.must_wait(demand, running) for demand in held)
+        return self.hand_back(job) if waits else self.forfeit(job, STORAGE_FULL)
 
     def clock(self) -> float:
         """The database's time."""
@@ -134,6 +170,7 @@ class Leases:
             "Ask the operator to look for its id in the worker's log.",
         )
 
+    @uses_ballast
     def _break_off(self, update: sa.Update, failure: Failure) -> int:
         """Queue these running jobs again, or fail those that have had every attempt."""
         spent = jobs.c.attempt - jobs.c.handed_back >= self.max_attempts

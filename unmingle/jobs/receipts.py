@@ -7,9 +7,11 @@ unfinished, and its results for the remains of a dead attempt. The receipt keeps
 from unmingle.jobs.record import attempt_prefix
 from unmingle.jobs.storage import Storage
 
+RECEIPTS_PREFIX = "receipts"
+
 
 def receipts_prefix(job_id: str) -> str:
-    return f"receipts/{job_id}"
+    return f"{RECEIPTS_PREFIX}/{job_id}"
 
 
 def leave_receipt(storage: Storage, job_id: str, attempt: int) -> None:

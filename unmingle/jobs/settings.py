@@ -44,6 +44,7 @@ class Settings(BaseSettings, ServiceLimits):
     lease_seconds: float = Field(20, ge=2)
     max_attempts: int = Field(3, ge=1)
     stall_seconds: float = Field(900, ge=1)
+    disk_wait_seconds: float = Field(86400, ge=0)
     retention_seconds: float | None = Field(None, gt=0)
 
     @classmethod

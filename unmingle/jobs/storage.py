@@ -3,8 +3,8 @@
 import errno
 import os
 import shutil
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from io import BytesIO
 from pathlib import Path
@@ -15,6 +15,7 @@ from uuid import uuid4
 
 from unmingle.errors import UnmingleError
 from unmingle.jobs.extras import needing_extra
+from unmingle.jobs.permissions import create_file, make_folder
 
 CHUNK_BYTES = 2**20
 
@@ -62,10 +63,10 @@ class FileStorage:
 
     def _place(self, key: str, stream: BinaryIO, reveal: Callable[[Path, Path], None]) -> None:
         path = self.root / key
-        path.parent.mkdir(parents=True, exist_ok=True)
+        make_folder(path.parent)
         partial = path.with_name(f".{uuid4().hex}.partial")
         try:
-            with partial.open("wb") as file:
+            with create_file(partial) as file:
                 shutil.copyfileobj(stream, file, CHUNK_BYTES)
                 file.flush()
                 os.fsync(file.fileno())
@@ -106,13 +107,23 @@ def open_storage(url: str) -> Storage:
             "UNMINGLE_STORAGE_URL must be file:///PATH or s3://KEY:SECRET@BUCKET/PREFIX.",
         )
     root = Path(url2pathname(urlsplit(url).path))
-    root.mkdir(mode=0o700, parents=True, exist_ok=True)
+    make_folder(root)
     return FileStorage(root)
 
 
 def is_full(error: BaseException) -> bool:
     """Whether a write failed for want of space."""
     return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
+
+
+@contextmanager
+def until_full() -> Iterator[None]:
+    """Leave the block in silence if a write finds no space."""
+    try:
+        yield
+    except OSError as error:
+        if not is_full(error):
+            raise
 
 
 def _sync_folder(folder: Path) -> None:

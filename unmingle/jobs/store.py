@@ -7,10 +7,12 @@ import sqlalchemy as sa
 
 from unmingle.errors import UnmingleError
 from unmingle.jobs import allowance
+from unmingle.jobs.ballast import uses_ballast
 from unmingle.jobs.census import Census, tally
 from unmingle.jobs.database import change
+from unmingle.jobs.erasure import TOMBSTONE
 from unmingle.jobs.record import DELETED, RECEIVING, UNFINISHED, Job, Status
-from unmingle.jobs.tables import erased, jobs, now
+from unmingle.jobs.tables import jobs, now
 
 _EXPIRED_AT_ONCE = 1000
 
@@ -77,6 +79,7 @@ class JobStore:
         with self.engine.connect() as connection:
             return set(connection.scalars(query))
 
+    @uses_ballast
     def cancel(self, owner: str, job_id: str) -> Job:
         """Cancel the job unless it has ended, and return it either way."""
         cancel = (
@@ -94,15 +97,15 @@ class JobStore:
     def mark_deleted(self, owner: str, job_id: str) -> None:
         """Hide the job. The sweeper drops the row once it has made sure that no file is left."""
         hide = jobs.update().where(_owned(owner, job_id))
-        if not change(self.engine, hide.values(**erased, sweep_at=_once_unattended)):
+        if not change(self.engine, hide.values(**TOMBSTONE, sweep_at=_once_unattended)):
             raise not_found()
 
-    def expire(self, retention_seconds: float) -> None:
-        """Delete, as their owners would, a batch of the jobs that ended this long ago."""
-        old = sa.select(jobs.c.number).where(jobs.c.finished_at <= now - retention_seconds)
-        batch = old.limit(_EXPIRED_AT_ONCE).with_for_update(skip_locked=True).correlate(None)
-        hide = jobs.update().where(jobs.c.number.in_(batch))
-        change(self.engine, hide.values(**erased, sweep_at=_once_unattended))
+    def expired(self, retention_seconds: float) -> list[tuple[str, str]]:
+        """The owner and id of each in a batch of the jobs that ended this long ago."""
+        old = jobs.c.finished_at <= now - retention_seconds
+        batch = sa.select(jobs.c.owner, jobs.c.id).where(old).limit(_EXPIRED_AT_ONCE)
+        with self.engine.connect() as connection:
+            return [(row.owner, row.id) for row in connection.execute(batch)]
 
 
 def _owned(owner: str, job_id: str) -> sa.ColumnElement[bool]:

@@ -9,13 +9,18 @@ from contextlib import ExitStack, contextmanager
 
 import sqlalchemy as sa
 
+from unmingle.errors import UnmingleError
+from unmingle.jobs import intake
 from unmingle.jobs.backend import Backend
+from unmingle.jobs.ballast import refill_ballast
 from unmingle.jobs.database import change
+from unmingle.jobs.erasure import purge_log
 from unmingle.jobs.leases import Leases
 from unmingle.jobs.queue import Queue
 from unmingle.jobs.receipts import leave_receipt, receipts_prefix, remove_unless_published
 from unmingle.jobs.record import DELETED, JOBS_PREFIX, Status, job_prefix
 from unmingle.jobs.repeating import repeating
+from unmingle.jobs.storage import until_full
 from unmingle.jobs.tables import jobs, now
 
 logger = logging.getLogger(__name__)
@@ -34,10 +39,12 @@ def sweeping(backend: Backend, queue: Queue) -> Iterator[None]:
         "replace lost messages": lambda: queue.replenish(backend.store.count_queued()),
         "remove dead files": lambda: remove_dead_files(backend),
         "remove dead scratch folders": lambda: remove_dead_scratch(backend),
+        "refill the ballast": lambda: refill_ballast(backend.engine),
+        "find free disk space": lambda: backend.disk.check_free(),
         "look for unknown files": _once(lambda: report_unknown_files(backend)),
     }
     if retention := backend.settings.retention_seconds:
-        chores["delete old jobs"] = lambda: backend.store.expire(retention)
+        chores["delete old jobs"] = lambda: delete_old_jobs(backend, retention)
     with ExitStack() as stack:
         for name, chore in chores.items():
             stack.enter_context(repeating(name, chore, INTERVAL_SECONDS))
@@ -68,21 +75,42 @@ def remove_dead_files(backend: Backend) -> None:
     due = sa.select(jobs.c.id, jobs.c.status, jobs.c.attempt).where(jobs.c.sweep_at <= now)
     with backend.engine.connect() as connection:
         rows = connection.execute(due).all()
+    _finish_deleting(backend, [row.id for row in rows if row.status == DELETED])
     for row in rows:
-        if row.status == DELETED:
-            backend.storage.remove(job_prefix(row.id))
-            backend.storage.remove(receipts_prefix(row.id))
-            change(backend.engine, jobs.delete().where(jobs.c.id == row.id))
-            continue
-        published = row.attempt if row.status == Status.SUCCEEDED else None
-        for attempt in range(1, row.attempt + 1):
-            if attempt == published:
-                leave_receipt(backend.storage, row.id, attempt)
-            else:
-                remove_unless_published(backend.storage, row.id, attempt)
-        unchanged = jobs.update().where(jobs.c.id == row.id, jobs.c.status == row.status)
-        if not change(backend.engine, unchanged.values(sweep_at=None)):  # Deleted meanwhile.
-            backend.storage.remove(receipts_prefix(row.id))
+        if row.status != DELETED:
+            with until_full():  # A receipt that must wait for room holds up no other job's files.
+                _tidy_attempts(backend, row.id, row.status, row.attempt)
+
+
+def _finish_deleting(backend: Backend, job_ids: list[str]) -> None:
+    """A row goes last, so that it answers for the job's files and names until they are gone."""
+    for job_id in job_ids:
+        backend.storage.remove(job_prefix(job_id))
+        backend.storage.remove(receipts_prefix(job_id))
+    if job_ids and purge_log(backend.engine):
+        for job_id in job_ids:
+            change(backend.engine, jobs.delete().where(jobs.c.id == job_id))
+
+
+def _tidy_attempts(backend: Backend, job_id: str, status: str, last: int) -> None:
+    for attempt in range(1, last + 1):
+        if attempt == last and status == Status.SUCCEEDED:
+            leave_receipt(backend.storage, job_id, attempt)
+        else:
+            remove_unless_published(backend.storage, job_id, attempt)
+    unchanged = jobs.update().where(jobs.c.id == job_id, jobs.c.status == status)
+    if not change(backend.engine, unchanged.values(sweep_at=None)):  # Deleted meanwhile.
+        backend.storage.remove(receipts_prefix(job_id))
+
+
+def delete_old_jobs(backend: Backend, retention_seconds: float) -> None:
+    """Delete, as their owners would, a batch of the jobs that ended this long ago."""
+    for owner, job_id in backend.store.expired(retention_seconds):
+        try:
+            intake.erase(backend, owner, job_id)
+        except UnmingleError as error:
+            if error.code != "job_not_found":  # Its owner or another sweeper was quicker.
+                raise
 
 
 def remove_dead_scratch(backend: Backend) -> None:

@@ -10,10 +10,13 @@ from unmingle.cost import output_bytes
 from unmingle.errors import UnmingleError
 from unmingle.jobs import turns
 from unmingle.jobs.allowance import Allowance, one_at_a_time, waiting_for
+from unmingle.jobs.ballast import uses_ballast
 from unmingle.jobs.database import change
+from unmingle.jobs.disk import Disk
+from unmingle.jobs.erasure import TOMBSTONE, padded
 from unmingle.jobs.record import DELETED, RECEIVING, Job, Role, Status, upload_key
 from unmingle.jobs.storage import Storage
-from unmingle.jobs.tables import erased, jobs, now
+from unmingle.jobs.tables import jobs, now
 from unmingle.previews.files import audio_bytes
 
 _receiving = jobs.c.status == RECEIVING
@@ -38,13 +41,15 @@ class Uploads:
     engine: sa.Engine
     lease_seconds: float
     allowance: Allowance
+    disk: Disk
 
-    def check_room(self, owner: str, idempotency_key: str | None) -> None:
-        """Refuse an owner who has room for no job at all, unless the key already has one."""
+    def check_room(self, owner: str, idempotency_key: str | None, size: int) -> None:
+        """Refuse an upload of this size that can't become a job, unless the key already has one."""
         with self.engine.connect() as connection:
             if _with_key(connection, owner, idempotency_key) is None:
                 self.allowance.check_queue(connection, owner)
                 self.allowance.check_bytes(connection, owner, 1)
+                self.disk.check_room(connection, size)
 
     def reserve(self, upload: Upload) -> str:
         """Insert a hidden row and return its id, or return the id of the row that has the key."""
@@ -73,7 +78,7 @@ class Uploads:
                 status=RECEIVING,
                 idempotency_key=upload.idempotency_key,
                 fingerprint=upload.fingerprint,
-                uploads=upload.names,
+                uploads=padded(self.engine, upload.names),
                 input=facts.model_dump(),
                 options=options.model_dump(),
                 warnings=[asdict(warning) for warning in upload.admission.warnings],
@@ -85,12 +90,14 @@ class Uploads:
                 lease_until=now + self.lease_seconds,
             )
             connection.execute(row)
+            self.disk.check_room(connection)
         return upload.id
 
     def renew(self, job_id: str) -> None:
         """Say that the row's files are still being stored."""
         change(self.engine, _reserved(job_id).values(lease_until=now + self.lease_seconds))
 
+    @uses_ballast
     def enqueue(self, job_id: str) -> Job | None:
         """Reveal a reserved row, now that its files are safe. None if it was abandoned."""
         with self.engine.begin() as connection:
@@ -103,7 +110,7 @@ class Uploads:
 
     def abandon(self, job_id: str) -> None:
         """Leave a reserved row, and whatever was stored for it, to the next sweep."""
-        change(self.engine, _reserved(job_id).values(**erased, sweep_at=now))
+        change(self.engine, _reserved(job_id).values(**TOMBSTONE, sweep_at=now))
 
     def settle_overdue(self, storage: Storage) -> None:
         """Queue the rows whose uploaders went silent if all files arrived, and abandon the others.
