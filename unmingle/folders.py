@@ -1,16 +1,26 @@
 """Putting results into a user's folder: all of them or none, and over nothing unasked."""
 
+import os
 import signal
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from pydantic import ValidationError
+
+from unmingle.encodings import ENCODINGS
 from unmingle.errors import UnmingleError
-from unmingle.results import METRICS, is_result
+from unmingle.metrics import Metrics
+from unmingle.options import MAX_SOURCES, Options
+from unmingle.results import LABELS, METRICS, MIXING, RTTM
 
 STOP_SIGNALS = signal.SIGINT, signal.SIGTERM, signal.SIGHUP
+RECEIPT = ".unmingle.json"
+"""Where `--each` notes what a folder's results were made from."""
+
+_REPORTS = METRICS, MIXING, RTTM, LABELS
 
 
 class FolderError(UnmingleError):
@@ -19,15 +29,20 @@ class FolderError(UnmingleError):
 
 @contextmanager
 def drafting(
-    folder: Path, *, overwrite: bool = False, inputs: Sequence[Path] = ()
+    folder: Path,
+    *,
+    overwrite: bool = False,
+    inputs: Sequence[Path] = (),
+    options: Options | None = None,
 ) -> Iterator[Path]:
     """An empty folder whose files move into `folder` if the block succeeds. Raises FolderError.
 
+    With `options`, a file that is in the way of an image is noticed before the work, not after it.
     The metrics go first and come last, so even after a crash they stand only beside a whole result.
     """
     with ExitStack() as stack:
         try:
-            _replaceable(folder, inputs, overwrite)
+            _replaceable(folder, [*_REPORTS, *_possible_images(options)], inputs, overwrite)
             for each in reversed([folder, *folder.parents]):
                 if not each.exists():
                     each.mkdir(exist_ok=True)
@@ -37,25 +52,62 @@ def drafting(
             detail = f"Can't write to {folder}: {error.strerror}."
             raise FolderError("unwritable_folder", detail) from None
         yield draft
+        names = sorted((path.name for path in draft.iterdir()), key=lambda name: name == METRICS)
+        for name in names:  # The earlier results go next, and perhaps a service's copy of these.
+            _sync(draft / name)
         with _uninterrupted():
-            earlier = _replaceable(folder, inputs, overwrite)
-            for path in sorted(earlier, key=lambda path: path.name != METRICS):
+            for path in _replaceable(folder, names, inputs, overwrite):
                 path.unlink()
-            for path in sorted(draft.iterdir(), key=lambda path: path.name == METRICS):
-                path.replace(folder / path.name)
+            for name in names:
+                (draft / name).replace(folder / name)
+            with suppress(OSError):  # Not every file system can do it for a folder.
+                _sync(folder)
 
 
-def _replaceable(folder: Path, inputs: Sequence[Path], overwrite: bool) -> list[Path]:
-    """The results that are in the folder already. Refuses unless they may be replaced."""
-    earlier = sorted(path for path in folder.glob("*") if is_result(path.name))
-    for path in filter(Path.exists, earlier):
-        if any(map(path.samefile, inputs)):
+def _replaceable(
+    folder: Path, names: Iterable[str], inputs: Sequence[Path], overwrite: bool
+) -> list[Path]:
+    """The folder's earlier results, metrics first. Refuses unless `names` may take their place."""
+    earlier = [path for path in _listed(folder) if os.path.lexists(path) and not path.is_dir()]
+    wanted = {folder / name for name in names if name != RECEIPT}
+    others = sorted(filter(os.path.lexists, wanted.difference(earlier)))
+    for path in filter(Path.exists, [*earlier, *others]):
+        if any(map(path.samefile, filter(Path.exists, inputs))):
             detail = f"A result would replace the input {path}. Choose another folder."
             raise FolderError("results_exist", detail)
+    if others:
+        detail = f"{others[0]} is in the way, and is not on record as an earlier result."
+        raise FolderError("results_exist", f"{detail} Move it, or choose another folder.")
     if earlier and not overwrite:
         advice = "Choose another folder, or add --overwrite (in Python, overwrite=True)."
         raise FolderError("results_exist", f"{earlier[0]} exists. {advice}")
     return earlier
+
+
+def _listed(folder: Path) -> list[Path]:
+    """The files of the separation that the folder's metrics describe, if they are unmingle's."""
+    if not (folder / METRICS).is_file():
+        return []
+    try:
+        metrics = Metrics.model_validate_json((folder / METRICS).read_bytes())
+    except ValidationError:
+        return []
+    return [folder / name for name in (*_REPORTS, *map(metrics.file_name, metrics.sources))]
+
+
+def _possible_images(options: Options | None) -> list[str]:
+    if options is None:
+        return []
+    most = MAX_SOURCES if options.sources == "auto" else options.count
+    return [f"source_{n}.{ENCODINGS[options.format].suffix}" for n in range(1, most + 1)]
+
+
+def _sync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
 
 
 def _remove_if_empty(folder: Path) -> None:

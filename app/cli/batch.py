@@ -1,7 +1,8 @@
 """`unmingle separate --each`: many recordings, each into a folder of its own."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from os.path import realpath
 from pathlib import Path
@@ -21,7 +22,13 @@ from unmingle.options import Options
 from unmingle.progress import Progress
 from unmingle.results import is_result
 
-_HOPELESS = {"unreachable", "unauthorized", "unexpected_reply", "host_not_allowed"}
+_HOPELESS = {
+    "unreachable",
+    "unauthorized",
+    "unexpected_reply",
+    "host_not_allowed",
+    "user_not_allowed",
+}
 """After these the next recording would fare no better."""
 
 
@@ -58,14 +65,18 @@ def run(
     folders = [out / name for name in recordings.folder_names(found)]
     at_risk = [path for path in found if is_result(Path(realpath(path)).name) and path.exists()]
 
+    @contextmanager
+    def destination(folder: Path, receipt: Receipt) -> Iterator[Path]:
+        with drafting(folder, overwrite=overwrite, inputs=at_risk, options=options) as draft:
+            yield draft
+            receipt.write(draft)
+
     def attempt(recording: Path, folder: Path, progress: Progress) -> Outcome:
         check_readable([recording])
         receipt = Receipt(recording, options)
         if not overwrite and (metrics := receipt.results_in(folder)):
             return Outcome(recording, folder, "skipped", metrics)
-        with drafting(folder, overwrite=overwrite, inputs=at_risk) as draft:
-            metrics = separator([recording], [], draft, progress)
-            receipt.write(draft)
+        metrics = separator([recording], [], destination(folder, receipt), progress)
         report.warn(metrics, f"{recording}: ")
         return Outcome(recording, folder, "separated", metrics)
 

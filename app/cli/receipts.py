@@ -4,12 +4,10 @@ import hashlib
 import json
 from pathlib import Path
 
-from unmingle.folders import FolderError
+from unmingle.folders import RECEIPT, FolderError
 from unmingle.metrics import Metrics
 from unmingle.options import Options
 from unmingle.results import METRICS
-
-NAME = ".unmingle.json"
 
 
 class Receipt:
@@ -19,14 +17,14 @@ class Receipt:
         self._request = {"recording": _digest(recording), "options": options.model_dump()}
 
     def write(self, folder: Path) -> None:
-        (folder / NAME).write_text(self._text(folder))
+        (folder / RECEIPT).write_text(self._text(folder))
 
     def results_in(self, folder: Path) -> Metrics | None:
         """The metrics if this very work is done, or None if none is. Raises FolderError."""
         if not (folder / METRICS).exists():
             return None
         advice = "Choose another folder, or add --overwrite."
-        if not (folder / NAME).exists() or (folder / NAME).read_text() != self._text(folder):
+        if not (folder / RECEIPT).exists() or (folder / RECEIPT).read_text() != self._text(folder):
             detail = f"{folder} holds results of another recording or other options."
             raise FolderError("results_exist", f"{detail} {advice}")
         metrics = Metrics.model_validate_json((folder / METRICS).read_bytes())

@@ -60,11 +60,7 @@ def separate(
 
     inputs = [*files, *references]
     check_readable(inputs)
-    with (
-        drafting(out, overwrite=overwrite, inputs=inputs) as draft,
-        Bars() as bars,
-        bars.bar(files[0].name) as progress,
-        chosen as separator,
-    ):
-        metrics = separator(files, references, draft, progress)
+    destination = drafting(out, overwrite=overwrite, inputs=inputs, options=options)
+    with Bars() as bars, bars.bar(files[0].name) as progress, chosen as separator:
+        metrics = separator(files, references, destination, progress)
     report.print_result(metrics, out, references, as_json)

@@ -1,19 +1,23 @@
 """The two places where a recording can be separated: in this process, and at a service."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
 from typing import TypeAlias
 
 from app.cli.local_files import open_files
 from app.cli.terminal import say
 from unmingle.errors import InputError, UnmingleError
+from unmingle.folders import FolderError
 from unmingle.metrics import Metrics
 from unmingle.options import Options
 from unmingle.progress import Progress
 
-Separator: TypeAlias = Callable[[Sequence[Path], Sequence[Path], Path, Progress], Metrics]
-"""Takes the audio and the references, and writes the results into an empty folder."""
+Destination: TypeAlias = AbstractContextManager[Path]
+"""Gives an empty folder for the results, and puts them in place when its block ends."""
+
+Separator: TypeAlias = Callable[[Sequence[Path], Sequence[Path], Destination, Progress], Metrics]
+"""Takes the audio and the references."""
 
 
 @contextmanager
@@ -25,9 +29,9 @@ def here(options: Options) -> Iterator[Separator]:
     limits = Settings.from_environment().limits
 
     def separator(
-        audio: Sequence[Path], references: Sequence[Path], folder: Path, progress: Progress
+        audio: Sequence[Path], references: Sequence[Path], to: Destination, progress: Progress
     ) -> Metrics:
-        with ExitStack() as stack:
+        with to as folder, ExitStack() as stack:
             files = open_files(audio, stack), open_files(references, stack)
             return separate_files(*files, options, folder, limits=limits, progress=progress)
 
@@ -37,23 +41,27 @@ def here(options: Options) -> Iterator[Separator]:
 
 @contextmanager
 def at(url: str, retries: int, options: Options) -> Iterator[Separator]:
-    """A job is erased from the service, unless its results may still be fetched from there."""
+    """A job is erased once its results are in place, or when there will be none to fetch."""
     from unmingle.client.calls import Client
 
     def separator(
-        audio: Sequence[Path], references: Sequence[Path], folder: Path, progress: Progress
+        audio: Sequence[Path], references: Sequence[Path], to: Destination, progress: Progress
     ) -> Metrics:
-        fields = options.model_dump()
-        job = client.submit(audio, references=references, progress=progress, **fields)
+        fields, job = options.model_dump(), None
         try:
-            client.wait(job, progress=progress)
-            metrics = client.download(job, folder, progress=progress)
-        except KeyboardInterrupt:
-            client.retries = 0
-            erase(job.id)
+            with to as folder:
+                job = client.submit(audio, references=references, progress=progress, **fields)
+                client.wait(job, progress=progress)
+                metrics = client.download(job, folder, progress=progress)
+        except (KeyboardInterrupt, InputError) as error:
+            if isinstance(error, KeyboardInterrupt):
+                client.retries = 0
+            if job:
+                erase(job.id)
             raise
-        except InputError:
-            erase(job.id)
+        except (FolderError, OSError):
+            if job:
+                say(f"warning: Job {job.id} is still on the service. Download its results there.")
             raise
         erase(job.id)
         return metrics

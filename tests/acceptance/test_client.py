@@ -98,6 +98,33 @@ def test_a_service_that_is_not_there_ends_a_batch():
     assert [line.endswith("(unreachable)") for line in result.err.splitlines()] == [True]
 
 
+@pytest.mark.parametrize("flags", [[], ["--each"]])
+def test_a_job_stays_if_its_results_cannot_be_put_in_place(embedded, url, monkeypatch, flags):
+    folder, download = Path("out/talk" if flags else "out"), unmingle.Client.download
+
+    def download_and_obstruct(*args, **keywords):
+        (folder / "source_1.wav").write_text("mine")
+        return download(*args, **keywords)
+
+    monkeypatch.setattr(unmingle.Client, "download", download_and_obstruct)
+    before = ids(embedded)
+    result = run("separate", "talk.wav", *flags, "--sources", "2", "--out", "out", "--server", url)
+    (job_id,) = ids(embedded) - before
+    assert f"Job {job_id} is still on the service" in result.err
+    assert "results_exist" in result.err
+    assert contents(folder) == {"source_1.wav": b"mine"}
+    assert embedded.client.get(f"/v1/separations/{job_id}/archive").is_success
+
+
+def test_a_download_does_not_replace_what_was_sent(client):
+    client.download(client.wait(client.submit("talk.wav", sources=2)), "out")
+    before = contents("out")
+    job = client.submit("talk.wav", sources=2, references=["out/source_1.wav"])
+    with pytest.raises(unmingle.UnmingleError, match="the input"):
+        client.download(client.wait(job), "out", overwrite=True)
+    assert contents("out") == before
+
+
 def test_a_lost_reply_makes_no_second_job(embedded, gateway, client):
     before = ids(embedded)
     gateway.faults += ["lost", (502, {}, b"Bad Gateway"), "cut"]

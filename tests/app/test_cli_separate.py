@@ -71,6 +71,18 @@ def test_results_of_another_format_count_as_results():
     assert "source_2.flac" not in contents()
 
 
+@pytest.mark.parametrize("flags", ["", "--overwrite"])
+def test_a_scenes_true_images_stay_beside_the_results(flags):
+    Path("out").mkdir()
+    for n, image in enumerate(true_images(), 1):
+        soundfile.write(f"out/source_{n}.flac", image, RATE)
+    before = contents()
+    assert separate(f"mix.flac --sources 3 {flags}").exit_code == 0
+    refusal = separate(f"silence.wav --sources 3 --format flac {flags}").exception
+    assert "source_1.flac is in the way" in refusal.detail  # Found before the silence is.
+    assert before.items() < contents().items()
+
+
 def test_a_refused_run_leaves_no_folder_that_it_made():
     Path("mine").mkdir()
     assert separate("silence.wav --sources 2 --out mine/a/b").exception.code == "silent_input"

@@ -49,9 +49,12 @@ class Client:
             base_url=base,
             headers=_authorization(os.environ.get("UNMINGLE_API_KEY", "") if key is None else key),
             timeout=_TIMEOUT,
+            verify=httpx.create_ssl_context(),  # Heeds SSL_CERT_FILE, whatever the next line says.
             trust_env=base.host not in ("localhost", "127.0.0.1", "::1"),  # No proxy gets there.
         )
         self._address = str(base)
+        self._at_risk: set[Path] = set()
+        """The files that were sent and have a result's name, which no download may replace."""
 
     def __enter__(self) -> Self:
         return self
@@ -79,6 +82,8 @@ class Client:
         recordings = [audio] if isinstance(audio, str | os.PathLike) else audio
         parts = [("audio", Path(file)) for file in recordings]
         parts += [("references", Path(file)) for file in references]
+        resolved = (path.resolve() for _, path in parts)
+        self._at_risk.update(path for path in resolved if is_result(path.name))
         total, sent = sum(path.stat().st_size for _, path in parts) or 1, 0
         with ExitStack() as stack:
             files = []
@@ -133,7 +138,7 @@ class Client:
     ) -> Metrics:
         """Save all of a job's results into `folder`, or none, and return the metrics."""
         with (
-            drafting(Path(folder), overwrite=overwrite) as draft,
+            drafting(Path(folder), overwrite=overwrite, inputs=[*self._at_risk]) as draft,
             TemporaryFile(dir=draft) as archive,
         ):
             retried(lambda: self._fetch(job, archive, progress), self.retries, self._address)
