@@ -27,9 +27,12 @@ def stopping_cleanly() -> Iterator[None]:
     numbers = signal.SIGINT, signal.SIGTERM, signal.SIGHUP
     heeded = [number for number in numbers if signal.getsignal(number) is not signal.SIG_IGN]
     handlers = {number: signal.signal(number, _interrupt) for number in heeded}
+    report = sys.unraisablehook
+    sys.unraisablehook = lambda lost: None if _arrived else report(lost)  # See `check`.
     try:
         yield
     finally:
+        sys.unraisablehook = report
         for number, handler in handlers.items():
             signal.signal(number, signal.SIG_DFL if _arrived else handler)
         if _arrived:

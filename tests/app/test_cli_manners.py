@@ -139,3 +139,21 @@ def test_only_the_first_run_says_that_it_compiles(tmp_path):
     command = [sys.executable, "program.py"]
     said = [subprocess.check_output(command, env=env, text=True) for _ in range(2)]
     assert said == [NOTICE + "\n", ""]
+
+
+def test_ctrl_c_inside_a_callback_from_c_prints_no_traceback():
+    script = """
+import io, signal, soundfile
+from app.cli.interrupts import stopping_cleanly
+
+class Interrupted(io.BytesIO):
+    def readinto(self, buffer):
+        signal.raise_signal(signal.SIGINT)
+
+signal.signal(signal.SIGINT, signal.default_int_handler)
+with stopping_cleanly():
+    soundfile.info(Interrupted(bytes(100)))
+"""
+    ended = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert ended.stderr == "unmingle: Stopped. (interrupted)\n"
+    assert ended.returncode == -signal.SIGINT
