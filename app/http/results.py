@@ -5,9 +5,9 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Path, Request, Response
 from fastapi.responses import StreamingResponse
 
-from app.http.archive import zipped
+from app.http.archive import Entry, zipped
 from app.http.context import NamedJob, Service, download_seat
-from app.http.download import attachment, download, download_replies
+from app.http.download import attachment, chunks, download, download_replies
 from app.http.schemas import SEPARATIONS, images
 from app.http.seats import streamed
 from unmingle.errors import UnmingleError
@@ -58,11 +58,14 @@ def get_metrics(service: Service, job: SucceededJob) -> Response:
 def get_archive(service: Service, job: SucceededJob) -> Response:
     """Download a zip of the images, the metrics, the mixing model and who spoke when."""
     storage = service.backend.storage
-    keys = [job.result_key(name) for name in job.results if not is_preview(name)]
+
+    def entry(name: str) -> Entry:
+        key = job.result_key(name)
+        size = storage.size(key)
+        return Entry(name, size, chunks(storage, key, range(size)), job.created_at)
+
     # Sized before the reply starts, so that a missing file is a problem and not a broken 200.
-    sizes = {key: storage.size(key) for key in keys}
+    entries = [entry(name) for name in job.results if not is_preview(name)]
     return StreamingResponse(
-        streamed(zipped(storage, sizes, job.created_at)),
-        media_type="application/zip",
-        headers=attachment(f"{job.id}.zip"),
+        streamed(zipped(entries)), media_type="application/zip", headers=attachment(f"{job.id}.zip")
     )
