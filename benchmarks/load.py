@@ -1,18 +1,25 @@
-"""The API under load: its memory through a huge job, and its latency beside busy workers.
+"""The API under load: its memory through large transfers, and its latency beside busy workers.
 
     python -m benchmarks.load memory --gib 2
+    python -m benchmarks.load uploads
     python -m benchmarks.load polling
 
-Both drive a real embedded service, and read Linux's /proc.
+All drive a real embedded service, and read Linux's /proc.
 """
 
 import argparse
 import asyncio
 import os
 import re
-from contextlib import suppress
+from collections import Counter
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
+from http.client import HTTPConnection
+from io import BytesIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from threading import Barrier
 from time import perf_counter
 
 import httpx
@@ -31,6 +38,12 @@ TARGET_RATIO = 5
 def resident_mib(pid: int, field: str) -> float:
     status = Path(f"/proc/{pid}/status").read_text()
     return int(re.search(rf"{field}:\s*(\d+)", status)[1]) / 1024
+
+
+def reset_peak(pid: int) -> float:
+    """Have the peak start again from what the process holds now, and return that."""
+    Path(f"/proc/{pid}/clear_refs").write_text("5")
+    return resident_mib(pid, "VmRSS")
 
 
 def write_recording(path: Path, size: int) -> None:
@@ -56,8 +69,7 @@ def memory(folder: Path, gib: float) -> None:
     with Installation(folder) as service:
         client, pid = service.start("embedded").client, service.api.popen.pid
         client.timeout = 600
-        Path(f"/proc/{pid}/clear_refs").write_text("5")  # The peak starts again from here.
-        before = resident_mib(pid, "VmRSS")
+        before = reset_peak(pid)
         print(f"The API holds {before:.0f} MiB. It may grow by {TARGET_GROWTH_MIB} MiB.\n")
         print("| After | Moved | Growth of the peak |\n|---|---|---|")
 
@@ -75,6 +87,50 @@ def memory(folder: Path, gib: float) -> None:
             raise SystemExit(f"The job did not succeed: {job['error']}")
         report("The sources", sum(download(client, source["url"]) for source in job["sources"]))
         report("The archive", download(client, f"{url}/archive"))
+
+
+def send_together(url: httpx.URL, clients: int, form: bytes) -> Counter[int]:
+    """The statuses of the replies. No upload ends until all the others are about to."""
+    barrier = Barrier(clients)
+    headers = {"Content-Type": "multipart/form-data; boundary=edge", "Content-Length": len(form)}
+
+    def body() -> Iterator[memoryview]:
+        yield memoryview(form)[:-10]
+        barrier.wait(600)
+        yield memoryview(form)[-10:]
+
+    def send(_: int) -> int:
+        with closing(HTTPConnection(url.host, url.port, timeout=600)) as connection:
+            connection.request("POST", "/v1/separations", body(), headers)
+            return connection.getresponse().status
+
+    with ThreadPoolExecutor(clients) as pool:
+        return Counter(pool.map(send, range(clients)))
+
+
+def uploads(folder: Path, clients: int, files: int, kib: list[int], format: str) -> None:
+    """Each size meets a new service. Past 32 files, a form is refused once its headers are read."""
+    print(f"{clients} uploads of {files} files at once. It may grow by {TARGET_GROWTH_MIB} MiB.\n")
+    print("| Each file | Replies | The API held | Growth of the peak |\n" + "|---" * 4 + "|")
+    noise = np.random.default_rng(0).uniform(-1, 1, 512 * max(kib))
+    for size in kib:
+        soundfile.write(file := BytesIO(), noise[: 512 * size], 16000, format=format)
+        form = httpx.Request(
+            "POST",
+            "/",
+            files=[("audio", file.getvalue())] * files,
+            data={"sources": "2"},
+            headers={"Content-Type": "multipart/form-data; boundary=edge"},
+        )
+        limits = {"max_idle_seconds": 600, "max_memory_bytes": 2**40}
+        with TemporaryDirectory(dir=folder) as own, Installation(Path(own), **limits) as service:
+            client, pid = service.start("embedded").client, service.api.popen.pid
+            before = reset_peak(pid)
+            replies = send_together(client.base_url, clients, form.read())
+            growth = resident_mib(pid, "VmHWM") - before
+        statuses = ", ".join(f"{count} of {status}" for status, count in replies.items())
+        row = f"{len(file.getvalue()):,} bytes | {statuses} | {before:.0f} MiB | {growth:.1f} MiB"
+        print(f"| {row} |", flush=True)
 
 
 async def poll(url: httpx.URL, clients: int, seconds: float, pause: float) -> list[float]:
@@ -149,6 +205,14 @@ def main() -> None:
     row = rows.add_parser("memory", help="A huge upload and its downloads.")
     row.set_defaults(measure=memory)
     row.add_argument("--gib", type=float, default=2)
+    row = rows.add_parser("uploads", help="Many uploads of many small files, all at once.")
+    row.set_defaults(measure=uploads)
+    row.add_argument("--clients", type=int, default=64)
+    row.add_argument("--files", type=int, default=127)
+    row.add_argument(
+        "--kib", type=int, nargs="+", default=[1, 64, 1023, 1025], help="Sizes, as 16-bit WAV."
+    )
+    row.add_argument("--format", default="WAV", help="As soundfile names it, such as MP3.")
     row = rows.add_parser("polling", help="Polling beside idle and busy workers.")
     row.set_defaults(measure=polling)
     row.add_argument("--clients", type=int, default=100)

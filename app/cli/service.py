@@ -39,7 +39,8 @@ def serve(
 
             queue = BrokerQueue(str(settings.broker_url))
         stack.enter_context(sweeping(backend, queue))
-        _greet(host, listener.getsockname()[1], keys=settings.api_keys is not None)
+        port, prefix = listener.getsockname()[1], settings.path_prefix.rstrip("/")
+        _greet(host, port, prefix, keys=settings.api_keys is not None)
         serve_api(listener, backend, queue)
 
 
@@ -90,12 +91,12 @@ def _until_signaled() -> Iterator[ExitStack]:
         yield stack
 
 
-def _greet(host: str, port: int, *, keys: bool) -> None:
+def _greet(host: str, port: int, prefix: str, *, keys: bool) -> None:
     """Say where the service is: in words to a terminal, and otherwise in the log."""
     from unmingle.jobs.logs import log_fields
 
     host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
-    url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+    url = f"http://[{host}]:{port}{prefix}" if ":" in host else f"http://{host}:{port}{prefix}"
     example = files("unmingle") / "example" / "mixture.flac"
     headers = ["-H", "Prefer: wait=60", *(["-H", "Authorization: Bearer SECRET"] if keys else [])]
     form = ["-F", f"audio=@{example}", "-F", "sources=3"]

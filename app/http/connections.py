@@ -8,13 +8,19 @@ import asyncio
 import resource
 from contextlib import suppress
 
+import h11
 from uvicorn.protocols.http.h11_impl import H11Protocol
+
+from app.http.peers import Peer
 
 MAX_IDLE_CONNECTIONS = 1000
 
 
-def bounded_protocol(idle_seconds: float) -> type[asyncio.Protocol]:
-    """HTTP/1.1 as uvicorn speaks it, with deadlines. h11 itself caps the size of the headers."""
+def bounded_protocol(idle_seconds: float, keep_alive_seconds: float) -> type[asyncio.Protocol]:
+    """HTTP/1.1 as uvicorn speaks it, with deadlines. h11 itself caps the size of the headers.
+
+    Each request has its connection's `Peer` as `request.state.peer`.
+    """
     # Anyone can open these, key or no key, so the oldest makes way when there are too many.
     idle: dict[asyncio.Transport, asyncio.TimerHandle] = {}
 
@@ -24,19 +30,32 @@ def bounded_protocol(idle_seconds: float) -> type[asyncio.Protocol]:
 
     class Bounded(H11Protocol):
         _unread: asyncio.TimerHandle | None = None
+        _between_requests = False
 
         def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
             super().connection_made(transport)
-            self._await_request()
+            self.app_state = {**self.app_state, "peer": Peer(transport.get_extra_info("socket"))}
+            self._drop_in(idle_seconds)
 
-        def handle_events(self) -> None:
-            super().handle_events()
-            if self.cycle is not None and not self.cycle.response_complete:
-                forget(self.transport)
+        def data_received(self, data: bytes) -> None:
+            if self._between_requests:
+                self._between_requests = False
+                self._drop_in(idle_seconds)
+            super().data_received(data)
+            self._update_deadline()
 
         def on_response_complete(self) -> None:
-            self._await_request()
+            self._drop_in(idle_seconds)
             super().on_response_complete()
+            self._update_deadline()
+
+        def _update_deadline(self) -> None:
+            """Half a request leaves it as it is, so that trickling gains no time."""
+            if self.cycle is not None and not self.cycle.response_complete:
+                forget(self.transport)
+            elif self.conn.their_state is h11.IDLE and not self.conn.trailing_data[0]:
+                self._between_requests = True
+                self._drop_in(keep_alive_seconds)
 
         def pause_writing(self) -> None:
             super().pause_writing()
@@ -53,13 +72,13 @@ def bounded_protocol(idle_seconds: float) -> type[asyncio.Protocol]:
             if self._unread:
                 self._unread.cancel()
 
-        def _await_request(self) -> None:
+        def _drop_in(self, seconds: float) -> None:
             forget(self.transport)
             if len(idle) >= MAX_IDLE_CONNECTIONS:
                 oldest = next(iter(idle))
                 forget(oldest)
                 oldest.abort()
-            idle[self.transport] = self.loop.call_later(idle_seconds, self.transport.abort)
+            idle[self.transport] = self.loop.call_later(seconds, self.transport.abort)
 
     return Bounded
 

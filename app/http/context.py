@@ -9,11 +9,13 @@ from fastapi import Depends, Path, Request
 from app.http.guard import Caller
 from app.http.keys import Keyring
 from app.http.readiness import Readiness
+from app.http.schemas import Separation
 from app.http.seats import Seats
 from app.http.waiting import WaitingRoom
 from unmingle.jobs.backend import Backend
 from unmingle.jobs.queue import Queue
 from unmingle.jobs.record import Job
+from unmingle.jobs.sessions import SessionStore
 from unmingle.jobs.store import not_found
 
 
@@ -25,6 +27,9 @@ class Parts:
         self.backend = backend
         self.queue = queue
         self.keyring = Keyring.parse(settings.api_keys)
+        self.sessions = SessionStore(backend.engine)
+        self.prefix = settings.path_prefix.rstrip("/")
+        """What goes before every path in a reply."""
         self.waiting_room = WaitingRoom(backend.store)
         self.uploads = Seats("uploads", settings.max_uploads)
         self.downloads = Seats("downloads", settings.max_downloads)
@@ -36,6 +41,13 @@ class Parts:
                 "broker" if settings.broker_url else "workers": queue.check,
             }
         )
+
+    def shown(self, job: Job) -> Separation:
+        """A job as replies show it, with its present place in the queue."""
+        return Separation.of(job, self.backend.store.position(job), self.prefix)
+
+    def read(self, owner: str, job_id: str) -> Separation:
+        return self.shown(self.backend.store.get(owner, job_id))
 
 
 async def _parts(request: Request) -> Parts:

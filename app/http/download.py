@@ -45,8 +45,7 @@ def download(
     size = storage.size(key)
     etag = f'"{sha256((edition + key).encode()).hexdigest()[:32]}"'
     headers = {"ETag": etag, "Accept-Ranges": "bytes", "Cache-Control": "private, no-cache"}
-    known = request.headers.get("if-none-match", "")
-    if known == "*" or etag in known:
+    if is_cached(request, etag):
         return Response(status_code=304, headers=headers)
 
     span = None
@@ -64,6 +63,12 @@ def download(
     headers |= {"Content-Length": str(len(span)), **attachment(path.name, disposition)}
     body = () if request.method == "HEAD" else streamed(chunks(storage, key, span))
     return StreamingResponse(body, status, headers, _MEDIA_TYPES[path.suffix[1:]])
+
+
+def is_cached(request: Request, etag: str) -> bool:
+    """Whether If-None-Match lists the tag, even as a weak one, which a proxy's gzip makes it."""
+    known = request.headers.get("if-none-match", "")
+    return known == "*" or etag in known
 
 
 def requested_span(header: str, size: int) -> range | None:

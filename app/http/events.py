@@ -9,7 +9,8 @@ from fastapi.responses import StreamingResponse
 from fastapi.sse import format_sse_event
 from sqlalchemy.exc import SQLAlchemyError
 
-from app.http.context import JobId, Owner, Parts, Service, watcher_seat
+from app.http.context import Asking, JobId, Parts, Service, watcher_seat
+from app.http.guard import Caller
 from app.http.problems import describe
 from app.http.schemas import SEPARATIONS, Separation
 from unmingle.errors import UnmingleError
@@ -30,22 +31,22 @@ STREAM_SECONDS = 300
     response_class=Response,
     responses={200: {"description": "Events", "content": {MEDIA_TYPE: {}}}},
 )
-def get_events(service: Service, owner: Owner, job_id: JobId) -> Response:
+def get_events(service: Service, caller: Asking, job_id: JobId) -> Response:
     """Send the job as it is, then whenever it changes, until it ends."""
     # Read before the reply starts, so that a refusal has its own status.
-    first = Separation.read(service.backend.store, owner, job_id)
+    first = service.read(caller.owner, job_id)
     unbuffered = {"X-Accel-Buffering": "no"}
-    return StreamingResponse(_events(service, owner, first), 200, unbuffered, MEDIA_TYPE)
+    return StreamingResponse(_events(service, caller, first), 200, unbuffered, MEDIA_TYPE)
 
 
-async def _events(service: Parts, owner: str, shown: Separation) -> AsyncIterator[bytes]:
-    store, room = service.backend.store, service.waiting_room
+async def _events(service: Parts, caller: Caller, shown: Separation) -> AsyncIterator[bytes]:
+    room = service.waiting_room
     began = spoke = time.monotonic()
     yield format_sse_event(data_str=shown.model_dump_json())
     while shown.status in UNFINISHED and not room.closed:
         await room.wait(shown.id, REFRESH_SECONDS)
         try:
-            current = await run_in_threadpool(Separation.read, store, owner, shown.id)
+            current = await run_in_threadpool(_read_again, service, caller, shown.id)
         except (UnmingleError, SQLAlchemyError) as error:
             yield format_sse_event(event="problem", data_str=describe(error).model_dump_json())
             return
@@ -58,3 +59,9 @@ async def _events(service: Parts, owner: str, shown: Separation) -> AsyncIterato
             yield format_sse_event(comment="waiting")
         if now - began > STREAM_SECONDS:
             return
+
+
+def _read_again(service: Parts, caller: Caller, job_id: str) -> Separation:
+    if caller.token and not service.sessions.is_open(caller.token):
+        raise UnmingleError("unauthorized", "The session has ended. Sign in again.")
+    return service.read(caller.owner, job_id)

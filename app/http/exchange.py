@@ -65,5 +65,5 @@ class Exchange:
 
 
 def _job_in(path: str) -> dict[str, str]:
-    match = re.match(rf"{SEPARATIONS}/(?P<job_id>[0-9a-f]{{32}})", path)
+    match = re.search(rf"{SEPARATIONS}/(?P<job_id>[0-9a-f]{{32}})", path)
     return match.groupdict() if match else {}

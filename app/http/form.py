@@ -5,6 +5,7 @@ is read, and so that the fields derive from `Options`.
 """
 
 import asyncio
+import tempfile
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -12,19 +13,14 @@ from dataclasses import dataclass
 from typing import Any, get_args
 
 from fastapi import Request
-from python_multipart.multipart import parse_options_header
-from starlette.datastructures import FormData
-from starlette.types import Message
 
+from app.http.multipart import Form, boundary_of, parse_form
 from unmingle.audio.files import AudioFile
 from unmingle.errors import InputError, UnmingleError
+from unmingle.jobs.backend import Backend
 from unmingle.jobs.record import Role
 from unmingle.jobs.settings import ServiceLimits
 from unmingle.options import Options
-
-# These bound the memory of a request: a file holds up to 1 MiB there before it goes to disk.
-_PART_LIMITS = {"max_files": 128, "max_fields": 64, "max_part_size": 4096}
-_TAIL_BYTES = 4096
 
 
 @dataclass(frozen=True)
@@ -35,15 +31,13 @@ class Submission:
 
 
 @asynccontextmanager
-async def read_submission(request: Request, limits: ServiceLimits) -> AsyncIterator[Submission]:
-    """Spool the files to nameless temporary files, which vanish however the request ends."""
-    media_type, parameters = parse_options_header(request.headers.get("content-type"))
-    if media_type != b"multipart/form-data":
-        raise UnmingleError(
-            "not_multipart", "Send a multipart form, as `curl -F audio=@FILE -F sources=3` does."
-        )
-    body = _Body(request, limits, parameters.get(b"boundary", b""))
-    async with Request(request.scope, body.receive).form(**_PART_LIMITS) as form:
+async def read_submission(request: Request, backend: Backend) -> AsyncIterator[Submission]:
+    """Spool the files to one nameless temporary file, which vanishes however the request ends."""
+    boundary = boundary_of(request.headers.get("content-type"))
+    _check_size(int(request.headers.get("content-length", 0)), backend.settings)
+    # The system's temporary folder is often small, or memory.
+    with tempfile.TemporaryFile(dir=backend.scratch_dir) as spool:
+        form = await parse_form(_body(request, backend.settings), boundary, spool)
         audio, references = _files(form, "audio"), _files(form, "references")
         options = _options(form)
         if not audio:
@@ -77,65 +71,54 @@ def request_body() -> dict[str, Any]:
     return {"required": True, "content": {"multipart/form-data": {"schema": schema}}}
 
 
-class _Body:
-    """A request's body, refused as soon as it declares or sends too much, or comes too slowly."""
+async def _body(request: Request, limits: ServiceLimits) -> AsyncIterator[bytes]:
+    """A request's body, refused as soon as it is too much, or comes too slowly.
 
-    def __init__(self, request: Request, limits: ServiceLimits, boundary: bytes) -> None:
-        self._request = request
-        self._limits = limits
-        self._received = 0
-        self._patience = limits.max_idle_seconds
-        self._ending = b"--" + boundary + b"--"
-        self._tail = b""
-        self._check_size(int(request.headers.get("content-length", 0)))
-
-    async def receive(self) -> Message:
-        """Waiting uses up patience. Bytes earn it back, but never more than there was at first."""
-        limits, began = self._limits, time.monotonic()
+    Waiting uses up patience. Bytes earn it back, but never more than there was at first.
+    """
+    chunks, received, patience = request.stream(), 0, limits.max_idle_seconds
+    while True:
+        began = time.monotonic()
         try:
-            async with asyncio.timeout(self._patience):
-                message = await self._request.receive()
+            async with asyncio.timeout(patience):
+                chunk = await anext(chunks, None)
         except TimeoutError:
             raise UnmingleError(
                 "upload_too_slow",
                 f"The upload stalled, or fell below {limits.min_upload_rate:,} bytes a second. "
                 "Send it again.",
             ) from None
-        chunk = message.get("body", b"")
+        if chunk is None:
+            return
         earned = len(chunk) / limits.min_upload_rate - (time.monotonic() - began)
-        self._patience = min(self._patience + earned, limits.max_idle_seconds)
-        self._received += len(chunk)
-        self._check_size(self._received)
-        self._tail = (self._tail + chunk[-_TAIL_BYTES:])[-_TAIL_BYTES:]
-        # The parser would drop a last part that has no end, and say nothing.
-        if not message.get("more_body") and self._ending not in self._tail:
-            raise UnmingleError("malformed_request", "The form is cut short. Send it again.")
-        return message
-
-    def _check_size(self, size: int) -> None:
-        if size > (limit := self._limits.max_request_bytes):
-            raise UnmingleError(
-                "request_too_large",
-                f"A request may have at most {limit:,} bytes. Send FLAC, or a shorter recording.",
-            )
+        patience = min(patience + earned, limits.max_idle_seconds)
+        received += len(chunk)
+        _check_size(received, limits)
+        yield chunk
 
 
-def _files(form: FormData, role: Role) -> list[AudioFile]:
-    files = []
-    for part in form.getlist(role):
-        if isinstance(part, str):
-            if part:
-                raise InputError("not_a_file", f"{role} must be a file, as in -F {role}=@FILE.")
-        elif part.filename or part.size:  # Browsers send an empty part for an unused file input.
-            part.file.seek(0)
-            files.append(AudioFile(part.filename or role, part.file))
-    return files
+def _check_size(size: int, limits: ServiceLimits) -> None:
+    if size > (limit := limits.max_request_bytes):
+        raise UnmingleError(
+            "request_too_large",
+            f"A request may have at most {limit:,} bytes. Send FLAC, or a shorter recording.",
+        )
 
 
-def _options(form: FormData) -> Options:
-    names = [name for name in form if name not in get_args(Role)]
-    for name in names:
-        if len(form.getlist(name)) > 1:
+def _files(form: Form, role: Role) -> list[AudioFile]:
+    parts = form.get(role, [])
+    if any(part and isinstance(part, str) for part in parts):
+        raise InputError("not_a_file", f"{role} must be a file, as in -F {role}=@FILE.")
+    return [part for part in parts if isinstance(part, AudioFile)]
+
+
+def _options(form: Form) -> Options:
+    given = {}
+    for name, (value, *repeats) in form.items():
+        if name in get_args(Role):
+            continue
+        if repeats:
             raise InputError("invalid_option", f"{name}: Send it only once")
-    blank = {name for name in Options.model_fields if form.get(name) == ""}
-    return Options.parse({name: form[name] for name in names if name not in blank})
+        if value or name not in Options.model_fields:
+            given[name] = value
+    return Options.parse(given)

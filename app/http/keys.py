@@ -6,7 +6,6 @@ Only a key's SHA-256 is kept. Keys are long and random, so a slow hash would add
 import hmac
 import re
 import secrets
-import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from hashlib import sha256
@@ -36,10 +35,13 @@ class Key:
     owner: str
     digest: bytes = field(repr=False)
 
-    def session(self, expires: int) -> str:
-        """A token that any process with this key can check, and that doesn't reveal the key."""
-        mac = hmac.digest(self.digest, f"session:{self.owner}:{expires}".encode(), "sha256")
-        return f"{expires}.{mac.hex()}"
+    def new_token(self) -> str:
+        """A session's token. Any process with this key can check it, and it reveals no key."""
+        return self.signed(secrets.token_hex(16))
+
+    def signed(self, nonce: str) -> str:
+        mac = hmac.digest(self.digest, f"session:{self.owner}:{nonce}".encode(), "sha256")
+        return f"{nonce}.{mac.hex()}"
 
 
 @dataclass(frozen=True)
@@ -72,12 +74,10 @@ class Keyring:
     def by_secret(self, secret: str) -> Key | None:
         return self._matching(_digest(secret), lambda key: key.digest)
 
-    def by_session(self, token: str) -> Key | None:
-        """The key that signed a token, unless the token has expired or the key is withdrawn."""
-        match = re.fullmatch(r"([0-9]{1,12})\.[0-9a-f]+", token)
-        if match is None or (expires := int(match[1])) <= time.time():
-            return None
-        return self._matching(token.encode(), lambda key: key.session(expires).encode())
+    def by_token(self, token: str) -> Key | None:
+        """The key that signed a token, unless it is withdrawn. The session may have ended."""
+        nonce = token.partition(".")[0]
+        return self._matching(token.encode(), lambda key: key.signed(nonce).encode())
 
     def _matching(self, given: bytes, expected: Callable[[Key], bytes]) -> Key | None:
         """Compares with every key, each in constant time, so that timing tells nothing."""

@@ -5,6 +5,9 @@ from pathlib import Path
 
 from fastapi import APIRouter, Request, Response
 
+from app.http.download import is_cached
+from app.http.proxies import with_prefix
+
 _FOLDER = Path(__file__).parents[1] / "page"
 
 _MEDIA_TYPES = {
@@ -42,12 +45,14 @@ router = APIRouter(include_in_schema=False)
 def get_file(request: Request) -> Response:
     file = FILES[request.scope["path"]]
     content = file.read_bytes()
+    if file.suffix == ".html":
+        content = with_prefix(content, request.app.state.parts.prefix)
     headers = {
         "Cache-Control": "no-cache",
         "Content-Security-Policy": POLICY,
         "ETag": f'"{sha256(content + POLICY.encode()).hexdigest()}"',
     }
-    if request.headers.get("if-none-match") == headers["ETag"]:
+    if is_cached(request, headers["ETag"]):
         return Response(status_code=304, headers=headers)
     return Response(content, media_type=_MEDIA_TYPES[file.suffix], headers=headers)
 

@@ -43,7 +43,7 @@ def get_previews(service: Service, job: SucceededJob) -> Previews:
     """List the mixture and each source with its waveform. The size doesn't grow with the job's."""
     with service.backend.storage.open(job.result_key(OUTLINE)) as stream:
         outline = Outline.model_validate_json(stream.read())
-    base = f"{SEPARATIONS}/{job.id}/previews"
+    base = f"{service.prefix}{SEPARATIONS}/{job.id}/previews"
     tracks = [
         TrackPreview(
             name=name,

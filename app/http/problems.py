@@ -25,6 +25,7 @@ STATUSES = {
     "host_not_allowed": 400,
     "unauthorized": 401,
     "cross_origin_write": 403,
+    "user_not_allowed": 403,
     "not_found": 404,
     "job_not_found": 404,
     "source_not_found": 404,
@@ -86,16 +87,17 @@ def install(app: FastAPI) -> None:
     """Answer every foreseen exception with a problem. `Exchange` answers the rest."""
     expected = UnmingleError, HTTPException, RequestValidationError, ClientDisconnect
     for kind in (*expected, SQLAlchemyError, OSError):
-        app.add_exception_handler(kind, _answer)
+        app.add_exception_handler(kind, answer)
 
 
-async def _answer(request: Request, error: Exception) -> JSONResponse:
+async def answer(request: Request, error: Exception) -> JSONResponse:
     if isinstance(error, SQLAlchemyError | OSError):
         logger.error("A part failed: %s", error)
-    return describe(error).response(error.headers if isinstance(error, HTTPException) else None)
+    problem = describe(error, docs=f"{request.app.state.parts.prefix}/docs")
+    return problem.response(error.headers if isinstance(error, HTTPException) else None)
 
 
-def describe(error: Exception) -> Problem:
+def describe(error: Exception, docs: str = "/docs") -> Problem:
     match error:
         case UnmingleError(code=code, detail=detail):
             return Problem.of(code, detail, caused_by_input=isinstance(error, InputError))
@@ -103,9 +105,9 @@ def describe(error: Exception) -> Problem:
             faults = (f"{each['loc'][-1]}: {each['msg']}" for each in error.errors())
             return Problem.of("invalid_parameter", "; ".join(faults))
         case HTTPException(status_code=404):
-            return Problem.of("not_found", "There is nothing at this address. See /docs.")
+            return Problem.of("not_found", f"There is nothing at this address. See {docs}.")
         case HTTPException(status_code=405):
-            return Problem.of("method_not_allowed", "This address has no such method. See /docs.")
+            return Problem.of("method_not_allowed", f"This address has no such method. See {docs}.")
         case HTTPException(detail=detail):
             return Problem.of("malformed_request", detail)
         case ClientDisconnect():

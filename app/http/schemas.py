@@ -11,7 +11,6 @@ from unmingle.audio.decoding import FORMATS
 from unmingle.errors import Notice
 from unmingle.jobs.record import Job, Status
 from unmingle.jobs.settings import ServiceLimits
-from unmingle.jobs.store import JobStore
 from unmingle.metrics import InputFacts
 from unmingle.options import BEST, METHODS, Options
 
@@ -59,12 +58,7 @@ class Separation(BaseModel):
     finished_at: datetime | None = Field(description="When it reached a final status.")
 
     @classmethod
-    def read(cls, store: JobStore, owner: str, job_id: str) -> Self:
-        job = store.get(owner, job_id)
-        return cls.of(job, store.position(job))
-
-    @classmethod
-    def of(cls, job: Job, position: int | None) -> Self:
+    def of(cls, job: Job, position: int | None, prefix: str) -> Self:
         stage, left = (
             (job.stage, job.seconds_left) if job.status is Status.RUNNING else (None, None)
         )
@@ -80,7 +74,7 @@ class Separation(BaseModel):
             options=job.options,
             warnings=job.warnings,
             sources=[
-                Source(index=index, url=f"{SEPARATIONS}/{job.id}/sources/{index}")
+                Source(index=index, url=f"{prefix}{SEPARATIONS}/{job.id}/sources/{index}")
                 for index in sorted(images(job))
             ],
             error=Problem.of(**job.error.model_dump()) if job.error else None,

@@ -53,16 +53,16 @@ async def create_separation(
     backend = service.backend
     with service.uploads.taken(owner):
         await run_in_threadpool(intake.check_room, backend, owner, idempotency_key)
-        async with read_submission(request, backend.settings) as form:
+        async with read_submission(request, backend) as form:
             upload = form.audio, form.references, form.options
             job = await in_own_thread(
                 partial(intake.accept, backend, service.queue, owner, *upload, idempotency_key)
             )
-    response.headers["Location"] = f"{SEPARATIONS}/{job.id}"
+    response.headers["Location"] = f"{service.prefix}{SEPARATIONS}/{job.id}"
     # The job is safe now, so no refusal to wait and no outage may make its sender doubt that.
-    shown = Separation.of(job, None)
+    shown = Separation.of(job, None, service.prefix)
     with suppress(UnmingleError, SQLAlchemyError):
-        shown = Separation.of(job, await run_in_threadpool(backend.store.position, job))
+        shown = await run_in_threadpool(service.shown, job)
         shown = await _after_waiting(request, service, owner, shown, prefer)
     return shown
 
@@ -79,10 +79,9 @@ def list_separations(
 ) -> SeparationList:
     """List jobs, newest first."""
     before = int(cursor) if cursor else None
-    store = service.backend.store
-    jobs = store.newest(owner, limit + 1, status=status, before=before)
+    jobs = service.backend.store.newest(owner, limit + 1, status=status, before=before)
     return SeparationList(
-        items=[Separation.of(job, store.position(job)) for job in jobs[:limit]],
+        items=[service.shown(job) for job in jobs[:limit]],
         next_cursor=str(jobs[limit - 1].number) if len(jobs) > limit else None,
     )
 
@@ -92,14 +91,14 @@ async def get_separation(
     request: Request, service: Service, owner: Owner, job_id: JobId, prefer: Prefer = ""
 ) -> Separation:
     """Show a job."""
-    shown = await run_in_threadpool(Separation.read, service.backend.store, owner, job_id)
+    shown = await run_in_threadpool(service.read, owner, job_id)
     return await _after_waiting(request, service, owner, shown, prefer)
 
 
 @router.post("/{id}/cancel", response_description="The job")
 def cancel_separation(service: Service, owner: Owner, job_id: JobId) -> Separation:
     """Stop a job. One that has ended stays as it is, so this is safe to repeat."""
-    return Separation.of(service.backend.store.cancel(owner, job_id), None)
+    return service.shown(service.backend.store.cancel(owner, job_id))
 
 
 @router.delete("/{id}", status_code=204, response_description="It is erased")
@@ -115,4 +114,4 @@ async def _after_waiting(
         return shown
     with service.watchers.taken(owner):
         await service.waiting_room.hold(request, shown.id, seconds)
-    return await run_in_threadpool(Separation.read, service.backend.store, owner, shown.id)
+    return await run_in_threadpool(service.read, owner, shown.id)

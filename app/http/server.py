@@ -1,7 +1,7 @@
 """Putting the API together and serving it."""
 
+import math
 import socket
-import tempfile
 from importlib.metadata import version
 
 import uvicorn
@@ -24,6 +24,8 @@ from app.http.deadline import Deadline
 from app.http.exchange import Exchange
 from app.http.guard import Guard, is_loopback
 from app.http.keys import HOW_TO_MAKE, Keyring
+from app.http.peers import working_lookup
+from app.http.proxies import Normalise
 from app.http.reference import openapi, viewer
 from unmingle.errors import UnmingleError
 from unmingle.jobs.backend import Backend
@@ -43,14 +45,16 @@ def create_app(parts: Parts) -> FastAPI:
         version=version("unmingle"),
         responses=problems.DOCUMENTED,
         generate_unique_id_function=lambda route: route.name,
+        servers=[{"url": parts.prefix}] if parts.prefix else None,
         docs_url=None,
         redoc_url=None,
         redirect_slashes=False,  # curl would follow no redirect, and print nothing.
     )
     app.state.parts = parts
+    app.add_middleware(Guard, parts.keyring, parts.sessions)
     app.add_middleware(Deadline)
-    app.add_middleware(Guard, parts.keyring)
-    app.add_middleware(Exchange)  # The last is the outermost.
+    app.add_middleware(Exchange)
+    app.add_middleware(Normalise, parts.prefix)  # The last is the outermost.
     problems.install(app)
     for routes in (separations, events, results, previews, example, session, status, viewer, page):
         app.include_router(routes.router)
@@ -59,12 +63,9 @@ def create_app(parts: Parts) -> FastAPI:
 
 
 def listen(host: str, port: int, settings: Settings) -> socket.socket:
-    """Take the address, unless that would open a service without keys to a network."""
-    if not (Keyring.parse(settings.api_keys) or is_loopback(host)):
-        raise UnmingleError(
-            "address_not_allowed",
-            f"Without keys the service listens on loopback only, not on {host}. {HOW_TO_MAKE}",
-        )
+    """Take the address, unless that would open a service without keys to anyone else."""
+    if not Keyring.parse(settings.api_keys):
+        _check_private(host)
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
         listener = socket.create_server((host, port), family=family)
@@ -76,12 +77,27 @@ def listen(host: str, port: int, settings: Settings) -> socket.socket:
     return listener
 
 
+def _check_private(host: str) -> None:
+    if not is_loopback(host):
+        raise UnmingleError(
+            "address_not_allowed",
+            f"Without keys the service listens on loopback only, not on {host}. {HOW_TO_MAKE}",
+        )
+    if working_lookup() is None:
+        raise UnmingleError(
+            "keys_required",
+            f"This system doesn't tell which user a connection comes from. {HOW_TO_MAKE}",
+        )
+
+
 class Server(uvicorn.Server):
     def __init__(self, parts: Parts) -> None:
         self._parts = parts
+        settings = parts.backend.settings
         config = uvicorn.Config(
             create_app(parts),
-            http=bounded_protocol(parts.backend.settings.max_idle_seconds),
+            http=bounded_protocol(settings.max_idle_seconds, settings.keep_alive_seconds),
+            timeout_keep_alive=math.ceil(settings.keep_alive_seconds),
             ws="none",
             lifespan="off",
             log_config=None,
@@ -98,7 +114,5 @@ class Server(uvicorn.Server):
 
 def serve_api(listener: socket.socket, backend: Backend, queue: Queue) -> None:
     """Answer requests until SIGINT or SIGTERM, which is raised again afterwards."""
-    # Starlette spools uploads here. The system's temporary folder is often small, or memory.
-    tempfile.tempdir = str(backend.scratch_dir)
     allow_open_files()
     Server(Parts(backend, queue)).run([listener])

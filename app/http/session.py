@@ -1,12 +1,11 @@
 """Signing in: a key is exchanged for a cookie, so that audio elements and links need no key."""
 
-import time
 from typing import Any
 
 from fastapi import APIRouter, Request, Response
 
-from app.http.context import Asking, Service
-from app.http.guard import COOKIE, SESSION
+from app.http.context import Asking, Parts, Service
+from app.http.guard import COOKIE, SESSION, signed_tokens
 from app.http.keys import SESSION_SECONDS
 from app.http.schemas import Session
 from unmingle.errors import UnmingleError
@@ -21,25 +20,31 @@ async def get_session(service: Service, caller: Asking) -> Session:
 
 
 @router.post("", response_description="Who has signed in")
-async def sign_in(
-    request: Request, response: Response, service: Service, caller: Asking
-) -> Session:
+def sign_in(request: Request, response: Response, service: Service, caller: Asking) -> Session:
     """Exchange the key in `Authorization` for a cookie. A service without keys sets none."""
     if caller.key is not None:
-        token = caller.key.session(int(time.time()) + SESSION_SECONDS)
-        response.set_cookie(COOKIE, token, SESSION_SECONDS, **_attributes(request))
+        _end_session(request, service)  # With its cookie replaced, nobody could sign out of it.
+        token = caller.key.new_token()
+        service.sessions.open(token, SESSION_SECONDS)
+        response.set_cookie(COOKIE, token, SESSION_SECONDS, **_attributes(request, service))
     elif service.keyring:  # Or a cookie could renew itself for ever.
         raise UnmingleError("unauthorized", "Sign in with `Authorization: Bearer SECRET`.")
-    return await get_session(service, caller)
+    return Session(owner=caller.owner, keys=bool(service.keyring))
 
 
-@router.delete("", status_code=204, response_description="The cookie is gone")
-async def sign_out(request: Request, response: Response) -> None:
-    """Have the browser forget its cookie."""
-    response.delete_cookie(COOKIE, **_attributes(request))
+@router.delete("", status_code=204, response_description="The session has ended")
+def sign_out(request: Request, response: Response, service: Service) -> None:
+    """End the cookie's session, for every copy of the cookie, and have the browser forget it."""
+    _end_session(request, service)
+    response.delete_cookie(COOKIE, **_attributes(request, service))
 
 
-def _attributes(request: Request) -> dict[str, Any]:
+def _end_session(request: Request, service: Parts) -> None:
+    for token in signed_tokens(request, service.keyring):
+        service.sessions.end(token)
+
+
+def _attributes(request: Request, service: Parts) -> dict[str, Any]:
     # Behind a proxy that ends TLS, the page's origin is what shows that the browser uses it.
     secure = request.scope["scheme"] == "https" or request.headers.get("origin", "")[:6] == "https:"
-    return {"httponly": True, "samesite": "strict", "secure": secure}
+    return {"httponly": True, "samesite": "strict", "secure": secure, "path": service.prefix or "/"}

@@ -1,6 +1,8 @@
 // The public HTTP API. No other module makes a request.
 
-const JOBS = "/v1/separations";
+const API = new URL("../v1", import.meta.url).pathname; // The service may have a path prefix.
+const JOBS = `${API}/separations`;
+const SESSION = `${API}/session`;
 const RECONNECT_MS = 1500;
 
 /** A refusal, with the service's stable `code` and its `detail`. */
@@ -37,9 +39,9 @@ async function request(url, options) {
 
 const json = async (url, options) => (await request(url, options)).json().catch(unreachable);
 
-export const session = () => json("/v1/session");
-export const signOut = () => request("/v1/session", { method: "DELETE" });
-export const capabilities = () => json("/v1/capabilities");
+export const session = () => json(SESSION);
+export const signOut = () => request(SESSION, { method: "DELETE" });
+export const capabilities = () => json(`${API}/capabilities`);
 export const jobs = (cursor) => json(`${JOBS}?limit=10${cursor ? `&cursor=${cursor}` : ""}`);
 export const job = (id) => json(`${JOBS}/${id}`);
 export const metrics = (id) => json(`${JOBS}/${id}/metrics`);
@@ -60,7 +62,7 @@ export async function bytes(url, start, stop, signal) {
 export async function signIn(key) {
   if (!/^[!-~]+$/.test(key)) return false; // No header could hold it.
   const options = { method: "POST", headers: { Authorization: `Bearer ${key}` } };
-  const reply = await fetch("/v1/session", options).catch(unreachable);
+  const reply = await fetch(SESSION, options).catch(unreachable);
   return reply.ok || (reply.status === 401 ? false : unreachable());
 }
 
@@ -68,8 +70,8 @@ export async function signIn(key) {
 export async function exampleForm() {
   const file = async (url, name) => new File([await (await request(url)).blob()], name);
   const [audio, ...references] = await Promise.all([
-    file("/v1/example", "example.flac"),
-    ...[1, 2, 3].map((n) => file(`/v1/example/sources/${n}`, `voice_${n}.flac`)),
+    file(`${API}/example`, "example.flac"),
+    ...[1, 2, 3].map((n) => file(`${API}/example/sources/${n}`, `voice_${n}.flac`)),
   ]);
   const form = new FormData();
   form.append("audio", audio);

@@ -41,6 +41,7 @@ const CODES = {
   unreachable: ["The service doesn't answer", "Check that it is running and that you are online."],
   unsupported_rate: ["This sample rate isn't supported", "Export it at 48 kHz, and send that."],
   upload_too_slow: ["The upload stalled", "Try again on a steadier connection."],
+  user_not_allowed: ["This service belongs to another user"],
   wrong_key: ["That key isn't accepted", "Copy it again in full, or ask for a new one."],
 
   channel_dropout: ["A microphone was off for a while", "Voices may stay mixed at that time."],

@@ -1,1 +1,2 @@
-SwaggerUIBundle({ url: "/openapi.json", dom_id: "#reference", deepLinking: true, validatorUrl: null });
+const url = new URL("../openapi.json", document.currentScript.src).pathname;
+SwaggerUIBundle({ url, dom_id: "#reference", deepLinking: true, validatorUrl: null });

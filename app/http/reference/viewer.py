@@ -4,7 +4,9 @@ from pathlib import Path
 
 import fastapi_offline
 from fastapi import APIRouter, Request, Response
-from fastapi.responses import FileResponse
+from fastapi.responses import FileResponse, HTMLResponse
+
+from app.http.proxies import with_prefix
 
 _OURS = Path(__file__).parent
 _SWAGGER = Path(fastapi_offline.__file__).with_name("static")
@@ -23,8 +25,12 @@ _POLICY = (
 )
 
 
-async def get_reference(request: Request) -> Response:
-    return FileResponse(FILES[request.scope["path"]], headers={"Content-Security-Policy": _POLICY})
+def get_reference(request: Request) -> Response:
+    file, headers = FILES[request.scope["path"]], {"Content-Security-Policy": _POLICY}
+    if file.suffix != ".html":
+        return FileResponse(file, headers=headers)
+    html = with_prefix(file.read_bytes(), request.app.state.parts.prefix)
+    return HTMLResponse(html, headers=headers)
 
 
 router = APIRouter(include_in_schema=False)

@@ -17,10 +17,10 @@ def serve():
     """Serves a backend on a thread, with no workers, and returns a client."""
     with ExitStack() as stack:
 
-        def start(backend):
+        def start(backend, host="127.0.0.1"):
             server = Server(Parts(backend, CountingQueue()))
-            listener = stack.enter_context(listen("127.0.0.1", 0, backend.settings))
-            url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+            listener = stack.enter_context(listen(host, 0, backend.settings))
+            url = httpx.URL(scheme="http", host=host, port=listener.getsockname()[1])
             thread = threading.Thread(target=server.run, args=[[listener]])
             thread.start()
             stack.callback(thread.join)

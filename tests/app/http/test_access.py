@@ -1,18 +1,22 @@
 import json
 import logging
 import threading
-import time
 
 import pytest
 from pydantic import SecretStr
+from sqlalchemy.exc import OperationalError
 
+from app.http import deadline, session
 from app.http.guard import COOKIE, PUBLIC
-from app.http.keys import Keyring, new_key
+from app.http.keys import new_key
 from app.http.server import listen
 from tests.app.http.clients import connect, limited, problem, status_of, upload_head
 from tests.jobs.samples import post, speech
 from unmingle.errors import UnmingleError
+from unmingle.jobs.backend import open_backend
 from unmingle.jobs.logs import JsonFormatter
+from unmingle.jobs.sessions import SessionStore
+from unmingle.jobs.tables import sessions
 from worker.attempt import run_next
 
 ANN, ANN_NEXT, BOB = (new_key(owner) for owner in ("ann", "ann", "bob"))
@@ -118,12 +122,77 @@ def test_a_cookie_works_in_any_process_that_still_has_its_key(client, backend, s
         assert reply.status_code == status
 
 
-def test_a_session_expires_and_cannot_be_lengthened():
-    keyring, now = Keyring.parse(SecretStr(ANN)), int(time.time())
-    (key,) = keyring.keys
-    assert keyring.by_session(key.session(now + 60)) == key
-    assert keyring.by_session(key.session(now - 1)) is None
-    assert keyring.by_session(key.session(now - 1).replace(str(now - 1), str(now + 60))) is None
+def sign_in(client, entry=ANN):
+    """The header that a copy of the new cookie would be sent in."""
+    token = client.post("/v1/session", headers=bearer(entry)).cookies[COOKIE]
+    return {"cookie": f"{COOKIE}={token}"}
+
+
+def test_signing_out_ends_that_session_in_every_process(client, backend, serve):
+    copy, other = sign_in(client), serve(keyed(backend, ANN))
+    elsewhere = sign_in(other)
+    assert other.get("/v1/session", headers=copy).is_success
+    assert client.delete("/v1/session").status_code == 204
+    with open_backend(backend.settings) as reopened:
+        for process in (client, other, serve(keyed(reopened, ANN))):
+            assert problem(process.get("/v1/session", headers=copy)) == (401, "unauthorized")
+            assert process.get("/v1/session", headers=elsewhere).is_success
+
+
+def test_signing_in_again_ends_the_session_whose_cookie_it_replaces(client):
+    first, second = sign_in(client), sign_in(client, BOB)
+    assert client.get("/v1/session", headers=first).status_code == 401
+    assert client.get("/v1/session", headers=second).json()["owner"] == "bob"
+
+
+def test_signing_out_ends_the_sessions_event_streams(client):
+    sign_in(client)
+    with client.stream("GET", post(client).headers["location"] + "/events") as stream:
+        client.delete("/v1/session")
+        assert b'"code":"unauthorized"' in stream.read()
+
+
+def test_a_cookie_is_found_among_others_of_its_name(client):
+    ours, theirs = ("cookie", sign_in(client)["cookie"]), ("cookie", f"a=b; {COOKIE}=12.ab")
+    client.cookies.clear()
+    for headers in ([ours, theirs], [theirs, ours]):
+        assert client.get("/v1/session", headers=headers).is_success
+    client.delete("/v1/session", headers=[ours, theirs])
+    assert client.get("/v1/session", headers=[ours]).status_code == 401
+
+
+def test_a_cookie_does_not_make_up_for_a_wrong_key(client):
+    sign_in(client)
+    assert client.get("/v1/session", headers=bearer(new_key("ann"))).status_code == 401
+
+
+def test_a_session_expires_and_the_database_holds_no_token(client, backend, monkeypatch):
+    monkeypatch.setattr(session, "SESSION_SECONDS", -1)
+    token = client.post("/v1/session", headers=bearer(ANN)).headers["set-cookie"].partition(";")[0]
+    assert client.get("/v1/session", headers={"cookie": token}).status_code == 401
+    monkeypatch.undo()
+    cookie = sign_in(client)["cookie"]
+    with backend.engine.connect() as connection:
+        (row,) = connection.execute(sessions.select())
+    assert row.digest not in cookie
+
+
+def test_a_session_that_cannot_be_checked_is_an_outage(client, monkeypatch):
+    sign_in(client)
+
+    def fail(*_):
+        raise OperationalError("", None, OSError())
+
+    monkeypatch.setattr(SessionStore, "is_open", fail)
+    assert problem(client.get("/v1/session")) == (503, "unavailable")
+    assert client.get("/").is_success
+
+    thaw = threading.Event()
+    monkeypatch.setattr(deadline, "REPLY_SECONDS", 0.2)
+    monkeypatch.setattr(SessionStore, "is_open", lambda *_: thaw.wait(60))
+    reply = client.get("/v1/session")
+    thaw.set()
+    assert problem(reply) == (503, "unavailable")
 
 
 def test_a_cookie_writes_only_from_the_services_own_pages(client):

@@ -1,7 +1,9 @@
 import io
 import select
 import threading
+import time
 from contextlib import suppress
+from http.client import HTTPResponse
 
 import pytest
 
@@ -46,6 +48,37 @@ def test_a_client_that_dawdles_is_dropped(impatient, backend, behave):
         behave(in_its_headers)
         assert is_closed(in_its_headers)
     assert stored(backend) == set()
+
+
+def exchange(connection, request):
+    """The status of the next reply, once all of it is read."""
+    connection.sendall(request)
+    with HTTPResponse(connection) as reply:
+        reply.begin()
+        reply.read()
+        return reply.status
+
+
+def test_a_connection_is_kept_between_requests_for_longer_than_a_client_may_stall(impatient):
+    probe, refused = head("GET /healthz"), head("POST /nowhere", "Content-Length: 4")
+    with connect(impatient) as kept, connect(impatient) as after_a_refusal:
+        assert exchange(kept, probe) == 200
+        assert exchange(after_a_refusal, refused) == 404
+        after_a_refusal.sendall(b"late")
+        time.sleep(5.5)  # Past uvicorn's default too.
+        assert exchange(kept, probe) == exchange(after_a_refusal, probe) == 200
+
+        kept.sendall(b"GET /")
+        assert exchange(after_a_refusal, refused) == 404
+        assert is_closed(kept)
+        assert is_closed(after_a_refusal)
+
+
+def test_keep_alive_outlasts_a_load_balancers_minute_and_then_ends(backend, serve):
+    assert backend.settings.keep_alive_seconds > 60
+    with connect(serve(limited(backend, keep_alive_seconds=0.2))) as connection:
+        assert exchange(connection, head("GET /healthz")) == 200
+        assert is_closed(connection)
 
 
 def test_a_request_that_is_being_answered_is_not_idle(impatient):
