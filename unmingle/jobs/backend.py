@@ -91,22 +91,33 @@ def open_backend(settings: Settings) -> Iterator[Backend]:
     default_database = sa.URL.create("sqlite", database=str(home / "jobs.sqlite"))
     engine = database.connect(settings.database_url or default_database)
     try:
-        try:
-            make_folder(home)
-            storage = open_storage(settings.storage_url or (home / "storage").as_uri())
-            if sqlite.is_sqlite(engine):
-                sqlite.create(engine)
-            scratch_dir = with_ballast(engine, lambda: _prepare(engine, storage, home))
-            _make_private(engine, storage, scratch_dir)
-            if sqlite.is_sqlite(engine):
-                refill_ballast(engine)
-                erasure.scrub_once(engine)
-                sqlite.use_log(engine)
-        except (OSError, DatabaseError) as error:
-            raise _unavailable(error) from error
-        yield Backend(settings, engine, storage, scratch_dir)
+        backend = _open(settings, engine, home)
+    except BaseException:
+        engine.dispose()
+        raise
+    try:
+        yield backend
     finally:
         engine.dispose()
+        with suppress(OSError):  # Closing frees SQLite's log, which may have drawn on the ballast.
+            refill_ballast(engine)
+
+
+def _open(settings: Settings, engine: sa.Engine, home: Path) -> Backend:
+    try:
+        make_folder(home)
+        storage = open_storage(settings.storage_url or (home / "storage").as_uri())
+        if sqlite.is_sqlite(engine):
+            sqlite.create(engine)
+        scratch_dir = with_ballast(engine, lambda: _prepare(engine, storage, home))
+        _make_private(engine, storage, scratch_dir)
+        if sqlite.is_sqlite(engine):
+            refill_ballast(engine)
+            erasure.scrub_once(engine)
+            sqlite.use_log(engine)
+    except (OSError, DatabaseError) as error:
+        raise _unavailable(error) from error
+    return Backend(settings, engine, storage, scratch_dir)
 
 
 def _prepare(engine: sa.Engine, storage: Storage, home: Path) -> Path:

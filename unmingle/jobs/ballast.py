@@ -21,8 +21,9 @@ from unmingle.jobs import sqlite
 from unmingle.jobs.permissions import create_file, make_folder
 from unmingle.jobs.storage import is_full, until_full
 
+_BLOCK_BYTES = 2**12
 _FILE_BYTES = 2**17
-_MOST_FILES = 32
+_MOST_FILES = 16
 _SHARE_OF_DISK = 1 / 8
 
 # SQLite says FULL only of a write that got ENOSPC. A quota, or no inode left, gives the others.
@@ -93,9 +94,10 @@ def _fill(folder: Path) -> None:
             path = folder / f"{number:02}"
             if not path.exists():
                 create_file(path).close()
-            if (missing := _FILE_BYTES - path.stat().st_size) > 0:
+            # A block at a time, since ext4 refuses the whole of a larger write that doesn't fit.
+            while (missing := _FILE_BYTES - path.stat().st_size) > 0:
                 with path.open("ab") as file:
-                    file.write(os.urandom(missing))  # A file system may compress zeros away.
+                    file.write(os.urandom(min(missing, _BLOCK_BYTES)))  # Zeros may be compressed.
 
 
 def _maybe_full(error: DBAPIError | OSError) -> bool:

@@ -32,6 +32,7 @@ class Demand:
     """The most that one job takes on disk, in bytes."""
 
     number: int
+    turn: float
     age_seconds: float
     uploads: int
     results: int
@@ -47,7 +48,7 @@ class Demand:
         limit: int | None = None,
     ) -> list[Self]:
         """Those of the jobs that meet the conditions."""
-        facts = jobs.c["number", "uploads", "input", "options", "upload_bytes"]
+        facts = jobs.c["number", "turn", "uploads", "input", "options", "upload_bytes"]
         age = (now - jobs.c.created_at).label("age")
         query = sa.select(*facts, age, _most_results.label("results")).where(*conditions)
         demands = []
@@ -58,7 +59,8 @@ class Demand:
             retimed = image * sources if len(row.uploads["audio"]) > 1 else 0
             # Later each result is copied to storage in turn, and the mixing may be the largest.
             working = max(decoded + retimed, row.results - image * sources)
-            demands.append(cls(row.number, row.age, row.upload_bytes, row.results, working))
+            sizes = row.upload_bytes, row.results, working
+            demands.append(cls(row.number, row.turn, row.age, *sizes))
         return demands
 
 

@@ -7,7 +7,6 @@ A commit's answer can be lost, so each change is safe to repeat.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import takewhile
 from typing import Any
 
 import sqlalchemy as sa
@@ -22,9 +21,6 @@ from unmingle.jobs.faults import STORAGE_FULL
 from unmingle.jobs.record import Failure, Job, Status
 from unmingle.jobs.tables import jobs, now
 from unmingle.metrics import Metrics
-
-_LOOK_AHEAD = 16
-"""So many jobs at the head of the queue, if all lack room, hold up the rest."""
 
 _queued = jobs.c.status == Status.QUEUED
 _in_turn = jobs.c.turn, jobs.c.number
@@ -64,13 +60,10 @@ class Leases:
     def _take(
         self, connection: sa.Connection, ticket: str | None
     ) -> sa.Row[*tuple[Any, ...]] | None:
-        running = self.disk.running_here(connection)
-        ahead = Demand.of(connection, _queued, order=_in_turn, limit=_LOOK_AHEAD)
-        waiting = list(takewhile(lambda job: self.disk.must_wait(job, running), ahead))
-        if len(waiting) == len(ahead):
+        if (fitting := self._first_that_fits(connection)) is None:
             return None
-        others = _unlocked.where(_queued, jobs.c.number.not_in([job.number for job in waiting]))
-        first = others.order_by(*_in_turn).limit(1).scalar_subquery()
+        onwards = _unlocked.where(_queued, sa.tuple_(*_in_turn) >= (fitting.turn, fitting.number))
+        first = onwards.order_by(*_in_turn).limit(1).scalar_subquery()
         claim = jobs.update().values(
             status=Status.RUNNING,
             attempt=jobs.c.attempt + 1,
@@ -79,6 +72,14 @@ class Leases:
             started_at=now,
         )
         return connection.execute(claim.where(jobs.c.number == first).returning(jobs)).first()
+
+    def _first_that_fits(self, connection: sa.Connection) -> Demand | None:
+        running = self.disk.running_here(connection)
+        for limit in (1, None):  # Nearly always the first does, and the rest needn't be read.
+            for job in Demand.of(connection, _queued, order=_in_turn, limit=limit):
+                if not self.disk.must_wait(job, running):
+                    return job
+        return None
 
     def renew(
         self, job: Job, stage: str | None, fraction: float, seconds_left: float | None = None

@@ -44,7 +44,8 @@ def restrict_unless_shared(folder: Path, ours: Collection[str]) -> None:
     Anything else in it, or the sticky bit of a folder such as /tmp, shows that others need it.
     """
     with suppress(PermissionError):  # It is another user's. What we keep in it is private anyway.
-        alone = all(any(map(path.match, ours)) for path in folder.iterdir())
+        patterns = [*ours, "lost+found"]  # The top of a volume has that from the start.
+        alone = all(any(map(path.match, patterns)) for path in folder.iterdir())
         if alone and not folder.stat().st_mode & stat.S_ISVTX:
             folder.chmod(_FOLDER_MODE)
 
