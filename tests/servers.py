@@ -1,4 +1,4 @@
-"""Real Redis, PostgreSQL and SeaweedFS on loopback, for tests, chaos runs and benchmarks.
+"""Real Redis, PostgreSQL, SeaweedFS and MinIO on loopback, for tests, chaos runs and benchmarks.
 
     with Postgres() as postgres:
         url = postgres.new_database()
@@ -15,13 +15,15 @@ import socket
 import subprocess
 import tempfile
 import time
-from contextlib import suppress
+from contextlib import closing, suppress
 from io import BytesIO
 from pathlib import Path
 from uuid import uuid4
 
+import boto3
 import psycopg
 import redis
+from botocore.config import Config
 
 from unmingle.jobs.storage import open_storage
 
@@ -29,7 +31,8 @@ HOST = "127.0.0.1"
 START_SECONDS = 90
 
 _FOLDERS = [
-    Path(__file__).parents[1] / "build/seaweedfs/bin",  # Where .ci/run puts it.
+    Path(__file__).parents[1] / "build/seaweedfs/bin",  # Where .ci/run puts these two.
+    Path(__file__).parents[1] / "build/minio/bin",
     *sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True),  # Where Debian does.
 ]
 _taken = set()
@@ -62,8 +65,9 @@ class Server:
     name: str
     stop_signal = signal.SIGTERM
 
-    def __init__(self):
+    def __init__(self, *flags):
         self.program = program(self.name)
+        self.flags = flags
         self.port = free_port()
         self.folder = Path(tempfile.mkdtemp(prefix=f"unmingle-{self.name}-"))
         self.log = self.folder / "log"
@@ -90,8 +94,9 @@ class Server:
         """Start it unless it runs, and wait until it serves."""
         if not self.running:
             with self.log.open("a") as log:
+                command = [*self._command(), *self.flags]
                 self.popen = subprocess.Popen(
-                    self._command(), stdout=log, stderr=log, cwd=self.folder, **self._options
+                    command, stdout=log, stderr=log, cwd=self.folder, **self._options
                 )
         deadline = time.monotonic() + START_SECONDS
         while True:
@@ -142,6 +147,20 @@ class Redis(Server):
             pass
 
 
+class TlsRedis(Redis):
+    """It takes only TLS, and shows the key and certificate in this PEM file."""
+
+    def __init__(self, pem):
+        super().__init__("--tls-cert-file", pem, "--tls-key-file", pem, "--tls-auth-clients", "no")
+
+    @property
+    def url(self):
+        return f"rediss://{HOST}:{self.port}/0"
+
+    def _command(self):
+        return [*super()._command(), "--port", "0", "--tls-port", str(self.port)]
+
+
 class Postgres(Server):
     name = "postgres"
     stop_signal = signal.SIGINT  # Drops the clients, where SIGTERM would wait for them.
@@ -186,15 +205,58 @@ class Postgres(Server):
         psycopg.connect(self.url, connect_timeout=5).close()
 
 
-class SeaweedFS(Server):
-    """An S3 server with one bucket."""
+class S3Server(Server):
+    """It has one bucket, `unmingle`."""
 
-    name = "weed"
-    stop_signal = signal.SIGKILL  # Its orderly shutdown waits half a minute for idle connections.
+    stop_signal = signal.SIGKILL  # An orderly shutdown waits for idle connections.
+
+    def __init__(self, *flags):
+        super().__init__(*flags)
+        self.access_key, self.secret_key = "unmingle", uuid4().hex
+        self.endpoint = f"http://{HOST}:{self.port}"
+
+    @property
+    def url(self):
+        return self._url("default")
+
+    def new_storage(self):
+        """The URL of an empty part of the bucket."""
+        return self._url(uuid4().hex)
+
+    def client(self):
+        """A plain client, to see and do what unmingle's doesn't."""
+        session = boto3.Session(self.access_key, self.secret_key, region_name="us-east-1")
+        config = Config(retries={"total_max_attempts": 1})
+        return closing(session.client("s3", endpoint_url=self.endpoint, config=config))
+
+    def _url(self, prefix):
+        keys = f"{self.access_key}:{self.secret_key}"
+        return f"s3://{keys}@unmingle/{prefix}?endpoint={self.endpoint}"
+
+
+class MinIO(S3Server):
+    name = "minio"
 
     def __init__(self):
         super().__init__()
-        self.access_key, self.secret_key = "unmingle", uuid4().hex
+        keys = {"MINIO_ROOT_USER": self.access_key, "MINIO_ROOT_PASSWORD": self.secret_key}
+        quiet = {"MINIO_UPDATE": "off", "MINIO_BROWSER": "off", "MINIO_CALLHOME_ENABLE": "off"}
+        self._options = {"env": os.environ | keys | quiet}
+
+    def _command(self):
+        flags = ["--address", f"{HOST}:{self.port}", "--certs-dir", "certs", "--quiet"]
+        return [self.program, "server", "data", *flags]
+
+    def _probe(self):
+        with self.client() as client, suppress(client.exceptions.BucketAlreadyOwnedByYou):
+            client.create_bucket(Bucket="unmingle")
+
+
+class SeaweedFS(S3Server):
+    name = "weed"
+
+    def __init__(self, *flags):
+        super().__init__(*flags)
         keys = {"AWS_ACCESS_KEY_ID": self.access_key, "AWS_SECRET_ACCESS_KEY": self.secret_key}
         self._options = {"env": os.environ | keys}
         others = ["master.port", "volume.port", "filer.port"]
@@ -206,18 +268,6 @@ class SeaweedFS(Server):
         for port in self._ports.values():
             for left in Path(tempfile.gettempdir()).glob(f"seaweedfs-*-{port}.sock"):
                 left.unlink()
-
-    @property
-    def url(self):
-        return self._url("default")
-
-    def new_storage(self):
-        """The URL of an empty part of the bucket."""
-        return self._url(uuid4().hex)
-
-    def _url(self, prefix):
-        keys = f"{self.access_key}:{self.secret_key}"
-        return f"s3://{keys}@unmingle/{prefix}?endpoint=http://{HOST}:{self.port}"
 
     def _command(self):
         flags = {
