@@ -1,12 +1,14 @@
 """One attempt at one job. Embedded and Celery workers both call `run_next`."""
 
-import io
 import logging
 import shutil
 import threading
-from contextlib import ExitStack, suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
+from tempfile import TemporaryFile
+from typing import BinaryIO
 from uuid import uuid4
 
 from sqlalchemy.exc import SQLAlchemyError
@@ -15,13 +17,16 @@ from unmingle.audio.files import AudioFile
 from unmingle.errors import InputError, UnmingleError
 from unmingle.jobs.backend import Backend
 from unmingle.jobs.faults import STORAGE_FULL, out_of_space
+from unmingle.jobs.probe import probe
 from unmingle.jobs.receipts import remove_unless_published
 from unmingle.jobs.record import Failure, Job, Role, upload_key
+from unmingle.jobs.storage import FileStorage
 from unmingle.metrics import Metrics
 from unmingle.pipeline import separate_files
 from unmingle.progress import Progress, between
 from worker.heartbeat import Heartbeat, Interrupted
-from worker.patience import Patience, PatientReader
+from worker.patience import Patience
+from worker.transfers import ReportingFile, download
 from worker.watchdog import Watchdog
 
 logger = logging.getLogger(__name__)
@@ -52,6 +57,7 @@ class _Attempt:
         self.watchdog = Watchdog(backend.leases, job, backend.settings.stall_seconds)
         self.while_held = Patience(lambda: self.heartbeat.interrupted, self._excuse_outage)
         self.until_stopped = Patience(stopping.is_set)
+        self.furthest_stored = 0.0
 
     def run(self) -> None:
         """Do the work and record how it ended. Stored files go only if surely never published."""
@@ -74,7 +80,7 @@ class _Attempt:
         try:
             with self.watchdog.watching():
                 metrics = self._separate(between(self._progress, 0, _SEPARATED))
-                return metrics, self._store(between(self._progress, _SEPARATED, 1))
+                return metrics, self._store(between(self._storing, _SEPARATED, 1))
         finally:
             shutil.rmtree(self.folder, ignore_errors=True)
 
@@ -98,19 +104,32 @@ class _Attempt:
 
     def _discard(self) -> None:
         storage, job = self.backend.storage, self.job
-        self.until_stopped(lambda: remove_unless_published(storage, job.id, job.attempt))
+        try:
+            self.until_stopped(lambda: remove_unless_published(storage, job.id, job.attempt))
+        except (UnmingleError, OSError) as error:
+            logger.warning("Job %s: files are left to the sweeper: %s", job.id, error)
 
     def _progress(self, stage: str, fraction: float) -> None:
         self.watchdog.hear()
         self.heartbeat(stage, fraction)
+
+    def _storing(self, stage: str, fraction: float) -> None:
+        """To send again what a failed write had sent is no progress."""
+        if fraction > self.furthest_stored:
+            self.furthest_stored = fraction
+            self._progress(stage, fraction)
+        elif self.heartbeat.interrupted:
+            raise Interrupted
 
     def _excuse_outage(self) -> None:
         """A fault that is this job's alone, such as one unreadable file, counts as a hang."""
         try:
             self.backend.check_database()
             self.backend.check_storage()
+            probe(self.backend.storage, b"\0")
         except (SQLAlchemyError, OSError):
             self.watchdog.excuse()
+            self.furthest_stored = 0.0  # A large file may take long to send again.
 
     def _separate(self, progress: Progress) -> Metrics:
         job = self.job
@@ -119,8 +138,7 @@ class _Attempt:
 
             def opened(role: Role, position: int, name: str) -> AudioFile:
                 key = upload_key(job.id, role, position)
-                reader = PatientReader(self.backend.storage, key, self.while_held)
-                return AudioFile(name, streams.enter_context(io.BufferedReader(reader)))
+                return AudioFile(name, streams.enter_context(self._local(key)))
 
             def files(role: Role) -> list[AudioFile]:
                 return [opened(role, *each) for each in enumerate(job.uploads[role])]
@@ -134,6 +152,20 @@ class _Attempt:
                 progress=progress,
                 previews=True,
             )
+
+    @contextmanager
+    def _local(self, key: str) -> Iterator[BinaryIO]:
+        """An upload as a local file. Decoders seek much, and take an outage for a broken file."""
+        storage = self.backend.storage
+        if isinstance(storage, FileStorage):
+            with self.while_held(partial(storage.open, key)) as stream:
+                yield stream
+        else:
+            with TemporaryFile(dir=self.folder) as copy:
+                advanced = partial(self._progress, "decoding", 0)
+                self.while_held(partial(download, storage, key, copy, advanced))
+                copy.seek(0)
+                yield copy
 
     def _store(self, progress: Progress) -> list[str]:
         """Store whatever the separation left in the folder, under this attempt's own keys."""
@@ -149,18 +181,5 @@ class _Attempt:
 
     def _store_file(self, path: Path, progress: Progress) -> None:
         self.heartbeat.confirm()  # Without the lease, the sweeper may already have been here.
-        with _ReportingFile(path, progress) as stream:
+        with ReportingFile(path, progress) as stream:
             self.backend.storage.write(self.job.result_key(path.name), stream)
-
-
-class _ReportingFile(io.BufferedReader):
-    """Reports as it is read, so that a cancel needn't wait until gigabytes are stored."""
-
-    def __init__(self, path: Path, progress: Progress) -> None:
-        super().__init__(io.FileIO(path))
-        self._size = max(path.stat().st_size, 1)
-        self._progress = progress
-
-    def read(self, size: int | None = -1, /) -> bytes:
-        self._progress("storing", self.tell() / self._size)
-        return super().read(size)

@@ -31,7 +31,7 @@ class Heartbeat:
     def __call__(self, stage: str, fraction: float) -> None:
         if self.interrupted:
             raise Interrupted
-        self._latest = (stage, fraction)
+        self._latest = (stage, max(fraction, self._latest[1]))  # A file may be sent again.
 
     @property
     def interrupted(self) -> bool:

@@ -1,46 +1,57 @@
 """Waiting out an outage of the database or the storage, so that it costs a job no attempt."""
 
 import errno
-import io
 import logging
-import os
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, BinaryIO, TypeVar
+from typing import TypeVar
 
 from sqlalchemy.exc import DBAPIError, InterfaceError, InternalError, OperationalError
 
+from unmingle.errors import UnmingleError
 from unmingle.jobs.faults import out_of_space
-from unmingle.jobs.storage import Storage
 from worker.heartbeat import Interrupted
-
-if TYPE_CHECKING:
-    from _typeshed import WriteableBuffer
 
 logger = logging.getLogger(__name__)
 
 Result = TypeVar("Result")
 
 RETRY_SECONDS = 0.5
+REFUSAL_SECONDS = 10
+"""How long the storage may refuse, as it does while it starts or a new right spreads."""
+
+_REFUSALS = (errno.EACCES, errno.EPERM, errno.EROFS)
 
 
 @dataclass(frozen=True)
 class Patience:
-    """Calls an action until it gets through. Raises Interrupted if there is no point any more."""
+    """Calls an action until it gets through.
+
+    Raises Interrupted if there is no point any more, and UnmingleError if the storage keeps
+    refusing.
+    """
 
     pointless: Callable[[], bool]
     waiting: Callable[[], None] = lambda: None
     """Called after each try that an outage spoiled."""
 
     def __call__(self, action: Callable[[], Result]) -> Result:
-        told = False
+        told, refused_at = False, None
         while True:
             try:
                 return action()
             except (DBAPIError, OSError) as error:
                 if not _may_pass(error):
                     raise
+                refused_at = (refused_at or time.monotonic()) if _is_refusal(error) else None
+                if refused_at and time.monotonic() - refused_at >= REFUSAL_SECONDS:
+                    logger.error("The storage refuses: %s", error)
+                    raise UnmingleError(
+                        "storage_denied",
+                        "The storage refuses access. Ask the operator to check its keys and "
+                        "rights, then send this job again.",
+                    ) from error
                 if not told:
                     logger.warning("Waiting for the database or the storage: %s", error)
                     told = True
@@ -57,48 +68,5 @@ def _may_pass(error: DBAPIError | OSError) -> bool:
     return isinstance(error, OperationalError | InterfaceError | InternalError)
 
 
-class PatientReader(io.RawIOBase):
-    """A stored file whose reads wait out an outage. A decoder would take one for a broken file."""
-
-    def __init__(self, storage: Storage, key: str, patiently: Patience) -> None:
-        self._stream: BinaryIO | None = None
-        self._storage, self._key, self._patiently = storage, key, patiently
-        self._size = patiently(lambda: storage.size(key))
-        self._position = 0
-
-    def readable(self) -> bool:
-        return True
-
-    def seekable(self) -> bool:
-        return True
-
-    def seek(self, offset: int, whence: int = io.SEEK_SET, /) -> int:
-        if (position := offset + (0, self._position, self._size)[whence]) < 0:
-            raise OSError(errno.EINVAL, os.strerror(errno.EINVAL))
-        self._position = position
-        return position
-
-    def readinto(self, buffer: "WriteableBuffer", /) -> int:
-        view = memoryview(buffer).cast("B")
-        chunk = self._patiently(lambda: self._read(len(view)))
-        view[: len(chunk)] = chunk
-        self._position += len(chunk)
-        return len(chunk)
-
-    def close(self) -> None:
-        self._disconnect()
-        super().close()
-
-    def _read(self, count: int) -> bytes:
-        try:
-            self._stream = self._stream or self._storage.open(self._key)
-            self._stream.seek(self._position)
-            return self._stream.read(count)
-        except OSError:
-            self._disconnect()
-            raise
-
-    def _disconnect(self) -> None:
-        if self._stream:
-            self._stream.close()
-            self._stream = None
+def _is_refusal(error: DBAPIError | OSError) -> bool:
+    return isinstance(error, OSError) and error.errno in _REFUSALS

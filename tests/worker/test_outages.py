@@ -1,7 +1,11 @@
+import ctypes
 import errno
 import itertools
 import threading
+from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
 from sqlalchemy.exc import OperationalError
 
@@ -9,13 +13,14 @@ from tests.acceptance.processes import until
 from tests.jobs.conftest import places
 from tests.jobs.samples import speech, stored, submit, with_settings
 from unmingle.jobs.leases import Leases
-from worker import patience
+from unmingle.separation.kernels.compiling import kernel
+from worker import attempt, patience
 from worker.attempt import run_next
-from worker.heartbeat import Heartbeat
 
 __all__ = ["places"]  # Both databases.
 
 CUT_OFF = OperationalError("COMMIT", None, ConnectionResetError())
+RUNNING, RELEASED = 0, 1
 
 
 @pytest.fixture(autouse=True)
@@ -24,17 +29,27 @@ def _quick_retries(monkeypatch):
 
 
 def lose_every_other_answer(monkeypatch, kind, name, error):
-    """The method does its work, but its caller gets an error."""
-    method, losses = getattr(kind, name), itertools.cycle([True, False])
+    """The method does its work, but its caller gets an error. Each key is counted apart."""
+    method, losses = getattr(kind, name), defaultdict(lambda: itertools.cycle([True, False]))
 
     def lossy(*arguments, **keywords):
         answer = method(*arguments, **keywords)
-        if next(losses):
+        if next(losses[tuple(each for each in arguments if isinstance(each, str))]):
             getattr(answer, "close", lambda: None)()
             raise error
         return answer
 
     monkeypatch.setattr(kind, name, lossy)
+
+
+@kernel
+def wait_for_release(state, usleep):
+    """Gives up after half a minute, so that a kernel that held the GIL would fail the test."""
+    state[RUNNING] = 1
+    for _ in range(3000):
+        if not state[RELEASED]:
+            usleep(10_000)
+    state[RUNNING] = 0
 
 
 def assert_whole(backend, job):
@@ -67,9 +82,19 @@ def test_a_worker_that_stops_without_the_answer_keeps_the_results(backend, monke
     assert_whole(backend, job)
 
 
-def test_a_job_is_handed_back_even_while_a_kernel_runs(backend):
+def test_a_job_is_handed_back_even_while_a_kernel_runs(backend, monkeypatch):
     job, stopping = submit(backend), threading.Event()
-    leases = with_settings(backend, max_attempts=1).leases
-    with Heartbeat(leases, leases.claim(), stopping).beating():
-        stopping.set()
-        until(lambda: backend.store.get(job.owner, job.id).status == "queued", 10)
+    state = np.zeros(2, np.int64)
+    usleep = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_uint)(("usleep", ctypes.CDLL(None)))
+    monkeypatch.setattr(attempt, "separate_files", lambda *_, **__: wait_for_release(state, usleep))
+    with ThreadPoolExecutor(1) as pool:
+        working = pool.submit(run_next, with_settings(backend, max_attempts=1), stopping)
+        try:
+            until(lambda: state[RUNNING], 60)
+            stopping.set()
+            until(lambda: backend.store.get(job.owner, job.id).status == "queued", 10)
+            assert state[RUNNING]
+        finally:
+            state[RELEASED] = 1
+    assert working.result()
+    assert backend.store.get(job.owner, job.id).status == "queued"
