@@ -30,6 +30,7 @@ def main() -> None:
     with open_backend(settings) as backend:
         logger.info("Loading the kernels. The first start compiles them, which takes a while.")
         warm_up()
+        os.umask(0o077)  # For what attempts write. The kernels' cache may be shared.
         logger.info("Ready")
         os.write(sys.stdin.fileno(), b"\n")
         if settings.broker_url is None:

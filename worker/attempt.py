@@ -20,7 +20,7 @@ from unmingle.jobs.faults import STORAGE_FULL, out_of_space
 from unmingle.jobs.probe import probe
 from unmingle.jobs.receipts import remove_unless_published
 from unmingle.jobs.record import Failure, Job, Role, upload_key
-from unmingle.jobs.storage import FileStorage
+from unmingle.jobs.storage import FileStorage, is_full
 from unmingle.metrics import Metrics
 from unmingle.pipeline import separate_files
 from unmingle.progress import Progress, between
@@ -65,7 +65,7 @@ class _Attempt:
             try:
                 metrics, results = self._work()
             except Exception as error:
-                if out_of_space(error):  # The database may need the room to record the failure.
+                if out_of_space(error):  # The room is measured once its own files are gone.
                     self._discard()
                 self.until_stopped(partial(self._give_up, error))
             else:
@@ -99,7 +99,7 @@ class _Attempt:
                 job, Failure(code=error.code, detail=error.detail, caused_by_input=by_input)
             )
             logger.info("Job %s: refused, %s", job.id, error.code)
-        elif leases.fail(job, STORAGE_FULL) if out_of_space(error) else leases.forfeit(job):
+        elif leases.break_off_for_room(job) if out_of_space(error) else leases.forfeit(job):
             logger.error("Job %s: attempt %d broke off", job.id, job.attempt, exc_info=error)
 
     def _discard(self) -> None:
@@ -180,6 +180,14 @@ class _Attempt:
         return [path.name for path in paths]
 
     def _store_file(self, path: Path, progress: Progress) -> None:
+        storage = self.backend.storage
         self.heartbeat.confirm()  # Without the lease, the sweeper may already have been here.
         with ReportingFile(path, progress) as stream:
-            self.backend.storage.write(self.job.result_key(path.name), stream)
+            try:
+                storage.write(self.job.result_key(path.name), stream)
+            except OSError as error:
+                if isinstance(storage, FileStorage) or not is_full(error):
+                    raise
+                # Nobody can measure a bucket's room, so the job can't wait for it as for a disk's.
+                logger.error("Job %s: the bucket is full: %s", self.job.id, error)
+                raise UnmingleError(STORAGE_FULL.code, STORAGE_FULL.detail) from error

@@ -9,20 +9,25 @@ import soundfile
 import unmingle
 from tests.acceptance.processes import Installation, until
 from tests.jobs.samples import post, speech
+from tests.jobs.test_broker import tls_redis
+from tests.servers import HOST
 from unmingle.jobs.storage import open_storage
 
 WAIT = {"prefer": "wait=60"}
 
 
 def test_hosts_that_share_no_disk_finish_a_job_whose_worker_dies(
-    redis, postgres, remote_places, tmp_path
+    redis, postgres, remote_places, tmp_path, monkeypatch
 ):
     clip = speech(10)
-    with ExitStack() as stack:
+    for name in ("BROKER_URL", "BROKER_READ_URL", "RESULT_BACKEND"):  # Another application's.
+        monkeypatch.setenv(f"CELERY_{name}", redis.url)
+    broker, ca = tls_redis(tmp_path, HOST)
+    with broker, ExitStack() as stack:
 
         def host(name):
             (tmp_path / name).mkdir()
-            settings = {"broker_url": redis.url, "lease_seconds": 3, **remote_places}
+            settings = {"broker_url": broker.url + ca, "lease_seconds": 3, **remote_places}
             return stack.enter_context(Installation(tmp_path / name, **settings))
 
         front, back, doomed, heir = map(host, ["front", "back", "doomed", "heir"])

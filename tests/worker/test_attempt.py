@@ -4,7 +4,7 @@ import threading
 import pytest
 
 from tests.acceptance.processes import until
-from tests.jobs.samples import stored, submit
+from tests.jobs.samples import stored, submit, with_settings
 from unmingle.jobs.record import upload_key
 from unmingle.jobs.storage import FileStorage
 from worker import heartbeat
@@ -41,7 +41,8 @@ def test_a_stopping_worker_hands_its_job_back_and_takes_no_other(backend, monkey
     assert not run_next(backend, stopping)
 
 
-def test_a_full_disk_fails_the_job_with_that_cause(backend, monkeypatch):
+def test_a_full_disk_fails_the_last_attempt_with_that_cause(backend, monkeypatch):
+    backend = with_settings(backend, max_attempts=1)
     job = run_with(backend, monkeypatch, raising(OSError(errno.ENOSPC, "No space")))
     assert (job.status, job.error.code) == ("failed", "storage_full")
 

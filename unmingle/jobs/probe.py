@@ -3,7 +3,7 @@
 from io import BytesIO
 from uuid import uuid4
 
-from unmingle.jobs.storage import Storage, is_full
+from unmingle.jobs.storage import Storage, until_full
 
 PROBES_PREFIX = "probes"
 
@@ -13,9 +13,6 @@ def probe(storage: Storage, content: bytes) -> None:
 
     Full storage passes: it works, and deleting jobs is what mends it.
     """
-    try:
+    with until_full():
         storage.write(f"{PROBES_PREFIX}/{uuid4().hex}", BytesIO(content))
-    except OSError as error:
-        if not is_full(error):
-            raise
     storage.remove(PROBES_PREFIX)
