@@ -150,13 +150,19 @@ class _SpooledFile(io.RawIOBase):
         self._position = max(origin + offset, 0)
         return self._position
 
-    def readinto(self, buffer: "WriteableBuffer", /) -> int:
+    def read(self, size: int = -1, /) -> bytes:
         if (left := self._size - self._position) <= 0:
-            return 0
-        target = memoryview(buffer).cast("B")[:left]
-        count = os.preadv(self._spool.fileno(), [target], self._start + self._position)
-        self._position += count
-        return count
+            return b""
+        count = left if size < 0 else min(size, left)
+        content = os.pread(self._spool.fileno(), count, self._start + self._position)
+        self._position += len(content)
+        return content
+
+    def readinto(self, buffer: "WriteableBuffer", /) -> int:
+        target = memoryview(buffer).cast("B")
+        content = self.read(len(target))
+        target[: len(content)] = content
+        return len(content)
 
 
 def _decoded(text: bytes) -> str:

@@ -41,6 +41,7 @@ def test_each_file_is_its_own_bytes_however_the_body_is_cut(spool, chunk):
     first, *_, last = (file.stream for file in form["audio"])
     assert (first.seek(-3, io.SEEK_END), last.seek(4)) == (9, 4)
     assert (last.read(2), first.read(99), last.read(2), last.tell()) == (b"45", b"edg", b"67", 8)
+    assert (last.readinto(buffer := bytearray(3)), buffer) == (2, b"89\0")
     assert (first.seek(14), first.read(1)) == (14, b"")
 
 
