@@ -38,6 +38,7 @@ class Parts:
             {
                 "database": backend.check_database,
                 "storage": backend.check_storage,
+                "disk": backend.check_disk,
                 "broker" if settings.broker_url else "workers": queue.check,
             }
         )

@@ -43,6 +43,7 @@ STATUSES = {
     "internal_error": 500,
     "attempts_exhausted": 500,
     "timed_out": 500,
+    "storage_denied": 500,
     "unavailable": 503,
     "storage_full": 507,
 }
@@ -114,6 +115,8 @@ def describe(error: Exception, docs: str = "/docs") -> Problem:
             return Problem.of("malformed_request", "The upload broke off. Send it again.")
         case _ if out_of_space(error):
             return Problem.of("storage_full", "The disk is full. Delete old jobs, then retry.")
+        case PermissionError():
+            return Problem.of("unavailable", "The storage refuses access. Tell the operator.")
         case OSError():
             return Problem.of("unavailable", "The storage is unavailable. Retry later.")
         case SQLAlchemyError():

@@ -9,7 +9,7 @@ from fastapi.concurrency import run_in_threadpool
 from sqlalchemy.exc import SQLAlchemyError
 
 from app.http.context import JobId, Owner, Parts, Service
-from app.http.form import read_submission, request_body
+from app.http.form import declared_length, read_submission, request_body
 from app.http.schemas import SEPARATIONS, Separation, SeparationList
 from app.http.seats import in_own_thread
 from app.http.waiting import MAX_WAIT_SECONDS, preferred_wait
@@ -52,7 +52,8 @@ async def create_separation(
     """Queue a recording for separation. `Location` is the job's address."""
     backend = service.backend
     with service.uploads.taken(owner):
-        await run_in_threadpool(intake.check_room, backend, owner, idempotency_key)
+        length = declared_length(request, backend.settings)
+        await run_in_threadpool(intake.check_room, backend, owner, idempotency_key, length)
         async with read_submission(request, backend) as form:
             upload = form.audio, form.references, form.options
             job = await in_own_thread(

@@ -24,6 +24,7 @@ const CODES = {
   request_too_large: ["The upload is too large", `Save it as FLAC. ${SHORTEN}`],
   scoring_too_large: ["There is too much to score", "Leave the references out."],
   silent_input: ["There is nothing to hear"],
+  storage_denied: ["The results can't be stored", OPERATOR],
   storage_full: ["The service's disk is full", "Delete past separations, and try again."],
   timed_out: ["The work got stuck", OPERATOR],
   too_few_channels: ["This needs two or more microphones", MICROPHONES],

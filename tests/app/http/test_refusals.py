@@ -3,9 +3,10 @@ import errno
 import numpy as np
 import pytest
 
-from tests.app.http.clients import limited, problem
+from tests.app.http.clients import connect, head, limited, problem, status_of, upload_head
 from tests.jobs.samples import post, speech, stored, wav
 from unmingle.jobs import sweeper
+from unmingle.jobs.disk import Space
 from unmingle.jobs.storage import FileStorage
 
 
@@ -57,6 +58,33 @@ def test_too_large_a_request_is_refused_with_or_without_its_length(backend, serv
     for content in (request.read(), iter([request.read()])):
         reply = client.post("/v1/separations", content=content, headers=headers)
         assert problem(reply) == (413, "request_too_large")
+
+
+def test_an_upload_is_refused_before_it_fills_the_disk(client, monkeypatch):
+    """One with a length is refused unread, and one without as soon as room runs out."""
+    space = Space(total=2**40, free=2**30)
+    monkeypatch.setattr(Space, "at", lambda _: space)
+    for length, status in [(2**20, 100), (2**30, 507), (2**40, 413)]:
+        with connect(client, upload_head(length, "Expect: 100-continue")) as connection:
+            assert status_of(connection) == status
+
+    headers = "Content-Type: multipart/form-data; boundary=b", "Transfer-Encoding: chunked"
+    request = head("POST /v1/separations", *headers, "Expect: 100-continue")
+    with connect(client, request) as connection:
+        assert status_of(connection) == 100
+        space = Space(total=2**40, free=0)
+        connection.sendall(b"3\r\n--b\r\n")
+        assert status_of(connection) == 507
+    assert "disk" in client.get("/readyz").json()["detail"]
+
+
+def test_storage_that_refuses_a_download_is_not_called_an_outage(client, monkeypatch):
+    def refuse(*_):
+        raise PermissionError("/secret/path")
+
+    monkeypatch.setattr(FileStorage, "size", refuse)
+    detail = client.get("/v1/example").json()["detail"]
+    assert detail == "The storage refuses access. Tell the operator."
 
 
 def test_a_full_queue_refuses_until_there_is_room(backend, serve):
