@@ -11,9 +11,10 @@ from pathlib import Path
 
 import numpy as np
 
-from unmingle.audio.decoding import decode, read_header
 from unmingle.audio.files import AudioFile
+from unmingle.audio.scratch import decoded
 from unmingle.errors import InputError
+from unmingle.progress import unreported
 
 LOSSY_FRAMES, LOSSY_LEVEL = 2112, 0.01
 EXACT_LEVEL = 5e-4
@@ -25,10 +26,11 @@ def check(path: Path, row: Mapping[str, str]) -> tuple[bool, str]:
     """Whether the file decodes as its row says, and what came of it."""
     expected = row["expect"].partition(" (")[0]
     try:
-        with path.open("rb") as stream:
-            file = AudioFile(path.name, stream)
-            header = read_header(file)
-            samples = np.concatenate(list(decode(file, header)), dtype=np.float64)
+        with (
+            path.open("rb") as stream,
+            decoded([AudioFile(path.name, stream)], list, None, unreported) as ([sound], [header]),
+        ):
+            samples = sound.read(0, sound.length).astype(np.float64)
     except InputError as error:
         return error.code == REFUSALS.get(expected), error.code
 

@@ -1,3 +1,5 @@
+"""Every kind of file, whole: its samples, its limits, and what it may not make us do."""
+
 import io
 import struct
 import subprocess
@@ -7,39 +9,32 @@ from contextlib import suppress
 import av
 import numpy as np
 import pytest
-import soundfile
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.audio.encoded import RATE, compress, noise
+from tests.audio.encoded import RATE, SOUND, compress, noise, plain
+from tests.audio.reading import as_file, assert_close, assert_read_as, read, read_whole, refusal
 from unmingle.admission import admit, admit_headers
 from unmingle.audio.decoding import read_header
 from unmingle.audio.files import AudioFile
-from unmingle.audio.scratch import decoded
 from unmingle.errors import InputError
 from unmingle.limits import Limits
 from unmingle.options import Options
 from unmingle.pipeline import evaluate_files
-from unmingle.progress import unreported
 
-SOUND = noise()
 OPTIONS = Options(sources=2)
-
-
-def plain(format, subtype, samples=SOUND):
-    stream = io.BytesIO()
-    quality = {"compression_level": 0} if subtype == "VORBIS" else {}
-    soundfile.write(stream, samples, RATE, subtype, format=format, **quality)
-    return stream.getvalue()
-
-
+FLUSHED = np.pad(SOUND, [(0, 500), (0, 0)])
+"""For encoders that keep the last samples to themselves."""
 LOSSLESS = {
     "aiff": plain("AIFF", "PCM_24"),
     "aifc": plain("AIFF", "FLOAT"),
     "caf": plain("CAF", "PCM_16"),
     "w64": plain("W64", "PCM_16"),
-    "piped aiff": compress("aiff", "pcm_s16be", SOUND, live=True),
-    "piped caf": compress("caf", "pcm_s16le", SOUND, live=True),
+    **{each: plain(each.upper()) for each in ("flac", "au", "nist", "ircam", "paf", "mat5", "voc")},
+    "voc in blocks": compress("voc", "pcm_s16le", SOUND),
+    "64 bits in wav": compress("wav", "pcm_s64le", SOUND),
+    "wavpack": compress("wv", "wavpack", SOUND),
+    "tta": compress("tta", "tta", SOUND),
     "alac in caf": compress("caf", "alac", SOUND),
     "alac in libsndfile's caf": plain("CAF", "ALAC_16"),
     "alac in m4a": compress("ipod", "alac", SOUND, movflags="frag_keyframe"),
@@ -64,51 +59,78 @@ LOSSY = {
     "live webm": compress("webm", "libopus", SOUND, live=True),
     "mp4": compress("mp4", "aac", SOUND, picture="film"),
     "mkv": compress("matroska", "aac", SOUND, picture="film"),
+    "mp3 in wav": compress("wav", "libmp3lame", SOUND),
+    "ac3": compress("ac3", "ac3", FLUSHED),
+    "eac3": compress("eac3", "eac3", FLUSHED),
+    "flv": compress("flv", "aac", SOUND),
+    "mpeg": compress("vob", "mp2", FLUSHED),
+    "mp2 in ts": compress("mpegts", "mp2", FLUSHED),
+    "3gp": compress("3gp", "aac", SOUND),
+    "adpcm": compress("wav", "adpcm_yamaha", SOUND),
 }
 FILES = LOSSLESS | LOSSY
 
 
-def as_file(content, name="take.wav"):
-    return AudioFile(name, io.BytesIO(content))
-
-
-def read(content, progress=unreported, **limits):
-    """The samples, and the codes of the warnings."""
-
-    def check(headers):
-        return admit_headers(headers, [], OPTIONS, Limits(**limits))
-
-    with decoded([as_file(content)], check, None, progress) as ([recording], admission):
-        assert admission.input.samples == recording.length
-        return recording.read(0, recording.length), [each.code for each in admission.warnings]
-
-
-def refusal(content, **arguments):
-    with pytest.raises(InputError) as raised:
-        read(content, **arguments)
-    assert "take.wav" in raised.value.detail
-    return raised.value
-
-
-def assert_close(samples, sound=SOUND):
-    """A shift of one sample, or another channel's sound, leaves more error than this allows."""
-    assert 0 <= len(samples) - len(sound) < 2048
-    errors = np.linalg.norm(samples[: len(sound)] - sound, axis=0)
-    assert (errors < 0.2 * np.linalg.norm(sound, axis=0)).all()
+def within(**limits):
+    return lambda headers: admit_headers(headers, [], OPTIONS, Limits(**limits))
 
 
 @pytest.mark.parametrize("kind", LOSSLESS)
 def test_lossless_files_give_the_very_samples(kind):
-    samples, warnings = read(LOSSLESS[kind])
+    samples, admission = read_whole(LOSSLESS[kind], within())
     np.testing.assert_array_equal(samples, SOUND)
-    assert warnings == []
+    assert admission.warnings == []
 
 
 @pytest.mark.parametrize("kind", LOSSY)
 def test_lossy_files_have_no_delay_and_a_warning(kind):
-    samples, warnings = read(LOSSY[kind])
+    samples, admission = read_whole(LOSSY[kind], within())
     assert_close(samples)
-    assert warnings == ["lossy_input"]
+    assert [each.code for each in admission.warnings] == ["lossy_input"]
+
+
+def test_a_cameras_mxf_gives_the_very_samples():
+    sound = SOUND[:RATE]
+    content = compress("mxf", "pcm_s16le", *np.hsplit(sound, 2), picture="film")
+    np.testing.assert_array_equal(read(content)[0][:RATE], sound)
+
+
+def test_wma_is_read_as_ffmpeg_decodes_it():
+    content = compress("asf", "wmav2", SOUND)
+    with av.open(io.BytesIO(content)) as container:
+        assert_read_as(content, np.hstack([each.to_ndarray() for each in container.decode()]).T)
+    assert refusal(content[: len(content) // 2]).code == "truncated_audio"
+
+
+@pytest.mark.parametrize("name", ["take.wav", "take.raw", "", '会議 "ű"/../x'])
+def test_the_name_says_nothing_of_the_format(name):
+    assert read_header(as_file(FILES["flac"], name)).length == len(SOUND)
+
+
+@pytest.mark.parametrize("format", ["matroska", "flac"])
+def test_tags_need_not_be_utf_8(format):
+    content = compress(format, "flac", SOUND, live=True)
+    assert b"Lavf" in content
+    assert_read_as(content.replace(b"Lavf", b"\xe9\xffvf"))
+
+
+@pytest.mark.parametrize(
+    "stored",
+    [
+        [0, 2, 1],
+        [0, 1, 2, 3],
+        [0, 2, 1, 3, 4],
+        [0, 2, 1, 4, 5, 3],
+        [0, 2, 1, 5, 6, 4, 3],
+        [0, 2, 1, 6, 7, 4, 5, 3],
+    ],
+    ids=len,
+)
+def test_vorbis_channels_come_in_the_order_of_a_wav(stored):
+    """`stored` is the order of the Vorbis specification, which libsndfile leaves to its caller."""
+    sound = noise(20000, len(stored))
+    sound[:, 3:4] *= len(stored) < 6  # The encoder keeps only the bass of a subwoofer's channel.
+    assert_close(read(plain("OGG", "VORBIS", sound[:, stored]))[0], sound, padding=0)
 
 
 @pytest.mark.parametrize(
@@ -127,22 +149,6 @@ def test_every_channel_keeps_its_place(format, codec, channels):
     assert_close(read(compress(format, codec, sound))[0], sound)
 
 
-@pytest.mark.parametrize(("default", "chosen"), [(0, 1), (1, 1), (2, 2)])
-def test_of_several_streams_the_default_is_read_unless_it_is_mono(default, chosen):
-    sounds = [noise(channels=1), noise(seed=1), noise(seed=2)]
-    samples, warnings = read(compress("matroska", "flac", *sounds, picture="film", default=default))
-    np.testing.assert_array_equal(samples, sounds[chosen])
-    assert warnings == ["several_streams"]
-
-
-def test_a_cameras_mono_streams_are_its_microphones():
-    sounds = [SOUND[:, :1], SOUND[:60000, 1:], SOUND[::-1, :1]]
-    samples, warnings = read(compress("mov", "pcm_s16le", *sounds, picture="film"))
-    sounds[1] = np.pad(sounds[1], ((0, len(SOUND) - 60000), (0, 0)))
-    np.testing.assert_array_equal(samples, np.hstack(sounds))
-    assert warnings == ["several_streams"]
-
-
 def test_a_video_without_sound_is_refused():
     assert "no sound" in refusal(compress("mp4", None, picture="film")).detail
 
@@ -153,79 +159,38 @@ def test_tags_change_nothing(kind):
     ape = item + struct.pack("<8sIIII8x", b"APETAGEX", 2000, len(item) + 32, 1, 0)
     front = b"ID3\3\0\0\0\0\1\2" + b"TIT2\0\0\0\4\0\0\3\xff\xfe\xe9".ljust(130, b"\0")
     tagged = front + FILES[kind] + ape + b"TAG".ljust(128)
-    np.testing.assert_array_equal(read(tagged)[0], read(FILES[kind])[0])
+    assert_read_as(tagged, read(FILES[kind])[0])
 
 
 def test_zeros_after_an_mp3_are_passed_over():
-    assert_close(read(FILES["mp3"] + bytes(3000))[0])
+    assert_read_as(FILES["mp3"] + bytes(3000), read(FILES["mp3"])[0])
 
 
 def test_a_variable_rate_mp3_without_a_header_is_not_judged_by_its_first_frames():
     sound = np.concatenate([np.zeros((3 * RATE, 2)), *[SOUND] * 4])
     content = plain("MP3", "MPEG_LAYER_III", sound)
-    samples, _ = read(content[content.index(b"\xff\xfb", 4) :], max_seconds=9.1)
+    samples, _ = read_whole(content[content.index(b"\xff\xfb", 4) :], within(max_seconds=9.1))
     assert_close(samples, sound)
 
 
-@pytest.mark.parametrize("kind", ["vorbis", "opus", "mp3"])
-def test_files_that_were_joined_end_to_end_are_read_whole(kind):
-    second = {
-        "vorbis": plain("OGG", "VORBIS", SOUND[::-1]),
-        "opus": compress("ogg", "libopus", SOUND[::-1]),
-        "mp3": compress("mp3", "libmp3lame", SOUND[::-1]),
-    }[kind]
-    assert 0 <= len(read(FILES[kind] + second)[0]) - 2 * len(SOUND) < 6000
+PROMISING = [
+    "flac",
+    "alac in caf",
+    "mov",
+    "avi",
+    "mp3",
+    "m4a",
+    "webm",
+    "mp4",
+    "flv",
+]
 
 
-@pytest.mark.parametrize(("format", "codec"), [("adts", "aac"), ("mp3", "libmp3lame")])
-@pytest.mark.parametrize(("channels", "rate"), [(1, RATE), (2, 32000)])
-def test_a_change_of_shape_midway_is_refused(format, codec, channels, rate):
-    first = compress(format, codec, SOUND)
-    error = refusal(first + compress(format, codec, SOUND[:, :channels], rate=rate))
-    assert "at 1.5 s it changes" in error.detail
-
-
-UNKNOWABLE = {"piped aiff", "piped caf", "live webm", "bare mp3", "ts"}
-
-
-@pytest.mark.parametrize("kind", sorted(FILES.keys() - UNKNOWABLE))
-@pytest.mark.parametrize("share", [0.6, 0.9])
-def test_a_file_cut_short_is_refused(kind, share):
+@pytest.mark.parametrize("kind", PROMISING)
+@pytest.mark.parametrize("share", [0.5, 0.85])
+def test_a_file_that_lacks_much_of_what_it_promises_is_refused(kind, share):
     content = FILES[kind]
     assert refusal(content[: int(len(content) * share)]).code == "truncated_audio"
-
-
-def test_lost_frames_become_silence_with_a_warning():
-    content = compress("webm", "libopus", SOUND, move=lambda at: None if 0.5 < at < 0.8 else at)
-    samples, warnings = read(content)
-    assert "gaps_in_input" in warnings
-    assert not samples[int(0.55 * RATE) : int(0.75 * RATE)].any()
-    assert_close(samples[RATE:], SOUND[RATE:])
-
-
-def test_a_browsers_jittery_times_are_no_gaps():
-    random = np.random.default_rng(0)
-    content = compress(
-        "webm",
-        "libopus",
-        SOUND,
-        live=True,
-        move=lambda at: at + (at > 0) * random.uniform(0, 0.015),
-    )
-    samples, warnings = read(content)
-    assert_close(samples)
-    assert warnings == ["lossy_input"]
-
-
-@pytest.mark.parametrize(
-    "kind", ["vorbis", "opus", "mp3", "bare mp3", "m4a", "aac", "webm", "ts", "mkv", "flac in mkv"]
-)
-def test_damage_never_loses_frames_unnoticed(kind):
-    content = bytearray(FILES[kind])
-    middle = len(content) // 2
-    content[middle : middle + 4096] = bytes(4096)
-    with suppress(InputError):
-        assert "gaps_in_input" in read(bytes(content))[1]
 
 
 @pytest.mark.parametrize("kind", ["m4a", "mp3", "opus", "webm", "vorbis"])
@@ -250,18 +215,27 @@ def test_a_small_file_that_expands_is_refused_before_it_is_decoded(limit, code):
     assert read_header(as_file(content)).length < 2 * RATE
     fractions = []
     with pytest.raises(InputError) as raised:
-        read(content, lambda _, fraction: fractions.append(fraction), **limit)
+        read_whole(content, within(**limit), lambda _, fraction: fractions.append(fraction))
     assert raised.value.code == code
     assert not any(fractions)
 
 
-def test_a_gap_of_days_is_refused():
+def test_a_gap_of_days_is_refused_before_it_is_filled():
     content = compress("webm", "libopus", SOUND, live=True, move=lambda at: at + 1e6 * (at > 1.2))
-    assert refusal(content).code == "too_long"
+    fractions = []
+    error = refusal(content, within(), lambda _, fraction: fractions.append(fraction))
+    assert error.code == "too_long"
+    assert not any(fractions)
 
 
-def test_limits_hold_for_what_only_decoding_shows():
-    assert refusal(FILES["ts"] * 10, max_seconds=5).code == "too_long"
+@pytest.mark.parametrize("kind", ["ts", "flac", "aiff", "opus"])
+def test_limits_hold_for_joined_files(kind):
+    assert refusal(FILES[kind] * 10, within(max_seconds=12)).code == "too_long"
+
+
+def test_limits_hold_for_a_rate_that_only_decoding_shows():
+    content = compress("adts", "aac", SOUND, rate=32000) + FILES["aac"]
+    assert refusal(content, within(max_rate=44100)).code == "unsupported_rate"
 
 
 @pytest.mark.parametrize(
@@ -293,7 +267,7 @@ def test_a_lossy_file_is_scored_though_its_last_frame_is_padded(kind):
         evaluate_files([lossy], [as_file(plain("WAV", "FLOAT", SOUND[:65000]))], limits=Limits())
 
 
-@pytest.mark.parametrize("kind", ["m4a", "webm", "mp3", "vorbis"])
+@pytest.mark.parametrize("kind", ["m4a", "webm", "mp3", "vorbis", "flac", "aiff"])
 def test_a_failing_disk_is_not_blamed_on_the_file(kind):
     class Failing(io.BytesIO):
         def read(self, count):
@@ -301,8 +275,9 @@ def test_a_failing_disk_is_not_blamed_on_the_file(kind):
                 raise OSError("the disk is gone")
             return super().read(count)
 
+    file = AudioFile("take", Failing(FILES[kind]))
     with pytest.raises(OSError, match="the disk is gone"):
-        read_header(AudioFile("take", Failing(FILES[kind])))
+        evaluate_files([file], [file], limits=Limits())
 
 
 @settings(max_examples=150, derandomize=True, deadline=None, database=None)
@@ -312,7 +287,7 @@ def test_a_damaged_file_gives_finite_samples_or_a_refusal(kind, at, damage):
     at %= len(content)
     content[at : at + len(damage)] = damage
     with suppress(InputError):
-        assert np.isfinite(read(bytes(content), max_seconds=20)[0]).all()
+        assert np.isfinite(read_whole(bytes(content), within(max_seconds=20))[0]).all()
 
 
 def test_the_help_loads_no_decoder():

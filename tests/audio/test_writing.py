@@ -56,3 +56,19 @@ def test_other_readers_get_every_pcm_value(tmp_path, bits, channels):
     np.testing.assert_array_equal(soundfile.read(path, always_2d=True)[0] * scale, steps)
     np.testing.assert_array_equal(wavfile.read(path)[1].reshape(1001, -1) >> (bits - 16), steps)
     assert int.from_bytes(path.read_bytes()[4:8], "little") + 8 == path.stat().st_size
+
+
+@pytest.mark.parametrize("channels", [3, 6, 8])
+def test_results_claim_no_loudspeaker_positions(tmp_path, channels):
+    samples = np.random.default_rng(0).integers(-99, 99, (500, channels)).astype(np.float32) / 128
+    for name, encoding in ENCODINGS.items():
+        path = tmp_path / f"{name}.{encoding.suffix}"
+        with encoder(path, encoding, 1, 48000, channels, len(samples)) as append:
+            append(samples)
+        np.testing.assert_array_equal(soundfile.read(path)[0], samples)
+        content = path.read_bytes()
+        if encoding.suffix == "flac":
+            tag = b"WAVEFORMATEXTENSIBLE_CHANNEL_MASK=0x0"
+            assert len(tag).to_bytes(4, "little") + tag in content
+        else:
+            assert (content[20:22], content[40:44]) == (b"\xfe\xff", bytes(4))

@@ -44,6 +44,8 @@ def as_samples(audio: ArrayLike, name: str) -> Samples:
 
 def full_scale(array: NDArray[Any]) -> Samples:
     """As 32-bit floats, in which the full scale of PCM is 1."""
+    if array.dtype == np.float32:
+        return np.ascontiguousarray(array)
     with np.errstate(over="ignore"):
         samples = np.ascontiguousarray(array, np.float32)
     if array.dtype.kind != "f" and array.itemsize <= 4:

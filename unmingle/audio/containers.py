@@ -1,124 +1,258 @@
-"""What a file's outline shows: which library reads it, and whether it was cut short.
+"""Where the sound lies in a file: the files that were joined to make it, and their true sizes.
 
-Both libraries take most files that were cut short for whole ones, so the sizes are compared here.
+Both libraries believe a size that is too small, and pass over one that is too large. So a stated
+size holds only if the file, or another, or a trailer is found where it points.
 """
 
 import io
-import struct
-from typing import BinaryIO
+import math
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import BinaryIO, Literal, NamedTuple
 
-from unmingle.audio import ogg, wav
-from unmingle.audio.refusals import truncated
+from unmingle.audio.signatures import FILE, before_tags, next_file, past_tags
 from unmingle.audio.streams import Span
 
-_MAX_CHUNKS = 1000
-_SEGMENT = bytes.fromhex("18538067")
+_RARE_PCM = re.compile(
+    rb"\x64\xa3[\1-\4]\0|\0[\1-\4]\xa3\x64| paf|fap |PVF1|MATLAB 5|2BIT|ALawSound|"
+    rb"Extended Instrument|\xf0\x7e.\x01|FORM....(8SVX|16SV)|\x01\x04[ -~]{17}|.{8}\0\x02\0\0|"
+    rb"\0{4}\x01\0\0\0\x01\0\0\0|\0\0\x03\xe8\0\0\0\x01",
+    re.DOTALL,
+)
+"""The other formats that libsndfile reads."""
+_FRAMES_IN_WAV = (b"\x50\0", b"\x55\0", b"\0\x20", b"\1\x20")
+"""The tags of MPEG audio, AC-3 and DTS, whose frames are read as if no WAV were around them."""
 _MP4_BOXES = (b"ftyp", b"moov", b"moof", b"mdat", b"wide", b"free")
+_ASF_PROPERTIES = bytes.fromhex("a1dcab8c47a9cf11")
+_MAX_CHUNKS = 10_000
+_MAX_PADDING = 2**16
+_NESTED_HEADERS = 2048
+"""Ogg and Matroska hold their codecs' own signatures, within this many bytes of their start."""
 
 
-def untagged(stream: BinaryIO) -> tuple[int, int]:
-    """Where the file begins, after the ID3 tag that taggers put before any audio, and its end."""
-    stream.seek(0)
-    head, origin = stream.read(10), 0
-    if head.startswith(b"ID3"):
-        origin = 10 + sum(byte << 7 * place for place, byte in enumerate(reversed(head[6:])))
-    end = stream.seek(0, io.SEEK_END)
-    return min(origin, end), end
+@dataclass(frozen=True)
+class Part:
+    """One of the files that were joined, most often the only one."""
+
+    offset: int
+    span: Span
+    """What to give a library, with a header that states the true size."""
+    promised: Span
+    """The same if the stated size were true. Empty if none is stated, or one that is too small."""
+    plain: bool
+    """Whether libsndfile should be tried first."""
+
+    @property
+    def lacks(self) -> bool:
+        """Whether more was promised than a byte of padding, which is often left out."""
+        return self.promised.size > self.span.size + 1
 
 
-def closing_tags(span: Span) -> int:
-    """The bytes taken by the ID3v1 and APE tags at the end."""
-    size = 128 if span.at(span.size - 128, 3) == b"TAG" else 0
-    footer = span.at(span.size - size - 32, 32)
-    if len(footer) == 32 and footer.startswith(b"APETAGEX"):
-        length, flags = struct.unpack_from("<I4xI", footer, 12)
-        size += length + 32 * (flags >> 31)
-    return min(size, span.size)
+class _Chunks(NamedTuple):
+    """How a container writes the name and size that begin a chunk."""
+
+    order: Literal["big", "little"]
+    name: int = 4
+    size: int = 4
+    align: int = 2
+
+    def walk(self, span: Span, at: int) -> Iterator[tuple[bytes, int, int]]:
+        """Each chunk's name, and the start and end of its content."""
+        for _ in range(_MAX_CHUNKS):
+            head = span.at(at, self.name + self.size)
+            if len(head) < self.name + self.size or not re.match(rb"[ -~]{4}", head):
+                return
+            start = at + len(head)
+            size = int.from_bytes(head[self.name :], self.order)
+            end = max(start, at + size) if self is _W64 else start + size
+            yield head[:4], start, end
+            at = self.past_padding(span, end, end - start)
+
+    def past_padding(self, span: Span, end: int, size: int) -> int:
+        """Some writers leave it out."""
+        return end if span.at(end, 1).isalpha() else end + -size % self.align
 
 
-def is_plain(span: Span) -> bool:
-    """Whether libsndfile can read all of it, which for a CAF or an Ogg depends on what it holds."""
-    head = span.at(0, 64)
-    if head.startswith(b"caff"):
-        return head[28:32] == b"lpcm" and _caf_end(span) is not None
-    if head.startswith(ogg.SIGNATURE):  # libsndfile stops after the first stream of a chain.
-        return ogg.is_one_vorbis_stream(span)
-    if head[:4] in wav.SIGNATURES:
-        return head[8:12] != b"AVI "
-    return head[:4] in (b"fLaC", b"FORM", b"riff")
+_RIFF, _IFF = _Chunks("little"), _Chunks("big")
+_W64, _CAF = _Chunks("little", 16, 8, 8), _Chunks("big", 4, 8, 1)
 
 
-def check_whole(span: Span, name: str) -> None:
-    """Refuse a file that ends before its container says that it does. WAV has its own check."""
-    head = span.at(0, 40).ljust(40, b"\0")
-    promised = None
-    if head.startswith(ogg.SIGNATURE):
-        ogg.check_end(span, name)
-    elif head.startswith(b"FORM"):
-        promised = _stated(8 + int.from_bytes(head[4:8], "big"))
-    elif head.startswith(b"riff"):
-        promised = _stated(int.from_bytes(head[16:24], "little"))
-    elif head[8:12] == b"AVI ":
-        promised = _stated(8 + int.from_bytes(head[4:8], "little"))
-    elif head.startswith(b"caff"):
-        promised = _caf_end(span)
-    elif head.startswith(b"\x1a\x45\xdf\xa3"):
-        promised = _matroska_end(span)
-    elif head[4:8] in _MP4_BOXES:
-        promised = _mp4_end(span)
-    if promised is not None and promised > span.size + 1:  # A padding byte is often left out.
-        raise truncated(name, promised, span.size, unit="bytes")
+class _Layout(NamedTuple):
+    """What a header says: where the sound starts and ends, and where the whole file ends."""
+
+    start: int = 0
+    end: int = 0
+    head: Callable[[int], bytes] = lambda _: b""
+    """What a library must find before that many bytes of sound."""
+    plain: bool = False
+    chunks: _Chunks | None = None
+    outer_end: int = 0
 
 
-def mp3_frames(span: Span) -> int | None:
-    """The number of frames that an MP3's Xing or VBRI header promises, if it has one."""
-    head = span.at(0, 4096).lstrip(b"\0")
-    for at in (13, 21, 36):
-        if head[at : at + 4] in (b"Xing", b"Info") and int.from_bytes(head[at + 4 : at + 8]) & 1:
-            return int.from_bytes(head[at + 8 : at + 12])
-    return int.from_bytes(head[50:54]) if head[36:40] == b"VBRI" else None
+def is_placeholder(size: int) -> bool:
+    """Whether this is what writers that can't seek back put for a number of bytes."""
+    near = any(abs(size - each) <= 2**17 for each in (2**30, 0x7F000000, 2**31, 2**32, 2**36))
+    return near or not 0 < size < 2**40
 
 
-def _stated(size: int) -> int | None:
-    """None for what writers that can't seek back put in place of a size."""
-    near = any(abs(size - each) < 2**12 for each in (0x7F000000, 2**31, 2**32))
-    return None if near or size >= 2**62 else size
+def parts(stream: BinaryIO, search: int) -> Iterator[Part]:
+    """Where no size says so, a joint is looked for in the first `search` bytes of each."""
+    file = Span(stream, 0, stream.seek(0, io.SEEK_END))
+    offset = 0
+    while (offset := past_tags(file, offset)) < file.size:
+        rest = file.cut(offset, file.size)
+        layout = _layout(rest)
+        start, end = layout.start, layout.end
+        following = _past_trailer(rest, layout) if start < end <= rest.size else None
+        stop = end
+        if following is None:
+            nested = rest.at(0, 4) in (b"OggS", b"\x1a\x45\xdf\xa3")
+            first = _NESTED_HEADERS if nested else max(start, 8)
+            following = next_file(rest, first, first + search) or rest.size
+            stop = max(before_tags(rest, following), start)
+        stated = end == stop or (end > stop and not is_placeholder(end - start))
+        span, promised = (rest.cut(start, at, layout.head(at - start)) for at in (stop, end))
+        yield Part(offset, span, promised if stated else rest.cut(0, 0), layout.plain)
+        offset += following
 
 
-def _caf_end(span: Span) -> int | None:
-    position = 8
-    for _ in range(_MAX_CHUNKS):
-        if len(head := span.at(position, 12)) < 12:
-            break
-        kind, size = head[:4], int.from_bytes(head[4:], signed=True)
-        if size < 0:
-            break
-        position += 12 + size
-        if kind == b"data":
-            return position
-    return None
+def _past_trailer(span: Span, layout: _Layout) -> int | None:
+    """The end of the chunks, tags and padding after the stated end. None if sound goes on there."""
+    at = layout.end
+    if layout.chunks:
+        at = layout.chunks.past_padding(span, at, layout.end - layout.start)
+        for _, start, end in layout.chunks.walk(span, at):
+            if FILE.match(span.at(at, 64)) or past_tags(span, at) > at:
+                break
+            if end > span.size and (end > layout.outer_end or is_placeholder(layout.outer_end)):
+                break
+            at = layout.chunks.past_padding(span, end, end - start)
+            if at == layout.outer_end:
+                return at
+    untagged = past_tags(span, at)
+    rest = span.at(untagged, _MAX_PADDING)
+    if len(rest) < _MAX_PADDING and (len(rest) < 8 or not any(rest)):
+        return span.size
+    closed = untagged > at or FILE.match(rest) or span.at(4, 4) in _MP4_BOXES
+    return at if closed else None
 
 
-def _matroska_end(span: Span) -> int | None:
-    """None for a live recording, whose segment has a size of all ones."""
-    head, found, rest = span.at(0, 256).partition(_SEGMENT)
+def _layout(span: Span) -> _Layout:
+    head = span.at(0, 512)
+    magic = head[:4]
+    if magic in (b"RIFF", b"RIFX", b"RF64", b"BW64", b"riff") and head[8:12] != b"AVI ":
+        return _wave(span, {b"RIFX": _IFF, b"riff": _W64}.get(magic, _RIFF))
+    if magic == b"FORM" and head[8:11] == b"AIF":
+        return _aiff(span)
+    if magic == b"caff":
+        return _caf(span)
+    if magic == b".snd":
+        start = min(max(int.from_bytes(head[4:8]), 24), span.size)
+        unsized = b".snd\0\0\0\x18\xff\xff\xff\xff" + head[12:24]
+        return _Layout(start, start + int.from_bytes(head[8:12]), lambda _: unsized, plain=True)
+    if magic == b"\x1a\x45\xdf\xa3":
+        return _matroska(head)
+    if magic == b"NIST" and b"shorten" not in head:
+        fields = re.findall(rb"(?:sample_count|channel_count|sample_n_bytes) -\w+ (\d+)", head)
+        return _Layout(end=1024 + math.prod(map(int, fields)) * (len(fields) == 3), plain=True)
+    return _Layout(end=_stated_size(span, head), plain=bool(_RARE_PCM.match(head)))
+
+
+def _find(span: Span, chunks: _Chunks, at: int, *names: bytes) -> dict[bytes, tuple[int, int]]:
+    """The chunks up to the last of these. Empty if one is missing."""
+    found: dict[bytes, tuple[int, int]] = {}
+    for name, start, end in chunks.walk(span, at):
+        found.setdefault(name, (start, end))
+        if all(each in found for each in names):
+            return found
+    return {}
+
+
+def _chunk(span: Span, name: bytes, place: tuple[int, int], chunks: _Chunks) -> bytes:
+    content = span.at(place[0], min(place[1] - place[0], 2**16))
+    return name + len(content).to_bytes(4, chunks.order) + content + bytes(len(content) % 2)
+
+
+def _wave(span: Span, chunks: _Chunks) -> _Layout:
+    if not (found := _find(span, chunks, 40 if chunks is _W64 else 12, b"fmt ", b"data")):
+        return _Layout()
+    (start, end), outer_end = found[b"data"], next(chunks.walk(span, 0))[2]
+    if b"ds64" in found:
+        sizes = [int.from_bytes(span.at(found[b"ds64"][0] + at, 8), "little") for at in (0, 8)]
+        end, outer_end = start + sizes[1], 8 + sizes[0]
+    form = _chunk(span, b"fmt ", found[b"fmt "], chunks)
+    # Sizes of 8 and 0 make libsndfile read to the end, even past 4 GiB.
+    opening = b"RIFX\0\0\0\x08" if chunks is _IFF else b"RIFF\x08\0\0\0"
+    head = b"" if form[8:10] in _FRAMES_IN_WAV else opening + b"WAVE" + form + b"data\0\0\0\0"
+    return _Layout(start, end, lambda _: head, bool(head), chunks, outer_end)
+
+
+def _aiff(span: Span) -> _Layout:
+    if not (found := _find(span, _IFF, 12, b"COMM", b"SSND")):
+        return _Layout()
+    start, end = found[b"SSND"]
+    start = min(start + 8 + int.from_bytes(span.at(start, 4)), span.size)
+    opening = span.at(0, 12) + _chunk(span, b"COMM", found[b"COMM"], _IFF) + b"SSND"
+
+    def head(size: int) -> bytes:
+        return opening + (size + 8 if size < 2**31 - 8 else 0).to_bytes(4) + bytes(8)
+
+    return _Layout(start, max(start, end), head, True, _IFF, next(_IFF.walk(span, 0))[2])
+
+
+def _caf(span: Span) -> _Layout:
+    if not (found := _find(span, _CAF, 8, b"desc", b"data")):
+        return _Layout()
+    start, end = found[b"data"]
+    if span.at(28, 4) != b"lpcm":  # The table of its packets may follow them.
+        return _Layout(end=_find(span, _CAF, end, b"pakt").get(b"pakt", (0, end))[1], chunks=_CAF)
+    opening = span.at(0, 52) + b"data"
+    start = min(start + 4, span.size)
+    return _Layout(
+        start,
+        max(start, end),
+        lambda n: opening + (n % 2**62 + 4).to_bytes(8) + bytes(4),
+        True,
+        _CAF,
+    )
+
+
+def _matroska(head: bytes) -> _Layout:
+    """A live recording's segment has a size of all ones, and so has what FFmpeg is given."""
+    opening, segment, rest = head.partition(b"\x18\x53\x80\x67")
     if not rest or not rest[0]:
-        return None
+        return _Layout()
     width = 9 - rest[0].bit_length()
-    unknown = (1 << 7 * width) - 1
-    size = int.from_bytes(rest[:width]) & unknown
-    return None if size == unknown else len(head) + len(found) + width + size
+    ones = (1 << 7 * width) - 1
+    start, size = len(opening + segment) + width, int.from_bytes(rest[:width]) & ones
+    unsized = opening + segment + (2 * ones + 1).to_bytes(width)
+    return _Layout(start, start + size * (size != ones), lambda _: unsized)
 
 
-def _mp4_end(span: Span) -> int | None:
-    """Phones append data of their own, so only the boxes that the standard names are believed."""
-    position = 0
-    for _ in range(100 * _MAX_CHUNKS):
-        size, kind, wide = struct.unpack(">I4sQ", span.at(position, 16).ljust(16, b"\0"))
-        size = wide if size == 1 else size
-        if size < 8:
-            break
-        position += size
-        if position > span.size:
-            return position if kind in _MP4_BOXES else None
-    return None
+def _stated_size(span: Span, head: bytes) -> int:
+    """That of an MP4, AVI, ASF or MP3 file. 0 if there is none."""
+    end = 0
+    if head[4:8] in _MP4_BOXES:
+        for _ in range(10 * _MAX_CHUNKS):
+            box = span.at(end, 16)
+            size = int.from_bytes(box[8:] if box[:4] == b"\0\0\0\1" else box[:4])
+            if size == 0 and box[4:8] == b"mdat":
+                return span.size
+            # Phones append data of their own, which may look like a box that is cut short.
+            foreign = end + size > span.size and box[4:8] not in _MP4_BOXES
+            if size < 8 or foreign or (end and FILE.match(box)):
+                return end
+            end += size
+        return span.size
+    while span.at(end + 8, 4) == (b"AVIX" if end else b"AVI "):
+        end += 8 + int.from_bytes(span.at(end + 4, 4), "little")
+    if (at := head.find(_ASF_PROPERTIES)) > 0:
+        return int.from_bytes(head[at + 40 : at + 48], "little")
+    if head[36:40] == b"VBRI":
+        return int.from_bytes(head[46:50])
+    if xing := re.match(
+        rb"\xff.{12,35}?(?:Xing|Info)\0\0\0[\3\7\x0b\x0f]....(....)", head, re.DOTALL
+    ):
+        return int.from_bytes(xing[1])
+    return end

@@ -1,20 +1,31 @@
 """From a file's bytes to blocks of samples. The format is told by content, never by name."""
 
-from collections.abc import Callable, Iterator
+import itertools
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from typing import TypeAlias
 
-from unmingle.audio import compressed, containers, ogg, plain
+from unmingle.audio.blocks import Block
+from unmingle.audio.compressed import Compressed
+from unmingle.audio.containers import Part, parts
 from unmingle.audio.content import check_finite
-from unmingle.audio.files import AudioFile, Header
-from unmingle.audio.refusals import undecodable
-from unmingle.audio.streams import Span
-from unmingle.errors import Notice
-from unmingle.recording import Samples
+from unmingle.audio.files import AudioFile, Header, Report
+from unmingle.audio.plain import Plain
+from unmingle.audio.refusals import truncated, undecodable
+from unmingle.errors import InputError, Notice
 
 FORMATS = (
-    *("wav", "w64", "flac", "aiff", "caf", "ogg"),
-    *("mp3", "m4a", "aac", "opus", "webm", "mp4", "mov", "mkv", "avi", "ts"),
+    *("wav", "w64", "flac", "aiff", "caf", "au", "sph", "voc", "wv", "tta", "ape"),
+    *("mp3", "mp2", "m4a", "aac", "ogg", "opus", "wma", "ac3", "eac3", "dts", "amr"),
+    *("webm", "mp4", "mov", "mkv", "avi", "ts", "mpg", "mxf", "flv", "wmv", "3gp"),
 )
-"""What is read, by the usual endings of the files' names."""
+"""The best known of what is read, by the usual endings of the files' names."""
+
+Reader: TypeAlias = Plain | Compressed
+
+_GLANCE_PARTS, _GLANCE_BYTES = 4, 2**20
+_STRAY_BYTES, _MAX_UNREADABLE_PARTS = 1024, 16
 
 
 def read_header(file: AudioFile) -> Header:
@@ -22,35 +33,60 @@ def read_header(file: AudioFile) -> Header:
 
     Raises InputError.
     """
-    span = _content(file)
-    if span.size == 0:
-        raise undecodable(file.name, "it is empty")
-    containers.check_whole(span, file.name)
-    header = plain.read_header(file) if containers.is_plain(span) else compressed.read_header(file)
+    readers = itertools.islice(open_parts(file, Report(), _GLANCE_BYTES), _GLANCE_PARTS)
+    headers = [reader.header() for reader in readers]
     file.stream.seek(0)
-    return header
+    rate = max(each.rate for each in headers)
+    return Header(
+        file.name,
+        rate,
+        max(each.channels for each in headers),
+        sum(each.length * rate // each.rate for each in headers),
+        exact=len(headers) < _GLANCE_PARTS and all(each.exact for each in headers),
+        lossy=any(each.lossy for each in headers),
+        warnings=headers[0].warnings,
+    )
 
 
-def decode(
-    file: AudioFile, header: Header, warn: Callable[[Notice], None] = lambda _: None
-) -> Iterator[Samples]:
-    """Consecutive finite blocks, (samples, channels). Raises InputError.
+def open_parts(file: AudioFile, report: Report, search: int = sys.maxsize) -> Iterator[Reader]:
+    """A reader for each of the files that were joined, at least one. Raises InputError."""
+    found, refusals = False, []
+    for part in parts(file.stream, search):
+        try:
+            reader = _open(part, file.name)
+        except InputError as error:
+            if error.code != "undecodable_audio":
+                raise
+            if part.lacks:
+                raise truncated(file.name, part.promised.size, part.span.size, "bytes") from None
+            if part.span.size > _STRAY_BYTES:
+                detail = f"From byte {part.offset}, {file.name} holds data that can't be decoded."
+                report.warnings.append(Notice("gaps_in_input", f"{detail} It was left out."))
+            refusals.append(error)
+            if len(refusals) > _MAX_UNREADABLE_PARTS:
+                raise
+        else:
+            found = True
+            yield reader
+    if not found:
+        raise refusals[0] if refusals else undecodable(file.name, "it is empty")
 
-    They add up to the header's length if that is exact. Otherwise nothing bounds them.
-    """
-    span = _content(file)
-    if span.at(0, len(ogg.SIGNATURE)) == ogg.SIGNATURE:
-        ogg.check_pages(span, file.name)
-    if containers.is_plain(span):
-        blocks = plain.decode(file, header)
-    else:
-        blocks = compressed.decode(file, header, warn)
-    done = 0
-    for block in blocks:
-        check_finite(block, file.name, done)
-        done += len(block)
-        yield block
+
+def decode(name: str, readers: Iterable[Reader], report: Report) -> Iterator[Block]:
+    """Consecutive finite blocks. Nothing bounds them, so the caller must. Raises InputError."""
+    seconds, shape = 0.0, None
+    for reader in readers:
+        report.start = seconds
+        for block in reader.blocks(report):
+            check_finite(block.samples, name, round(seconds * block.rate))
+            if shape not in (None, block.shape()):
+                report.changes.append(seconds)
+            seconds, shape = seconds + len(block.samples) / block.rate, block.shape()
+            yield block
 
 
-def _content(file: AudioFile) -> Span:
-    return Span(file.stream, *containers.untagged(file.stream))
+def _open(part: Part, name: str) -> Reader:
+    if part.plain:
+        with suppress(InputError):
+            return Plain(part, name)
+    return Compressed(part, name)

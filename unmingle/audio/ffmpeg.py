@@ -1,203 +1,221 @@
 """One audio stream of a file, as FFmpeg decodes it, with nothing added or lost unnoticed."""
 
-import io
 import itertools
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import cache
+import statistics
+from collections import deque
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cache, partial
 from typing import TypeAlias, cast
 
 import av
-import numpy as np
+from av.audio.frame import format_dtypes
 from av.container import InputContainer
-from av.stream import Discard, Disposition
+from av.stream import Discard
 
 from unmingle.audio.arrays import full_scale
-from unmingle.audio.containers import closing_tags, mp3_frames, untagged
-from unmingle.audio.files import AudioFile
-from unmingle.audio.refusals import broken_off, truncated, undecodable
+from unmingle.audio.blocks import Block
+from unmingle.audio.refusals import undecodable
+from unmingle.audio.signatures import FILE, past_tags
 from unmingle.audio.streams import Span
-from unmingle.audio.tracks import BLOCK
-from unmingle.recording import Samples
+from unmingle.audio.timeline import JITTER, PRECISION, Timed
 
 Packet: TypeAlias = "av.Packet[av.AudioStream]"
 
-_DEMUXERS = "aac,avi,caf,matroska,mov,mp3,mpegts,ogg"
-"""None of these follows a reference to another file, as a playlist's demuxer does."""
-
-_USUAL_DELAYS = {"mp3": 1105, "aac": 1024, "ac3": 256, "eac3": 256}
+_PLAYLISTS = {"concat", "dash", "hls", "image2", "imf", "lavfi", "rtp", "rtsp", "sap", "sdp"}
+_BARE = {"mp3", "aac", "loas", "ac3", "eac3", "dts"}
+"""Formats that are frames and nothing else. Only their bytes show that some are missing."""
+_USUAL_DELAYS = {"mp3": 1105, "mp2": 481, "aac": 1024, "aac_latm": 1024, "ac3": 256, "eac3": 256}
 """The samples that precede the sound, for a file that doesn't say. MP3's are LAME's."""
-
-_CODEC_SLACK = 4096
-"""The samples of delay and padding that a stated length may include."""
-
-_CLOCK = re.compile(r"(\d{1,6}):(\d\d):(\d\d\.\d+)")
-
-_JITTER = 0.05
-"""Live recorders stamp frames by the wall clock. A longer step, in seconds, is missing sound."""
+_ADTS, _MAX_ADTS = re.compile(rb"\xff[\xf0\xf1\xf8\xf9]"), 2**13 - 1
 
 
 class Sound:
     """An audio stream of an open file, to be read once."""
 
-    def __init__(
-        self, container: InputContainer, span: Span, name: str, number: int | None
-    ) -> None:
-        self.streams = len(container.streams.audio)
-        self.chosen = _choose(container, name)
-        """The numbers, among the audio streams, of those that make up the recording."""
-        self._stream = container.streams.audio[self.chosen[0] if number is None else number]
+    def __init__(self, container: InputContainer, number: int, span: Span, name: str) -> None:
+        self._container, self._span, self._name = container, span, name
+        self._stream = container.streams.audio[number]
         for other in container.streams:
             if other is not self._stream:
                 other.discard = Discard.all
-        self._codec = self._stream.codec_context.codec
-        if self._codec.canonical_name == "flac":
-            self._stream.codec_context.options = {"err_detect": "crccheck+explode"}
-        elif self._codec.canonical_name == "alac" and container.format.name == "caf":
-            # Its last frame is short already, and FFmpeg would trim it again.
-            self._stream.codec_context.options = {"flags2": "skip_manual"}
-        self.lossy = self._codec.lossy
-        self._container = container
         self._format = container.format.name.split(",")[0]
-        self._name = name
-        self._promised_packets = mp3_frames(span) if self._format == "mp3" else None
-        self._delay = 0
-        self.tick = float(self._stream.time_base or 0)
-        """The unit of the stream's times, in seconds."""
-        self.rate = self.channels = 0
-        """Those of the first frame, once it has been read."""
-        self.gaps: dict[int, int] = {}
-        """The samples of silence that were put in, by where they begin."""
+        self._codec = self._stream.codec_context.codec.canonical_name
+        self._tick = float(self._stream.time_base or 0)
+        options = self._stream.codec_context.options = {}
+        if self._codec not in ("mp3", "mp2"):  # Their encoders often write wrong checksums.
+            options["err_detect"] = "crccheck" if self._codec == "aac" else "crccheck+explode"
+        if (self._format, self._codec) == ("caf", "alac"):
+            options["flags2"] = "skip_manual"  # Its last frame is short already.
+        self.delay = 0
+        """The samples of delay that FFmpeg leaves in, once a frame has been read."""
+        self.broken_off = False
+        """Whether the file ends in sound that can't be decoded, once all has been read."""
 
-    def stated_length(self) -> int:
-        """0 unless the file states it. FFmpeg's guesses from the bit rate can be far too long."""
-        if self._format in ("mov", "caf") or self._promised_packets:
-            return int((self._stream.duration or 0) * self.tick * self.rate)
-        if self._format not in ("matroska", "ogg"):
-            return 0
-        if len(self._container.streams) == 1:
-            end = (self._container.duration or 0) / av.time_base
-        elif clock := _CLOCK.fullmatch(self._stream.metadata.get("DURATION", "")):
-            end = 3600 * int(clock[1]) + 60 * int(clock[2]) + float(clock[3])
-        else:
-            return 0
-        return max(0, int((end - (self._stream.start_time or 0) * self.tick) * self.rate))
+    def packets(self) -> Iterator[Timed[Packet]]:
+        """As they are stored, which is far quicker than decoding them."""
+        packets = self._demuxed()
+        for packet in self._paged(packets) if self._format == "ogg" else packets:
+            timed = packet.pts is not None and self._format not in _BARE
+            time = (packet.pts or 0) * self._tick if timed else None
+            yield time, (packet.duration or 0) * self._tick, packet
 
-    def packets(self) -> Iterator[Packet]:
-        return (packet for packet in self._container.demux(self._stream) if packet.size)
+    def frames(self) -> Iterator[Timed[Block | None]]:
+        """Every frame. One that is lost has no block."""
+        shape, length = None, 0.0
+        decoded = self._bare() if self._format in _BARE else self._decoded(self.packets())
+        for frame, following in itertools.pairwise(itertools.chain(decoded, [None])):
+            assert frame
+            time, seconds, block = frame
+            if block and block.shape() != shape:
+                lasts = following and following[2] and following[2].shape() == block.shape()
+                if shape and not lasts:  # Damage can look like a frame of another kind.
+                    block, seconds = None, length
+                shape = block.shape() if block else shape
+            if block or abs(seconds - length) > PRECISION:  # A packet's duration may be rounded.
+                length = seconds or length
+            yield time, length, block
 
-    def blocks(self) -> Iterator[Samples]:
-        """Each frame's (samples, channels), with silence where the times show a gap."""
-        done, due = 0, None
-        for frame in self._frames():
-            self._check_shape(frame, done)
-            if frame.pts is not None:
-                time = frame.pts * self.tick
-                if due is not None and time - due > _JITTER:
-                    gap = round((time - due) * self.rate)
-                    yield from self._silence(done, gap)
-                    done += gap
-                due = time
-            if due is not None:
-                due += frame.samples / self.rate
-            stored = frame.to_ndarray()
-            samples = stored.T if frame.format.is_planar else stored.reshape(-1, self.channels)
-            skipped = min(self._delay, len(samples))
-            self._delay -= skipped
-            done += len(samples) - skipped
-            yield full_scale(samples[skipped:])
-        gap = self.stated_length() - done
-        if self._format in ("matroska", "mov") and gap > _CODEC_SLACK + _JITTER * self.rate:
-            yield from self._silence(done, gap)
+    def _demuxed(self) -> Iterator[Packet]:
+        page = end = 0
+        try:
+            for packet in self._container.demux(self._stream):
+                if packet.size:
+                    if not end:
+                        self.delay = self._unstated_delay(packet)
+                    if packet.pos is not None and packet.pos != page:
+                        page = end = packet.pos
+                    end += packet.size
+                    yield packet
+        except av.FFmpegError:
+            if self._span.tell() < self._span.size:
+                raise undecodable(self._name, f"it is damaged after byte {end}") from None
+            self.broken_off = True
+        if self._format == "mpegts":
+            self.broken_off |= all(self._span.size % size for size in (188, 192, 204))
+        elif self._format == "ogg":
+            head = self._span.at(page, 27 + 255).ljust(27)  # Of the last page that was good.
+            end = max(end, page + sum(head[27 : 27 + head[26]])) + 27 + head[26]
+            self.broken_off |= not head[5] & 4 and self._span.size - end > 32
+        elif self._format == "matroska" and len(self._container.streams) == 1:
+            self.broken_off |= self._span.at(end + 4, 1) in (b"\xa3", b"\xa0", b"\x1f")
 
-    def _silence(self, start: int, length: int) -> Iterator[Samples]:
-        self.gaps[start] = length
-        for done in range(0, length, BLOCK):
-            yield np.zeros((min(BLOCK, length - done), self.channels), np.float32)
+    def _unstated_delay(self, first: Packet) -> int:
+        content, stated = bytes(first), 0
+        if first.has_sidedata("skip_samples"):
+            stated = int.from_bytes(bytes(first.get_sidedata("skip_samples"))[:4], "little")
+        if self._codec == "mp3" and re.match(rb"\xff[\xf4\xf5\xfc\xfd]", content):
+            self._codec = "mp2"  # MPEG-TS has one name for both.
+        if self._format == "mp3" and FILE.match(content):  # A Xing frame that was never filled in.
+            return (1152 if content[1] & 8 else 576) + _USUAL_DELAYS["mp3"] - stated
+        if (self._codec, stated) == ("mp3", 576):  # Some builds of FFmpeg state only LAME's share.
+            return _USUAL_DELAYS["mp3"] - stated
+        return 0 if stated else _USUAL_DELAYS.get(self._codec, 0)
 
-    def _frames(self) -> Iterator[av.AudioFrame]:
-        """Every frame. A packet that can't be decoded is a refusal, unless it is closing junk."""
-        count, bare = 0, self._format in ("mp3", "aac")
-        packets = itertools.chain(self.packets(), [None])
-        for packet, following in itertools.pairwise(packets):
-            assert packet is not None
-            if count == 0 and not packet.has_sidedata("skip_samples"):
-                self._delay = self._unstated_delay()
-            try:
-                yield from self._stream.decode(_without_tags(packet) if bare else packet)
-            except av.FFmpegError:
-                if following is not None:
-                    time = (packet.pts or 0) * self.tick
-                    raise undecodable(self._name, f"it is damaged at {time:.1f} s") from None
-                if not bare or bytes(packet)[0] == 0xFF:
-                    raise broken_off(self._name) from None
-            count += 1
-        yield from self._stream.decode(None)
-        # Some encoders count the frame that holds the promise.
-        if self._promised_packets and count < self._promised_packets - 1:
-            raise truncated(self._name, self._promised_packets, count, unit="frames")
+    def _paged(self, packets: Iterable[Packet]) -> Iterator[Packet]:
+        """An Ogg page states when it ends, but FFmpeg counts on from the page before."""
+        pages = (list(page) for _, page in itertools.groupby(packets, lambda each: each.pos))
+        for page, following in itertools.pairwise(itertools.chain(pages, [[]])):
+            last = (self._stream.start_time or 0) + (self._stream.duration or 0)
+            end = following[0].pts if following else last
+            if end is not None and page[-1].pts is not None:
+                late = end - page[-1].pts - (page[-1].duration or 0)
+                for packet in page if late * self._tick > JITTER else ():
+                    packet.pts = (packet.pts or 0) + late
+            yield from page
 
-    def _unstated_delay(self) -> int:
-        """None in a video, whose picture is timed to the sound as it stands."""
-        videos = self._container.streams.video
-        if any(Disposition.attached_pic not in each.disposition for each in videos):
-            return 0
-        return _USUAL_DELAYS.get(self._codec.canonical_name, 0)
+    def _decoded(self, packets: Iterable[Timed[Packet]]) -> Iterator[Timed[Block | None]]:
+        for time, seconds, packet in packets:
+            if (frames := self._decode(packet)) is None:
+                yield time, seconds, None
+            else:
+                yield from frames
+        yield from self._decode(None) or ()
 
-    def _check_shape(self, frame: av.AudioFrame, done: int) -> None:
-        rate, channels = frame.sample_rate, frame.layout.nb_channels
-        if not self.rate:
-            self.rate, self.channels = rate, channels
-        elif (rate, channels) != (self.rate, self.channels):
-            raise undecodable(
-                self._name,
-                f"at {done / self.rate:.1f} s it changes from {self.channels} channels at "
-                f"{self.rate} Hz to {channels} at {rate} Hz",
-            )
+    def _bare(self) -> Iterator[Timed[Block | None]]:
+        """Bytes that are neither a good frame nor a tag count as lost frames of the usual size."""
+        sync, end, length = b"", -1, 0.0
+        sizes: deque[int] = deque(maxlen=15)
+        whole: dict[bytes, int] = {}
+        demuxed = ((packet.pos or 0, packet) for packet in self._demuxed())
+        first, second = itertools.tee(self._adts() if self._format == "aac" else demuxed)
+        for (at, packet), later in itertools.zip_longest(first, itertools.islice(second, 2, None)):
+            content = bytes(packet)
+            if end < 0:  # Padding and a Xing frame may come first.
+                lead = self._span.at(0, min(at, 2**16))
+                end = at if re.search(rb"Xing|Info|VBRI", lead) else at - len(lead.lstrip(b"\0"))
+            junk = max(content.find(sync), 0)
+            if junk or (sync and later is not None and packet.has_sidedata("skip_samples")):
+                # Without the junk, and the closing trim that a stale header asks for too soon.
+                packet = av.Packet(content := content[junk:])
+            kind = content[: 3 if self._format == "mp3" else 2]
+            short = "aac" not in self._codec and len(content) < whole.get(kind, 0) - 2
+            if short and (junk or later is None):
+                continue  # These decoders make up the rest of a frame that is cut short.
+            if (frames := self._decode(packet)) is None or (sync and not frames):
+                continue
+            sizes.append(len(content) // max(len(frames), 1))
+            if at + junk > end and frames:
+                lost = (at + junk - past_tags(self._span, end)) / statistics.median(sizes)
+                if lost > 0.25:
+                    yield None, max(round(lost), 1) * max(length, frames[0][1]), None
+            sync, end = content[:2], at + junk + len(content)
+            whole[kind] = min(len(content), whole.get(kind, len(content)))
+            for _, length, block in frames:
+                yield None, length, block
+        self.broken_off |= any(self._span.at(past_tags(self._span, end), 2**16))
 
+    def _adts(self) -> Iterator[tuple[int, Packet]]:
+        """After damage, FFmpeg would take any 12 ones for a header, and skip good frames."""
+        self.delay, at, in_step = _USUAL_DELAYS["aac"], 0, True
+        while len(content := self._span.at(at, _MAX_ADTS + 7)) > 7:
+            size = max(int.from_bytes(content[3:6]) >> 5 & _MAX_ADTS, 7)
+            followed = bool(_ADTS.match(content) and _ADTS.match(content, size))
+            if followed or (in_step and _ADTS.match(content)):
+                yield at, cast(Packet, av.Packet(content[:size]))
+            found, in_step = _ADTS.search(content, size if followed else 1), followed
+            at += found.start() if found else len(content) - 7
 
-def _choose(container: InputContainer, name: str) -> list[int]:
-    """The default stream unless it is mono, or all if each is a microphone, as cameras record."""
-    known = {n: each for n, each in enumerate(container.streams.audio) if each.codec_context}
-    if not known:
-        raise undecodable(name, "it holds no sound in a known encoding")
-    best = max(
-        known, key=lambda n: (known[n].channels > 1, Disposition.default in known[n].disposition)
-    )
-    shapes = {(each.channels, each.rate, each.start_time) for each in known.values()}
-    return list(known) if known[best].channels == 1 and len(shapes) == 1 else [best]
-
-
-def _without_tags(packet: Packet) -> Packet:
-    """Files that were joined end to end have tags in front of the frame at the joint."""
-    content = bytes(packet)
-    if not content.startswith((b"TAG", b"ID3")):
-        return packet
-    content = content[128:] if content.startswith(b"TAG") else content
-    content = content[untagged(io.BytesIO(content))[0] :]
-    return cast(Packet, av.Packet(content)) if content else packet
+    def _decode(self, packet: "Packet | None") -> list[Timed[Block | None]] | None:
+        try:
+            frames = self._stream.codec_context.decode(packet)
+        except av.FFmpegError:
+            return None
+        timed: list[Timed[Block | None]] = []
+        for frame in frames:
+            if frame.format.name not in format_dtypes:
+                [frame] = av.AudioResampler("flt").resample(frame)
+            stored = full_scale(frame.to_ndarray())
+            samples = stored.T if frame.format.is_planar else stored.reshape(frame.samples, -1)
+            time = None if frame.pts is None else frame.pts * self._tick
+            timed.append((time, frame.samples / frame.rate, Block(frame.rate, samples)))
+        return timed
 
 
 @contextmanager
-def opened(file: AudioFile, number: int | None = None) -> Iterator[Sound]:
+def opened(span: Span, name: str) -> Iterator[InputContainer]:
     """FFmpeg gets these bytes with no name, no way to open others, and no decoder of pictures."""
-    origin, end = untagged(file.stream)
-    span = Span(file.stream, origin, end)
-    if origin or span.at(0, 1) == b"\xff":  # Bare frames, among which a tag would be damage.
-        span = Span(file.stream, origin, end - closing_tags(span))
-    confined = {
-        "format_whitelist": _DEMUXERS,
+    options = {
+        "format_whitelist": ",".join(av.formats_available - _PLAYLISTS),
         "protocol_whitelist": "none",
         "codec_whitelist": _audio_codecs(),
+        "correct_ts_overflow": "0",  # It would take a jump back for a jump of 26 hours.
     }
-    reason = "it is in no format that unmingle reads, or its header is damaged"
+    if span.at(0, 377)[::188] == b"GGG" or span.at(4, 385)[::192] == b"GGG":
+        options["merge_pmt_versions"] = "1"  # Joined MPEG-TS may number their streams differently.
+    open_ = partial(av.open, span, "r", container_options=options)
     try:
-        with av.open(span, "r", container_options=confined, metadata_errors="replace") as container:
-            reason = "it is damaged"
-            yield Sound(container, span, file.name, number)
+        try:
+            container = open_()
+        except UnicodeDecodeError:  # A PyAV that is strict about tags can be told not to be.
+            span.seek(0)
+            container = open_(metadata_errors="replace")
+        with container:
+            yield container
     except av.FFmpegError:
-        raise undecodable(file.name, reason) from None
+        reason = "it is in no format that unmingle reads, or its header is damaged"
+        raise undecodable(name, reason) from None
     finally:
         span.raise_failure()
 
@@ -206,10 +224,7 @@ def opened(file: AudioFile, number: int | None = None) -> Iterator[Sound]:
 def _audio_codecs() -> str:
     names = []
     for name in sorted(av.codecs_available):
-        try:
-            codec = av.Codec(name, "r")
-        except ValueError:  # It only encodes.
-            continue
-        if codec.type == "audio":
-            names.append(codec.name)
+        with suppress(ValueError):  # It only encodes.
+            if (codec := av.Codec(name, "r")).type == "audio":
+                names.append(codec.name)
     return ",".join(names)

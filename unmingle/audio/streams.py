@@ -5,22 +5,31 @@ from typing import BinaryIO
 
 
 class Span:
-    """Bytes `start` to `stop` of a stream, as a nameless file with its own position.
+    """`head`, and then bytes `start` to `stop` of a stream: a nameless file with its own position.
 
     An exception can't pass through the library, where a failed read would look like the end of a
     bad file. So it is kept for `raise_failure`.
     """
 
-    def __init__(self, stream: BinaryIO, start: int, stop: int) -> None:
-        self._stream = stream
-        self._start = start
-        self.size = stop - start
+    def __init__(self, stream: BinaryIO, start: int, stop: int, head: bytes = b"") -> None:
+        self._stream, self._start, self._head = stream, start, head
+        self.size = len(head) + stop - start
         self._position = 0
         self._failure: BaseException | None = None
 
-    @property
-    def exhausted(self) -> bool:
-        return self._position >= self.size
+    def cut(self, start: int, stop: int, head: bytes | None = None) -> "Span":
+        """Some of these bytes, after a new head if one is given."""
+        shift = self._start - len(self._head)
+        head = self._head[start:stop] if head is None else head
+        return Span(self._stream, max(shift + start, self._start), shift + stop, head)
+
+    def at(self, position: int, count: int) -> bytes:
+        """Up to `count` bytes, for Python's own use. The position stays where it was."""
+        if not 0 <= position < self.size:
+            return b""
+        head = self._head[position : position + count]
+        self._stream.seek(self._start + max(position - len(self._head), 0))
+        return head + self._stream.read(max(min(count, self.size - position) - len(head), 0))
 
     def tell(self) -> int:
         return self._position
@@ -31,23 +40,12 @@ class Span:
         return self._position
 
     def read(self, count: int) -> bytes:
-        if self.exhausted:
-            return b""
         try:
-            self._stream.seek(self._start + self._position)
-            content = self._stream.read(min(count, self.size - self._position))
+            content = self.at(self._position, count)
         except BaseException as failure:
-            self._failure = failure
-            return b""
+            self._failure, content = failure, b""
         self._position += len(content)
         return content
-
-    def at(self, position: int, count: int) -> bytes:
-        """Up to `count` bytes, for Python's own use. The position stays where it was."""
-        if not 0 <= position < self.size:
-            return b""
-        self._stream.seek(self._start + position)
-        return self._stream.read(min(count, self.size - position))
 
     def raise_failure(self) -> None:
         """Raise what a read of the stream raised, if any did."""

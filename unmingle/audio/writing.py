@@ -17,6 +17,10 @@ from unmingle.recording import Samples
 
 Append: TypeAlias = Callable[[Samples], None]
 
+_NO_LOUDSPEAKERS = "WAVEFORMATEXTENSIBLE_CHANNEL_MASK=0x0"
+"""The tag of RFC 9639 without which a player takes microphone 4 for the subwoofer's channel."""
+_STAND_IN = "comment=".ljust(len(_NO_LOUDSPEAKERS), "-")
+
 
 @contextmanager
 def wav_track(path: Path, rate: int, channels: int, length: int) -> Iterator[FileTrack]:
@@ -66,6 +70,8 @@ def _pcm_wav(
 def _flac(path: Path, bits: int, gain: float, rate: int, channels: int) -> Iterator[Append]:
     with PatientFile(io.FileIO(path, "x")) as file:
         with soundfile.SoundFile(file, "w", rate, channels, f"PCM_{bits}", format="FLAC") as sound:
+            if channels > 2:  # libsndfile writes only its own tags, so one is written over.
+                sound.comment = _STAND_IN.removeprefix("comment=")
 
             def append(block: Samples) -> None:
                 sound.write(quantised(block, gain, bits) << (32 - bits))
@@ -73,6 +79,10 @@ def _flac(path: Path, bits: int, gain: float, rate: int, channels: int) -> Itera
 
             yield append
         file.check()
+    with path.open("r+b") as written:
+        head = written.read(1024).replace(_STAND_IN.encode(), _NO_LOUDSPEAKERS.encode(), 1)
+        written.seek(0)
+        written.write(head)
 
 
 class PatientFile(io.BufferedWriter):

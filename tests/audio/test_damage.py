@@ -1,0 +1,77 @@
+"""A bad frame costs that frame and a warning, and what follows stays in its place."""
+
+import numpy as np
+import pytest
+
+from tests.audio.encoded import RATE, compress, frames_of, noise, patched, plain
+from tests.audio.reading import assert_close, read, refusal
+
+SOUND = noise(3 * RATE)
+SHORT_PAGES = {"page_duration": "100000"}
+FILES = {
+    "flac": compress("flac", "flac", SOUND),
+    "piped flac": compress("flac", "flac", SOUND, live=True),
+    "flac in ogg": compress("ogg", "flac", SOUND, **SHORT_PAGES),
+    "opus": compress("ogg", "libopus", SOUND, **SHORT_PAGES),
+    "vorbis": plain("OGG", "VORBIS", SOUND),
+    "aac": compress("adts", "aac", SOUND),
+    "mp3": compress("mp3", "libmp3lame", SOUND),
+    "bare mp3": compress("mp3", "libmp3lame", SOUND, write_xing="0"),
+    "ac3": compress("ac3", "ac3", SOUND),
+    "m4a": compress("ipod", "aac", SOUND, live=True, movflags="frag_keyframe+empty_moov"),
+    "mkv": compress("matroska", "aac", SOUND, live=True),
+    "flv": compress("flv", "aac", SOUND),
+}
+
+
+def assert_costs_little(kind, content):
+    whole = read(FILES[kind])[0]
+    samples, warnings = read(content)
+    assert warnings == ["gaps_in_input"]
+    assert len(samples) <= len(whole) + 1200
+    samples = np.pad(samples[: len(whole)], [(0, max(len(whole) - len(samples), 0)), (0, 0)])
+    assert np.count_nonzero(np.abs(samples - whole).max(axis=1) > 0.06) < 0.25 * RATE
+
+
+@pytest.mark.parametrize("kind", FILES)
+@pytest.mark.parametrize("place", [0.3, 0.6, 0.9])
+def test_a_bad_frame_inside(kind, place):
+    frames = [each for each in frames_of(FILES[kind]) if each[0] > 0]
+    start, _ = frames[int(place * len(frames))]
+    assert_costs_little(kind, patched(FILES[kind], start, b"\x7f" * 8))
+
+
+@pytest.mark.parametrize("kind", ["flac", "flac in ogg", "opus", "vorbis", "ac3", "m4a"])
+def test_a_bad_first_frame(kind):
+    start, _ = frames_of(FILES[kind])[0]
+    assert_costs_little(kind, patched(FILES[kind], start + 5, b"\x7f" * 40))
+
+
+@pytest.mark.parametrize("kind", ["flac", "opus", "mp3", "bare mp3", "ac3"])
+def test_a_sector_of_zeros(kind):
+    assert_costs_little(kind, patched(FILES[kind], 16384, bytes(2048)))
+
+
+@pytest.mark.parametrize("kind", FILES)
+def test_a_broken_last_frame(kind):
+    start, stop = frames_of(FILES[kind])[-2]
+    assert_costs_little(kind, FILES[kind][: (start + stop) // 2])
+
+
+def test_a_frame_whose_header_claims_another_rate_is_damage():
+    start, _ = frames_of(FILES["aac"])[50]
+    at_96_khz = bytes([FILES["aac"][start + 2] & 0b11000011])
+    assert_costs_little("aac", patched(FILES["aac"], start + 2, at_96_khz))
+
+
+@pytest.mark.parametrize("kind", ["aac", "bare mp3", "opus", "piped flac"])
+def test_a_file_that_promises_nothing_is_read_as_far_as_it_goes(kind):
+    samples, warnings = read(FILES[kind][: len(FILES[kind]) // 2 + 100])
+    assert_close(samples[:RATE], SOUND[:RATE])
+    assert warnings == ["gaps_in_input"]
+
+
+def test_damage_that_ffmpeg_cannot_get_past_is_refused():
+    content = compress("wv", "wavpack", SOUND)
+    error = refusal(patched(content, content.index(b"wvpk", len(content) // 3), bytes(4)))
+    assert (error.code, "damaged after byte" in error.detail) == ("undecodable_audio", True)

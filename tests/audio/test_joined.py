@@ -1,0 +1,117 @@
+"""Files that were joined with `cat`, and those whose rate or channels change midway."""
+
+import numpy as np
+import pytest
+from scipy.signal import resample_poly
+
+from tests.audio.encoded import RATE, SOUND, compress, noise, plain
+from tests.audio.reading import assert_close, assert_read_as, read, read_whole, refusal
+from unmingle.errors import InputError
+
+SECOND = noise(50000, seed=1)
+BOTH = np.concatenate([SOUND, SECOND])
+TAG = b"TAG" + b"Interview".ljust(125, b"\0")
+COVER = b"ID3\3\0\0\0\1\0\0" + np.random.default_rng(0).bytes(2**14)
+
+LOSSLESS = {
+    **{
+        each: lambda sound, each=each: plain(each, samples=sound)
+        for each in ("WAV", "RF64", "W64", "AIFF", "CAF", "AU", "NIST", "FLAC")
+    },
+    "piped wav": lambda sound: compress("wav", "pcm_s16le", sound, live=True),
+    "piped flac": lambda sound: compress("flac", "flac", sound, live=True),
+    "tagged flac": lambda sound: COVER + plain("FLAC", samples=sound) + TAG,
+    "flac in ogg": lambda sound: compress("ogg", "flac", sound),
+    "mkv": lambda sound: compress("matroska", "flac", sound),
+    "live mkv": lambda sound: compress("matroska", "flac", sound, live=True),
+    "m4a": lambda sound: compress("ipod", "alac", sound),
+    "wavpack": lambda sound: compress("wv", "wavpack", sound),
+    "tta": lambda sound: compress("tta", "tta", sound),
+}
+LOSSY = {
+    "vorbis": lambda sound: plain("OGG", "VORBIS", sound),
+    "opus": lambda sound: compress("ogg", "libopus", sound),
+    "webm": lambda sound: compress("webm", "libopus", sound),
+    "live webm": lambda sound: compress("webm", "libopus", sound, live=True),
+    "m4a": lambda sound: compress("ipod", "aac", sound),
+    "mp3": lambda sound: compress("mp3", "libmp3lame", sound),
+    "tagged mp3": lambda sound: COVER + plain("MP3", "MPEG_LAYER_III", sound) + TAG,
+}
+
+
+@pytest.mark.parametrize("kind", LOSSLESS)
+def test_lossless_files_follow_each_other(kind):
+    assert_read_as(LOSSLESS[kind](SOUND) + LOSSLESS[kind](SECOND), BOTH)
+
+
+@pytest.mark.parametrize("kind", LOSSY)
+def test_each_lossy_file_is_read_as_it_would_be_alone(kind):
+    files = LOSSY[kind](SOUND), LOSSY[kind](SECOND)
+    assert_read_as(b"".join(files), np.concatenate([read(each)[0] for each in files]))
+
+
+def test_the_files_may_be_of_different_formats():
+    content = b"".join(write(SECOND[:5000]) for write in LOSSLESS.values())
+    assert_read_as(content, np.tile(SECOND[:5000], (len(LOSSLESS), 1)))
+
+
+@pytest.mark.parametrize(
+    ("format", "codec", "first", "second"),
+    [
+        ("adts", "aac", {}, {}),
+        ("adts", "aac", {"write_id3v2": "1"}, {"write_id3v2": "1"}),
+        ("mp3", "libmp3lame", {"write_xing": "0"}, {"write_xing": "0"}),
+        ("mpegts", "aac", {}, {}),
+        ("mpegts", "aac", {}, {"mpegts_start_pid": "500"}),
+        ("mpegts", "aac", {"starts": [100]}, {}),
+    ],
+)
+def test_streams_without_a_header_run_on(format, codec, first, second):
+    content = compress(format, codec, SOUND, **first) + compress(format, codec, SECOND, **second)
+    samples, warnings = read(content)
+    assert_close(samples[: len(SOUND)])
+    alone = read(compress(format, codec, SECOND, **second))[0]
+    assert_close(samples[-len(alone) :], SECOND)
+    assert len(BOTH) <= len(samples) < len(BOTH) + 5000
+    assert warnings == []
+
+
+def test_a_file_cut_short_is_refused_though_another_follows():
+    whole = plain()
+    assert refusal(whole[: len(whole) // 2] + whole).code == "truncated_audio"
+
+
+def test_a_file_that_cannot_be_read_is_not_left_out_in_silence():
+    broken = b"fLaC\0\0\0\x22" + bytes(5000)
+    assert_read_as(plain() + broken + plain(samples=SECOND), BOTH, ["gaps_in_input"])
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_two_rates_come_at_the_higher(order):
+    files = [plain(), plain(samples=resample_poly(SECOND[:48000], 1, 3), rate=16000)]
+    samples, [header] = read_whole(b"".join(files[::order]))
+    assert (header.rate, [each.code for each in header.warnings]) == (RATE, ["format_changes"])
+    assert_close(samples, np.concatenate([SOUND, SECOND[:48000]][::order]), padding=0)
+
+
+def test_a_rate_that_would_expand_without_bounds_is_refused():
+    with pytest.raises(InputError) as raised:
+        read(plain() + plain(samples=SOUND[:5000], rate=1))
+    assert raised.value.code == "unsupported_rate"
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_channel_is_silent_where_the_file_lacks_it(order):
+    content = b"".join([plain(), plain(samples=SECOND[:, 0])][::order])
+    assert_read_as(content, np.concatenate([SOUND, SECOND * [1, 0]][::order]), ["format_changes"])
+
+
+@pytest.mark.parametrize(("format", "codec"), [("adts", "aac"), ("mpegts", "mp2"), ("ac3", "ac3")])
+@pytest.mark.parametrize(("channels", "rate"), [(1, RATE), (2, 32000)])
+def test_one_stream_may_change_its_shape(format, codec, channels, rate):
+    first = compress(format, codec, SECOND[:rate, :channels], rate=rate)
+    second = compress(format, codec, np.pad(SOUND, [(0, 500), (0, 0)]))
+    samples, warnings = read(first + second)
+    assert warnings == ["format_changes"]
+    assert len(samples) == pytest.approx(RATE + len(SOUND), abs=5000)
+    assert_close(samples[-len(read(second)[0]) :])
