@@ -15,6 +15,7 @@ class Refusal:
     status: int = 403
     code: str = "AccessDenied"
     server: str = "proxy"
+    message: str = ""
 
 
 @dataclass(frozen=True)
@@ -64,7 +65,8 @@ class _Request(BaseHTTPRequestHandler):
         self.server.requests.append(self)
         verdict = self.server.rule(self)
         if isinstance(verdict, Refusal):
-            body = f"<Error><Code>{verdict.code}</Code></Error>".encode()
+            fields = f"<Code>{verdict.code}</Code><Message>{verdict.message}</Message>"
+            body = f"<Error>{fields}</Error>".encode()
             status, headers = (
                 verdict.status,
                 {"Content-Length": len(body), "Server": verdict.server},

@@ -144,6 +144,8 @@ def test_it_does_not_open_unless_it_can_write_list_and_delete(proxy, method):
     "refusal",
     [
         Refusal(507, "XMinioStorageFull"),
+        Refusal(500, "InternalError", message="Try again.: cause(no space left on device)"),
+        Refusal(400, "IncompleteBody", server="MinIO"),
         Refusal(400, "XMinioAdminBucketQuotaExceeded"),
         Refusal(403, "QuotaExceeded"),
     ],
@@ -154,7 +156,7 @@ def test_a_full_bucket_says_so_but_opens_and_deletes(proxy, refusal):
     proxy.rule = lambda request: request.command == "PUT" and refusal
     storage = open_storage(url)
     for content in (b"x", LARGE):
-        with pytest.raises(OSError, match=refusal.code) as caught:
+        with pytest.raises(OSError, match=f"{refusal.code}|can't store") as caught:
             storage.write("jobs/c", BytesIO(content))
         assert is_full(caught.value)
     storage.remove("jobs/a")
@@ -180,7 +182,7 @@ def test_a_refusal_is_told_from_an_outage(proxy, refusal, number):
     assert caught.value.errno == number
 
 
-@pytest.mark.parametrize("up", [[False] * 3, [False, False, True], [True, False, True]])
+@pytest.mark.parametrize("up", [[False] * 3, [False, True, False], [True, False, True, False]])
 def test_seaweedfs_is_not_full_if_it_was_down_around_a_failed_write(seaweedfs, up, monkeypatch):
     def rule(request):
         if request.path.endswith("capacity.xml"):
@@ -195,6 +197,14 @@ def test_seaweedfs_is_not_full_if_it_was_down_around_a_failed_write(seaweedfs, u
         with pytest.raises(OSError, match="InternalError") as caught:
             storage.write("a", BytesIO(b"x"))
     assert (caught.value.errno, answers) == (errno.EIO, [])
+
+
+def test_one_incomplete_body_is_no_full_minio(proxy):
+    storage = open_storage(proxy.new_storage())
+    verdicts = iter([Refusal(400, "IncompleteBody", server="MinIO")])
+    proxy.rule = lambda _: next(verdicts, None)
+    storage.write("a", BytesIO(b"x"))
+    assert read(storage, "a") == b"x"
 
 
 def test_an_absent_server_is_an_outage_without_the_secret():

@@ -38,6 +38,8 @@ def as_os_errors() -> Iterator[None]:
         status = error.response["ResponseMetadata"]["HTTPStatusCode"]
         by_class = errno.EACCES if 300 <= status < 500 else errno.EIO
         number = _BY_CODE.get(code) or _BY_STATUS.get(status, by_class)
+        if "no space left on device" in str(error):  # MinIO's InternalError gives its cause.
+            number = errno.ENOSPC
         raise OSError(number, str(error)) from error
     except NoCredentialsError as error:
         detail = "No S3 keys were found in UNMINGLE_STORAGE_URL, AWS's settings or a role."

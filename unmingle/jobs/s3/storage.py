@@ -18,8 +18,8 @@ from boto3.s3.transfer import TransferConfig  # type: ignore[import-untyped]
 from unmingle.jobs.probe import probe
 from unmingle.jobs.s3.bucket import Bucket
 from unmingle.jobs.s3.errors import as_os_errors
+from unmingle.jobs.s3.fullness import detect_full_server
 from unmingle.jobs.s3.reader import ObjectReader
-from unmingle.jobs.s3.seaweedfs import detect_full_volumes
 
 logger = logging.getLogger(__name__)
 
@@ -44,7 +44,7 @@ class S3Storage:
         self._root = f"{bucket.prefix}/".lstrip("/")
         self._client = bucket.client()
         self._warned_of_uploads = False
-        detect_full_volumes(self._client, bucket.name)
+        detect_full_server(self._client, bucket.name)
         probe(self, b"")  # SeaweedFS takes an empty object at once, even when it is full.
 
     def write(self, key: str, stream: BinaryIO) -> None:
