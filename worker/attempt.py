@@ -86,8 +86,7 @@ class _Attempt:
 
     def _give_up(self, error: Exception) -> None:
         leases, job = self.backend.leases, self.job
-        # An interruption may come disguised: files vanish under an attempt whose job is deleted,
-        # and a decoder reports whatever its reads raise as a broken file.
+        # An interruption may come disguised: files vanish under an attempt whose job is deleted.
         if self.heartbeat.interrupted or isinstance(error, Interrupted):
             leases.hand_back(job)
             logger.info(
