@@ -127,9 +127,10 @@ def test_a_flac_is_as_long_as_its_frames(stated):
     assert not read_header(as_file(content)).exact
 
 
-def test_a_flacs_true_length_is_known_from_its_header():
-    header = read_header(as_file(encoded("FLAC")))
-    assert (header.length, header.exact) == (LENGTH, True)
+@pytest.mark.parametrize("length", [8001, LENGTH])
+def test_a_flacs_true_length_is_known_from_its_header(length):
+    header = read_header(as_file(plain("FLAC", samples=SAMPLES[:length], rate=8000)))
+    assert (header.length, header.exact) == (length, True)
 
 
 @pytest.mark.parametrize(("frames", "size"), [(0.5, 0.5), (0.5, 1), (0.97, 0.97), (0, 0), (2, 1)])

@@ -222,11 +222,13 @@ class Compressed:
 
     def _ends_as_stated(self, container: InputContainer) -> bool:
         length = round(self._stated * self._rate)
-        with suppress(av.FFmpegError):  # It can't seek in a file of two frames.
-            container.seek(max(length - 1, 0), stream=container.streams.audio[0])
-        packets = [each for each in itertools.islice(container.demux(audio=0), 16) if each.size]
-        ends = [(each.pts or 0) + (each.duration or 0) for each in packets]
-        return 0 < len(ends) < 16 and ends[-1] == length
+        with suppress(av.FFmpegError):
+            if length > 2**15:  # FFmpeg can't seek in a file of a few frames.
+                container.seek(length - 1, stream=container.streams.audio[0])
+            packets = [each for each in itertools.islice(container.demux(audio=0), 64) if each.size]
+            ends = [(each.pts or 0) + (each.duration or 0) for each in packets]
+            return 0 < len(ends) < 64 and ends[-1] == length
+        return False
 
 
 def _candidates(container: InputContainer) -> list[int]:
