@@ -54,14 +54,14 @@ def drafting(
         yield draft
         names = sorted((path.name for path in draft.iterdir()), key=lambda name: name == METRICS)
         for name in names:  # The earlier results go next, and perhaps a service's copy of these.
-            _sync(draft / name)
+            sync_to_disk(draft / name)
         with _uninterrupted():
             for path in _replaceable(folder, names, inputs, overwrite):
                 path.unlink()
             for name in names:
                 (draft / name).replace(folder / name)
             with suppress(OSError):  # Not every file system can do it for a folder.
-                _sync(folder)
+                sync_to_disk(folder)
 
 
 def _replaceable(
@@ -102,7 +102,8 @@ def _possible_images(options: Options | None) -> list[str]:
     return [f"source_{n}.{ENCODINGS[options.format].suffix}" for n in range(1, most + 1)]
 
 
-def _sync(path: Path) -> None:
+def sync_to_disk(path: Path) -> None:
+    """Wait until a file's content, or a folder's names, would survive a power cut."""
     descriptor = os.open(path, os.O_RDONLY)
     try:
         os.fsync(descriptor)

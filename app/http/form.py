@@ -10,13 +10,11 @@ import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, get_args
 
 from fastapi import Request
 
 from app.http.multipart import Form, boundary_of, parse_form
-from app.http.seats import in_own_thread
 from unmingle.audio.files import AudioFile
 from unmingle.errors import InputError, UnmingleError
 from unmingle.jobs.backend import Backend
@@ -44,7 +42,7 @@ async def read_submission(request: Request, backend: Backend) -> AsyncIterator[S
     boundary = boundary_of(request.headers.get("content-type"))
     # The system's temporary folder is often small, or memory.
     with tempfile.TemporaryFile(dir=backend.scratch_dir) as spool:
-        form = await parse_form(_body(request, backend), boundary, spool)
+        form = await parse_form(_body(request, backend.settings), boundary, spool, backend.disk)
         audio, references = _files(form, "audio"), _files(form, "references")
         options = _options(form)
         if not audio:
@@ -78,12 +76,11 @@ def request_body() -> dict[str, Any]:
     return {"required": True, "content": {"multipart/form-data": {"schema": schema}}}
 
 
-async def _body(request: Request, backend: Backend) -> AsyncIterator[bytes]:
-    """A request's body, refused as soon as it exceeds the limit or the disk, or comes too slowly.
+async def _body(request: Request, limits: ServiceLimits) -> AsyncIterator[bytes]:
+    """A request's body, refused as soon as it is too much, or comes too slowly.
 
     Waiting uses up patience. Bytes earn it back, but never more than there was at first.
     """
-    limits, disk = backend.settings, backend.disk
     chunks, received, patience = request.stream(), 0, limits.max_idle_seconds
     while True:
         began = time.monotonic()
@@ -102,7 +99,6 @@ async def _body(request: Request, backend: Backend) -> AsyncIterator[bytes]:
         patience = min(patience + earned, limits.max_idle_seconds)
         received += len(chunk)
         _check_size(received, limits)
-        await in_own_thread(partial(disk.check_free, len(chunk)))
         yield chunk
 
 

@@ -14,6 +14,7 @@ from python_multipart.multipart import parse_options_header
 from app.http.seats import in_own_thread
 from unmingle.audio.files import AudioFile
 from unmingle.errors import UnmingleError
+from unmingle.jobs.disk import Disk
 
 if TYPE_CHECKING:
     from _typeshed import WriteableBuffer
@@ -39,8 +40,15 @@ def boundary_of(content_type: str | None) -> bytes:
     return boundary
 
 
-async def parse_form(body: AsyncIterator[bytes], boundary: bytes, spool: BinaryIO) -> Form:
+async def parse_form(
+    body: AsyncIterator[bytes], boundary: bytes, spool: BinaryIO, disk: Disk
+) -> Form:
     """The files are written to `spool`, one after another, and can be read while it is open."""
+
+    def feed(parser: MultipartParser, chunk: bytes) -> None:
+        disk.check_free(len(chunk))
+        parser.write(chunk)
+
     parts = _Parts(spool)
     try:
         parser = MultipartParser(
@@ -56,7 +64,7 @@ async def parse_form(body: AsyncIterator[bytes], boundary: bytes, spool: BinaryI
             },
         )
         async for chunk in body:
-            await in_own_thread(partial(parser.write, chunk))
+            await in_own_thread(partial(feed, parser, chunk))
     except FormParserError as error:
         raise _malformed("is not valid multipart data") from error
     if not parts.complete:

@@ -19,7 +19,7 @@ def spool(tmp_path):
         yield spool
 
 
-def parsed(spool, files, chunk):
+def parsed(backend, spool, files, chunk):
     headers = {"content-type": "multipart/form-data; boundary=edge"}
     body = httpx.Request("POST", "http://localhost", files=files, headers=headers).read()
 
@@ -27,14 +27,14 @@ def parsed(spool, files, chunk):
         for start in range(0, len(body), chunk):
             yield body[start : start + chunk]
 
-    return asyncio.run(parse_form(chunks(), b"edge", spool))
+    return asyncio.run(parse_form(chunks(), b"edge", spool, backend.disk))
 
 
 @pytest.mark.parametrize("chunk", [1, 7, 2**16])
-def test_each_file_is_its_own_bytes_however_the_body_is_cut(spool, chunk):
+def test_each_file_is_its_own_bytes_however_the_body_is_cut(backend, spool, chunk):
     contents = [b"first\r\n--edg", b"", b"\r\n", b"0123456789"]
     files = [("audio", (f"é {n}.wav", content)) for n, content in enumerate(contents)]
-    form = parsed(spool, [*files[:2], ("sources", (None, "três")), *files[2:]], chunk)
+    form = parsed(backend, spool, [*files[:2], ("sources", (None, "três")), *files[2:]], chunk)
     assert form["sources"] == ["três"]
     assert [(file.name, file.stream.read()) for file in form["audio"]] == [f for _, f in files]
 
@@ -45,10 +45,10 @@ def test_each_file_is_its_own_bytes_however_the_body_is_cut(spool, chunk):
     assert (first.seek(14), first.read(1)) == (14, b"")
 
 
-def test_the_most_files_are_all_in_one_spool(spool):
+def test_the_most_files_are_all_in_one_spool(backend, spool):
     content = np.random.default_rng(0).bytes(3000)
     before = psutil.Process().open_files()
-    form = parsed(spool, [("audio", ("会" * 255, content))] * 128, 2**16)
+    form = parsed(backend, spool, [("audio", ("会" * 255, content))] * 128, 2**16)
     assert len(psutil.Process().open_files()) <= len(before)
     assert spool.tell() == 128 * len(content)
     assert {file.stream.read() for file in form["audio"]} == {content}
