@@ -13,7 +13,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Any, BinaryIO
 
-from boto3.s3.transfer import TransferConfig  # type: ignore[import-untyped]
+from boto3.s3.transfer import TransferConfig
 
 from unmingle.jobs.probe import probe
 from unmingle.jobs.s3.bucket import Bucket
