@@ -83,10 +83,12 @@ def test_what_cannot_be_separated_is_refused(run, kind):
         assert raised.value.code == code
 
 
-@pytest.mark.parametrize("gains", [[1, 1], [1, -1], [1, 0]], ids=str)
-@pytest.mark.parametrize(
-    ("format", "codec"), [("mp4", "aac"), ("mp3", "libmp3lame"), ("webm", "libopus")]
-)
+CODECS = [("mp4", "aac"), ("mp3", "libmp3lame"), ("webm", "libopus")]
+ONE_SIGNAL = [(*each, gains) for each in CODECS for gains in ([1, 1], [1, -1], [1, 0])]
+ONE_SIGNAL.remove(("mp4", "aac", [1, -1]))  # Some builds disguise it, as in the next test.
+
+
+@pytest.mark.parametrize(("format", "codec", "gains"), ONE_SIGNAL, ids=str)
 def test_one_microphone_in_a_lossy_stereo_file_is_refused(run, format, codec, gains):
     sound = resample_poly(LEFT[: 2 * RATE], 6, 1) * gains
     content = compress(format, codec, sound.astype(np.float32))

@@ -58,6 +58,13 @@ def test_a_broken_last_frame(kind):
     assert_costs_little(kind, FILES[kind][: (start + stop) // 2])
 
 
+def test_the_frame_after_a_lost_mp3_frame_is_not_made_of_the_wrong_bytes():
+    whole = read(FILES["mp3"])[0]
+    samples = read(patched(FILES["mp3"], frames_of(FILES["mp3"])[50][0], bytes(4)))[0]
+    assert not samples[50 * 1152 - 1105 :][: 1152 + 576].any()
+    assert_close(samples[RATE * 3 // 2 :], whole[RATE * 3 // 2 :])
+
+
 def test_a_frame_whose_header_claims_another_rate_is_damage():
     start, _ = frames_of(FILES["aac"])[50]
     at_96_khz = bytes([FILES["aac"][start + 2] & 0b11000011])

@@ -95,6 +95,11 @@ def test_a_cameras_mxf_gives_the_very_samples():
     np.testing.assert_array_equal(read(content)[0][:RATE], sound)
 
 
+def test_amr_is_read():
+    frames = [b"\x3c" + np.random.default_rng(seed).bytes(31) for seed in range(50)]
+    assert read(b"#!AMR\n" + b"".join(frames))[0].shape == (8000, 1)
+
+
 def test_wma_is_read_as_ffmpeg_decodes_it():
     content = compress("asf", "wmav2", SOUND)
     with av.open(io.BytesIO(content)) as container:

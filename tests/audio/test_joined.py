@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.signal import resample_poly
 
-from tests.audio.encoded import RATE, SOUND, compress, noise, plain
+from tests.audio.encoded import RATE, SOUND, compress, frames_of, noise, plain
 from tests.audio.reading import assert_close, assert_read_as, read, read_whole, refusal
 from unmingle.errors import InputError
 
@@ -74,6 +74,14 @@ def test_streams_without_a_header_run_on(format, codec, first, second):
     assert_close(samples[-len(alone) :], SECOND)
     assert len(BOTH) <= len(samples) < len(BOTH) + 5000
     assert warnings == []
+
+
+@pytest.mark.parametrize(("format", "codec"), [("adts", "aac"), ("mp3", "libmp3lame")])
+def test_a_tag_between_the_segments_of_one_stream_changes_nothing(format, codec):
+    content = compress(format, codec, SOUND, live=True)
+    at, _ = frames_of(content)[30]
+    tag = b"ID3\4\0\0\0\0\0\x40" + bytes(64)
+    assert_read_as(content[:at] + tag + content[at:], read(content)[0])
 
 
 def test_a_file_cut_short_is_refused_though_another_follows():

@@ -153,13 +153,14 @@ class Sound:
             short = "aac" not in self._codec and len(content) < whole.get(kind, 0) - 2
             if short and (junk or later is None):
                 continue  # These decoders make up the rest of a frame that is cut short.
+            skipped = at + junk - past_tags(self._span, end) if at + junk > end else 0
+            if sync and skipped > 0:  # An MP3's frame would draw noise from the wrong bytes.
+                self._stream.codec_context.flush_buffers()
             if (frames := self._decode(packet)) is None or (sync and not frames):
                 continue
             sizes.append(len(content) // max(len(frames), 1))
-            if at + junk > end and frames:
-                lost = (at + junk - past_tags(self._span, end)) / statistics.median(sizes)
-                if lost > 0.25:
-                    yield None, max(round(lost), 1) * max(length, frames[0][1]), None
+            if frames and skipped > 0 and (lost := skipped / statistics.median(sizes)) > 0.25:
+                yield None, max(round(lost), 1) * max(length, frames[0][1]), None
             sync, end = content[:2], at + junk + len(content)
             whole[kind] = min(len(content), whole.get(kind, len(content)))
             for _, length, block in frames:
