@@ -1,5 +1,6 @@
 """Submit jobs to a real installation on loopback while its parts are killed, then audit it."""
 
+import os
 import shutil
 import signal
 import sys
@@ -12,6 +13,7 @@ from tests.chaos.clients import Clients
 from tests.chaos.faults import FAULTS
 from tests.chaos.rig import MODES, Rig
 from tests.chaos.run import run
+from tests.disks import NO_MOUNT, can_mount, namespace
 
 RECOVERY_SECONDS = 30
 
@@ -28,6 +30,11 @@ def main():
     arguments = parser.parse_args()
     if min(arguments.jobs, arguments.faults) < 1:
         parser.error("give at least one job and one fault")
+    if "fill_disks" in arguments.kinds and not can_mount():
+        if not namespace():
+            parser.error(f"fill_disks {NO_MOUNT}. Name the other faults after --kinds")
+        command = [*namespace(), sys.executable, "-m", "tests.chaos", *sys.argv[1:]]
+        os.execvp(command[0], command)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     passed = [passes(mode, arguments) for mode in arguments.modes]
     sys.exit(not all(passed))
@@ -39,7 +46,8 @@ def passes(mode, arguments):
     say(
         f"## {mode}, with a lease of {arguments.lease:g} s. A failed run keeps its logs in {folder}"
     )
-    with Rig(mode, folder, arguments.lease) as rig:
+    room = arguments.jobs + arguments.faults if "fill_disks" in arguments.kinds else None
+    with Rig(mode, folder, arguments.lease, room) as rig:
         rig.start()
         with Clients(rig.client) as clients:
             report = run(

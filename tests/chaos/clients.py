@@ -39,22 +39,25 @@ class Clients(ThreadPoolExecutor):
         return number % len(self.clips)
 
     def order(self, number):
-        job_id = self._post(f"job-{number}", self.clip_of(number))
+        job_id = self.post(f"job-{number}", self.clip_of(number))
         self.promised.append((number, job_id))
 
     def promised_ids(self):
         return {job_id for _, job_id in self.promised}
 
     def order_and_delete(self, key, pause):
-        job_id = self._post(key, 0)
+        job_id = self.post(key, 0)
         time.sleep(pause)
+        self.delete(job_id)
+
+    def delete(self, job_id):
         self._insist("DELETE", f"{JOBS}/{job_id}", accepted=(204, 404))
 
     def undisturbed(self):
         """The digest of each clip's results. The jobs are deleted again."""
         digests = []
         for clip in range(len(self.clips)):
-            job_id = self._post(f"undisturbed-{clip}", clip)
+            job_id = self.post(f"undisturbed-{clip}", clip)
             self._insist("GET", f"{JOBS}/{job_id}", headers={"Prefer": "wait=50"})
             digests.append(self.digest(job_id))
             self._insist("DELETE", f"{JOBS}/{job_id}", accepted=(204,))
@@ -74,7 +77,7 @@ class Clients(ThreadPoolExecutor):
         metrics = json.dumps(replies.pop().json() | {"timings": None}).encode()
         return hashlib.sha256(b"".join(reply.content for reply in replies) + metrics).hexdigest()
 
-    def _post(self, key, clip):
+    def post(self, key, clip):
         form = {"files": {"audio": (key, self.clips[clip])}, "data": {"sources": 3}}
         reply = self._insist("POST", JOBS, (202,), headers={"Idempotency-Key": key}, **form)
         return reply.json()["id"]
@@ -86,6 +89,7 @@ class Clients(ThreadPoolExecutor):
                 reply = self.client.request(method, url, **request)
                 if reply.status_code in accepted:
                     return reply
-                assert reply.status_code in (429, 503), f"{method} {url}: {reply.text}"
+                passing = (429, 503, 507) if method == "POST" else (429, 503)
+                assert reply.status_code in passing, f"{method} {url}: {reply.text}"
             time.sleep(0.2)
         raise TimeoutError(f"{method} {url} went unanswered")

@@ -3,6 +3,7 @@
 import os
 import signal
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import sqlalchemy as sa
@@ -52,7 +53,26 @@ def restart_s3(rig, victim):
     _crash(rig, rig.s3, victim)
 
 
-_ANYWHERE = [kill_worker, kill_host, kill_api, freeze_worker]
+def fill_disks(rig, victim, meanwhile):
+    """Another program takes every host's disk, and again whatever is freed, for over a lease."""
+
+    def fill():
+        for disk in rig.disks:
+            disk.fill()
+
+    fill()
+    victim.thaw()
+    with ThreadPoolExecutor(1) as user:
+        asked, end = user.submit(meanwhile), time.monotonic() + rig.lease_seconds + 1
+        while time.monotonic() < end or not asked.done():
+            time.sleep(0.1)
+            fill()
+        asked.result()
+    for disk in rig.disks:
+        disk.unfill()
+
+
+_ANYWHERE = [kill_worker, kill_host, kill_api, freeze_worker, fill_disks]
 OUTAGES = [restart_postgres, restart_s3]
 FAULTS = {"embedded": _ANYWHERE, "scaled": [*_ANYWHERE, wipe_redis, *OUTAGES]}
 

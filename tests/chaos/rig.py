@@ -10,6 +10,7 @@ from typing import NamedTuple
 import httpx
 
 from tests.acceptance.processes import UNMINGLE, Process, environment
+from tests.disks import MIB, small_disk
 from tests.servers import HOST, Postgres, Redis, SeaweedFS, free_port
 from unmingle.jobs.backend import open_backend
 from unmingle.jobs.settings import Settings
@@ -29,13 +30,18 @@ class Victim(NamedTuple):
 
 
 class Rig(ExitStack):
-    """Each host has a data folder of its own, so when scaled out they share no disk."""
+    """Each host has a data folder of its own, so when scaled out they share no disk.
 
-    def __init__(self, mode, folder, lease_seconds):
+    With `room_for_jobs`, each folder is a small disk that a fault can fill.
+    """
+
+    def __init__(self, mode, folder, lease_seconds, room_for_jobs=None):
         super().__init__()
         self.mode, self.folder, self.lease_seconds = mode, folder, lease_seconds
         self.worker_hosts = ["api"] if mode == "embedded" else [f"host{n}" for n in range(WORKERS)]
         self.hosts = {}
+        self.disks = []
+        self._room_for_jobs = room_for_jobs
         self._port = free_port()
         self._started = 0
         self._settings = {"lease_seconds": lease_seconds}
@@ -50,6 +56,10 @@ class Rig(ExitStack):
                 "database_url": self.postgres.new_database(),
                 "storage_url": self.s3.new_storage(),
             }
+        if self._room_for_jobs:
+            size = MIB * (64 + (self._room_for_jobs if self.mode == "embedded" else 0))
+            for host in {"api", *self.worker_hosts}:
+                self.disks.append(self.enter_context(small_disk(self.folder / host, size)))
         local = {"data_dir": self.folder / "api", "database_url": None, "storage_url": None}
         self.backend = self.enter_context(open_backend(Settings(**local | self._settings)))
         url = f"http://{HOST}:{self._port}"

@@ -7,10 +7,11 @@ import time
 from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 
 from tests.acceptance.processes import until
 from tests.chaos import audit
-from tests.chaos.faults import OUTAGES
+from tests.chaos.faults import OUTAGES, fill_disks
 
 STEP_SECONDS = 120
 """The longest wait for a worker to take a job, or for the last jobs to end."""
@@ -48,6 +49,10 @@ def run(rig, clients, *, jobs, faults, kinds, seed, say=lambda line: None):
         if fault in OUTAGES:  # A host that starts in one exits, and nothing here would restart it.
             for host in rig.hosts:
                 rig.wait_for(host)
+        strike = partial(fault, rig)
+        if fault is fill_disks:
+            delete = partial(clients.delete, clients.post(f"spare-{step}", 0))
+            strike = partial(strike, meanwhile=delete)
         batch = list(itertools.islice(numbers, math.ceil(jobs / faults)))
         orders = [clients.submit(clients.order, number) for number in [batch[0], *batch]]
         orders.append(clients.submit(clients.order_and_delete, f"gone-{step}", chance.random()))
@@ -55,7 +60,7 @@ def run(rig, clients, *, jobs, faults, kinds, seed, say=lambda line: None):
         victim = until(catch, STEP_SECONDS)
         victims.add(victim.job_id)
         say(f"{step + 1}/{faults}: {fault.__name__} during job {victim.job_id}")
-        if (seconds := fault(rig, victim)) is not None:
+        if (seconds := strike(victim)) is not None:
             recoveries.append(seconds)
         for order in orders:
             order.result()

@@ -4,9 +4,10 @@ import pytest
 
 from tests.chaos.audit import audit
 from tests.chaos.clients import Clients
-from tests.chaos.faults import FAULTS
+from tests.chaos.faults import FAULTS, fill_disks
 from tests.chaos.rig import MODES, Rig
 from tests.chaos.run import run
+from tests.disks import can_mount
 from tests.servers import MissingProgram
 from unmingle.jobs.database import change
 from unmingle.jobs.tables import jobs
@@ -16,16 +17,18 @@ pytestmark = pytest.mark.timeout(600)  # Mostly starting processes, which a busy
 
 @pytest.fixture(scope="module", params=MODES)
 def aftermath(request, tmp_path_factory):
-    """An installation that has been through each kind of fault once."""
-    mode, kinds = request.param, FAULTS[request.param]
-    with Rig(mode, tmp_path_factory.mktemp(mode), lease_seconds=2) as rig:
+    """An installation that has been through each kind of fault once, as far as rights allow."""
+    mode = request.param
+    kinds = [fault for fault in FAULTS[mode] if fault is not fill_disks or can_mount()]
+    count = 4 * len(kinds)
+    with Rig(mode, tmp_path_factory.mktemp(mode), 2, count if can_mount() else None) as rig:
         try:
             rig.start()
         except MissingProgram as error:
             pytest.skip(str(error))
         with Clients(rig.client) as clients:
-            size = {"jobs": 4 * len(kinds), "faults": len(kinds)}
-            yield rig, clients, run(rig, clients, **size, kinds=kinds, seed=0)
+            report = run(rig, clients, jobs=count, faults=len(kinds), kinds=kinds, seed=0)
+            yield rig, clients, report
 
 
 def test_every_job_ends_once_with_the_right_result(aftermath):
