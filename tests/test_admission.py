@@ -6,6 +6,7 @@ import pytest
 
 from tests.audio.scenes import RATE, as_file
 from unmingle.admission import admit
+from unmingle.cost import output_bytes
 from unmingle.errors import InputError
 from unmingle.limits import Limits
 from unmingle.options import Options
@@ -75,7 +76,11 @@ def test_refuses_no_audio():
         ("max_seconds", 2, "too_long"),
         ("max_channels", 3, "too_many_channels"),
         ("max_rate", RATE, "unsupported_rate"),
-        ("max_output_bytes", 3 * 2 * RATE * 3 * 4, "output_too_large"),
+        (
+            "max_output_bytes",
+            output_bytes(Options(sources=3), RATE, 3, 2 * RATE),
+            "output_too_large",
+        ),
         ("max_reference_channels", 6, "scoring_too_large"),
     ],
 )

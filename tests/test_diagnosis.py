@@ -8,9 +8,9 @@ from unmingle.diagnosis import Diagnosis
 DELAYS_MS = np.array([-0.45, 0.3])
 
 
-def heard(delays_ms):
+def heard(delays_ms, gains=(1, 0.5)):
     """Two noises that take turns, the louder first, and reach the second channel so much later."""
-    sources = true_images(48000, gains=(1, 0.5, 0))[:2].sum(axis=2)
+    sources = true_images(48000, gains=(*gains, 0))[:2].sum(axis=2)
     shifts = np.exp(-2j * np.pi * np.outer(delays_ms / 1000, np.fft.rfftfreq(48000, 1 / RATE)))
     later = np.fft.irfft(np.fft.rfft(sources) * shifts)
     return np.stack([sources, later], axis=2).sum(axis=0)
@@ -32,9 +32,12 @@ def test_sound_from_all_around_is_a_weak_separation():
     assert [each.code for each in metrics.warnings] == ["weak_separation"]
 
 
-def test_a_single_source_is_certain():
-    metrics = unmingle.separate(heard(DELAYS_MS), RATE, 1).metrics
-    assert (metrics.sources[0].confidence, metrics.warnings) == (1, [])
+def test_a_lone_source_in_one_track_is_whole_and_trusted():
+    alone = heard(DELAYS_MS, gains=(1, 0))
+    result = unmingle.separate(alone, RATE, 1)
+    np.testing.assert_allclose(result.images[0], alone, atol=1e-5)
+    assert result.metrics.sources[0].confidence > 0.9
+    assert result.metrics.warnings == []
 
 
 def test_a_silent_source_has_no_delays():

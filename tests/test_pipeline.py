@@ -1,5 +1,6 @@
 import json
 import tempfile
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,7 @@ from unmingle.limits import Limits
 from unmingle.metrics import Metrics
 from unmingle.options import Options
 from unmingle.pipeline import separate_files, warm_up
+from unmingle.stopwatch import Stopwatch
 
 IMAGES = true_images()
 MIXTURE = IMAGES.sum(axis=0)
@@ -21,10 +23,10 @@ WAVS = ["source_1.wav", "source_2.wav", "source_3.wav"]
 
 @pytest.fixture
 def run(tmp_path):
-    def run(*audio, references=(), **hooks):
+    def run(*audio, references=(), format="wav", **hooks):
         folder = Path(tempfile.mkdtemp(dir=tmp_path))
         truths = [as_file(each) for each in references]
-        options = Options(sources=3)
+        options = Options(sources=3, format=format)
         return folder, separate_files(audio, truths, options, folder, limits=Limits(), **hooks)
 
     return run
@@ -114,13 +116,24 @@ def test_files_and_arrays_are_refused_alike(run, samples, code):
     assert from_file.value.code == from_array.value.code == code
 
 
-def test_progress_rises_to_one_and_each_stage_is_timed(run):
+@pytest.mark.parametrize(("seconds", "format"), [(2, "wav"), (34, "flac")])
+def test_the_steps_report_rising_fractions_and_each_is_timed(run, monkeypatch, seconds, format):
+    """They are heard before the stopwatch, which would hide a fall."""
     calls = []
-    _, metrics = run(as_file(MIXTURE), references=IMAGES, progress=lambda *call: calls.append(call))
+
+    class Overheard(Stopwatch):
+        def __call__(self, stage, fraction):
+            calls.append((stage, fraction))
+            super().__call__(stage, fraction)
+
+    monkeypatch.setattr("unmingle.pipeline.Stopwatch", Overheard)
+    images = true_images(seconds * RATE)
+    microphones = map(as_file, images.sum(axis=0).T)
+    _, metrics = run(*microphones, references=images, format=format, previews=True)
     stages, fractions = zip(*calls, strict=True)
-    assert list(fractions) == sorted(fractions)
-    assert (fractions[0], fractions[-1]) == (0, 1)
-    assert (stages[0], stages[-1]) == ("decoding", "scoring")
+    assert [pair for pair in pairwise(calls) if pair[1][1] < pair[0][1] - 1e-9] == []
+    assert (fractions[0], fractions[-2]) == (0, pytest.approx(1))
+    assert {"decoding", "separating", "scoring", "previewing"} <= set(stages)
     assert set(metrics.timings) == {*stages, "total"}
 
 

@@ -12,6 +12,7 @@ from unmingle.separation.refiner.networks import FOLDER
 
 def export(passes: Passes, folder: Path | None) -> None:
     folder, passes = folder or FOLDER, passes.cpu().eval().to(memory_format=torch.contiguous_format)
+    folder.mkdir(parents=True, exist_ok=True)
     rng, stored = np.random.default_rng(0), {}
     for name, network in (("long", passes.long), ("short", passes.short)):
         names = ["real", "imag", "cues"][: 3 if name == "long" else 2]

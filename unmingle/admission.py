@@ -65,7 +65,7 @@ def admit_headers(
     _check_references(references, mixture, limits)
     options = options.resolved(mixture.channels)
     _check_delivery(mixture, options)
-    cost.check(options, mixture.rate, mixture.channels, mixture.length, limits)
+    cost.check(options, mixture.rate, mixture.channels, mixture.length, limits, len(references))
     facts = InputFacts(
         rate=mixture.rate,
         channels=mixture.channels,

@@ -17,10 +17,10 @@ class Limits(BaseModel):
     min_rate: int = Field(default=8_000, gt=0, description="The lowest sample rate, in Hz.")
     max_rate: int = Field(default=192_000, gt=0, description="The highest sample rate, in Hz.")
     max_output_bytes: int = Field(
-        default=64 * GIB, gt=0, description="The most bytes that a job's images may take."
+        default=64 * GIB, gt=0, description="The most bytes that a job's results may take."
     )
     max_memory_bytes: int = Field(
-        default=4 * GIB, gt=0, description="The most working memory that a job may be due to need."
+        default=4 * GIB, gt=0, description="The most memory that a job's process may need."
     )
     max_work: float = Field(
         default=5e11,

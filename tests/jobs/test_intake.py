@@ -7,6 +7,7 @@ import sqlalchemy as sa
 
 from tests.jobs import samples
 from tests.jobs.samples import publish, speech, stored, with_settings
+from unmingle.cost import output_bytes
 from unmingle.errors import UnmingleError
 from unmingle.jobs import intake, sweeper
 from unmingle.jobs.record import upload_key
@@ -91,8 +92,8 @@ def test_rivals_never_overshoot_the_waiting_limit(backend):
 def test_rivals_never_overshoot_the_stored_bytes(backend):
     first = submit(backend)
     each = backend.store.stored_bytes(first.owner)
-    previews = 4 * first.input.seconds * 8000
-    assert each == len(CLIP) + 3 * first.input.samples * first.input.channels * 4 + previews
+    shape = first.input.rate, first.input.channels, first.input.samples
+    assert each == len(CLIP) + output_bytes(first.options, *shape)
     backend = with_settings(backend, max_stored_bytes=3 * each)
     assert at_once(8, lambda: submit(backend)).count("too_much_stored") == 6
 

@@ -56,7 +56,12 @@ def scene(rng, channels, sources, seconds=4.0, rate=8000):
     steps = np.exp(2.5 * np.minimum(rng.normal(size=(sources, int(seconds * 5) + 1)), 0.7))
     times = np.linspace(0, steps.shape[1] - 1, samples)
     loudness = np.array([np.interp(times, np.arange(len(each)), each) for each in steps])
-    dry = rng.normal(size=(sources, samples)) * loudness
+    return in_room(rng, rng.normal(size=(sources, samples)) * loudness, channels)
+
+
+def in_room(rng, dry, channels):
+    """The images of (sources, samples) sounds, each from its own place."""
+    sources, samples = dry.shape
     responses = 0.02 * rng.normal(size=(sources, 80, channels)) * np.geomspace(1, 0.1, 80)[:, None]
     for source, lag in enumerate(np.linspace(-1, 1, sources)):
         responses[

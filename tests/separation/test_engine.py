@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy import signal
 
 from tests.separation import drawn
 from unmingle.options import METHODS, Options
@@ -77,7 +78,24 @@ def test_the_papers_aligner_separates_too(truth):
     assert drawn.sdr(truth, images_of(separator)).mean() > 5
 
 
-def test_blocks_leave_no_seams(truth):
+def test_the_default_leaves_no_seams_though_it_adapts_to_each_block(truth):
+    """A seam would be a burst of error, or a click in the band that the sources leave empty."""
+    low = signal.sosfilt(signal.butter(16, 1500, fs=RATE, output="sos"), truth, axis=1)
+    separator = fitted(low.sum(axis=0).astype(np.float32), 3)
+    found = images_of(replace(separator, block_frames=32))
+    found = found[np.einsum("ntm,ktm->nk", low, found).argmax(axis=1)]
+    hop, window = separator.stft.hop, separator.stft.window
+    seams = np.arange(low.shape[1]) % (32 * hop) >= 33 * hop - window
+
+    def sdr(where):
+        return drawn.sdr(low[:, where], found[:, where]).mean()
+
+    high = signal.sosfilt(signal.butter(16, 3000, "high", fs=RATE, output="sos"), found, axis=1)
+    assert sdr(seams) > sdr(~seams) - 2 > 4
+    assert np.abs(high[:, window:-window]).max() < 1e-3 * found.std()
+
+
+def test_a_method_that_does_not_adapt_gives_the_same_in_any_blocks(truth):
     separator = fitted(truth.sum(axis=0), 3, method="ssdc")
     in_small_blocks = images_of(replace(separator, block_frames=16))
     np.testing.assert_allclose(in_small_blocks, images_of(separator), atol=1e-6)

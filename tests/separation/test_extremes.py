@@ -8,7 +8,9 @@ import pytest
 
 import unmingle
 from tests.separation import drawn
-from unmingle.options import METHODS
+from unmingle.options import METHODS, Options
+from unmingle.recording import ArrayRecording
+from unmingle.separation import engine
 
 STFTS = [(16, 1), (16, 8), (1024, 64), (1024, 512)]
 LEAST = {"c": 0.1, "beta": 0.1, "burn_in": 0, "step": 0.001, "decay": 0.001, "frame_step": 1}
@@ -36,6 +38,13 @@ def test_the_shortest_and_longest_windows_and_hops(method, turn):
 @pytest.mark.parametrize(("rate", "window"), [(8000, 128), (8002, 131), (192_000, 256)])
 def test_the_networks_take_any_window_that_is_accepted(rate, window):
     assert_separates(2, 3, "refined", rate, window_ms=window)
+
+
+def test_channels_that_carry_one_signal_are_counted_as_one_source():
+    mixture = np.random.default_rng(0).laplace(size=(8000, 1)) * [1, -0.5]
+    recording = ArrayRecording(mixture.astype(np.float32), 8000)
+    count = engine.fit(recording, Options(sources="auto")).count
+    assert (count.sources, count.confidence) == (1, 1)
 
 
 def test_the_most_sweeps():

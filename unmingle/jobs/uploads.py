@@ -17,7 +17,6 @@ from unmingle.jobs.erasure import TOMBSTONE, padded
 from unmingle.jobs.record import DELETED, RECEIVING, Job, Role, Status, upload_key
 from unmingle.jobs.storage import Storage
 from unmingle.jobs.tables import jobs, now
-from unmingle.previews.files import audio_bytes
 
 _receiving = jobs.c.status == RECEIVING
 
@@ -54,9 +53,7 @@ class Uploads:
     def reserve(self, upload: Upload) -> str:
         """Insert a hidden row and return its id, or return the id of the row that has the key."""
         owner, facts, options = upload.owner, upload.admission.input, upload.admission.options
-        preview_bytes = audio_bytes(facts.rate, facts.seconds, options.count)
         result_bytes = output_bytes(options, facts.rate, facts.channels, facts.samples)
-        result_bytes += preview_bytes
         cost = turns.predicted_seconds(facts, options)
         lane = turns.lane_of(cost)
         last = sa.select(sa.func.max(jobs.c.turn)).where(waiting_for(owner), jobs.c.lane == lane)

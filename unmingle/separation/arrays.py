@@ -52,13 +52,17 @@ def unit_columns(columns: Columns) -> Columns:
 
 def principal_columns(covariances: Covariances) -> Columns:
     """Each covariance's principal direction, by the power method."""
-    powers = covariances
-    for _ in range(4):
-        powers = powers @ powers
-    longest = np.einsum("fnii->fni", powers).real.argmax(axis=2)
-    return unit_columns(np.take_along_axis(powers, longest[..., None, None], 3)[..., 0].mT)
+    directions = []
+    for first in range(0, len(covariances), 256):  # So that no copy of them all is made.
+        powers = covariances[first : first + 256]
+        for _ in range(4):
+            powers = powers @ powers
+        longest = np.einsum("fnii->fni", powers).real.argmax(axis=2)
+        directions.append(np.take_along_axis(powers, longest[..., None, None], 3)[..., 0])
+    return unit_columns(np.concatenate(directions).mT)
 
 
 def power(spectra: NDArray[np.complex64]) -> NDArray[np.float32]:
     """The squared magnitude of each point."""
-    return np.square(np.abs(spectra))
+    magnitudes = np.abs(spectra)
+    return np.square(magnitudes, out=magnitudes)

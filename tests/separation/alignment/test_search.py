@@ -79,7 +79,7 @@ def test_climbing_mends_whole_bands_that_are_swapped(rng, cuts, sources):
 def test_a_cut_falls_where_two_sources_swap(rng):
     shares = drawn.shares(rng, BINS, 3)
     shares[333:] = shares[333:, [1, 0, 2]]
-    edges = weakest_cuts(standardised(shares))
+    edges = weakest_cuts(standardised(shares), unchanged(BINS, 3))
     assert {0, 333, BINS} <= set(edges)
     assert (np.diff(edges) > 0).all()
 

@@ -6,8 +6,12 @@ import soundfile
 
 import unmingle
 from tests.separation import drawn
+from unmingle.cost import output_bytes
 from unmingle.errors import InputError
 from unmingle.limits import Limits
+from unmingle.options import Options
+from unmingle.recording import ArrayRecording
+from unmingle.separation import engine
 from unmingle.separation.counting.count import weigh
 from unmingle.separation.counting.spares import needed
 
@@ -40,24 +44,24 @@ def test_auto_gives_what_the_true_number_gives(rng, channels, sources):
     assert given.metrics.count is None
 
 
-def test_the_papers_methods_count_too_and_progress_only_rises(rng):
+@pytest.mark.parametrize(("asked", "method"), [("auto", "mask"), ("auto", "best"), (6, "best")])
+def test_the_fraction_that_a_fit_reports_rises_through_counting(rng, asked, method):
     reports = []
-    mixture = scene(rng, 2, 3).sum(axis=0)
-    result = unmingle.separate(
-        mixture, RATE, "auto", "mask", progress=lambda *report: reports.append(report)
-    )
+    recording = ArrayRecording(scene(rng, 2, 3).sum(axis=0), RATE)
+    options = Options(sources=asked, method=method)
+    assert engine.fit(recording, options, lambda *report: reports.append(report)).present == 3
     stages, done = zip(*reports, strict=True)
-    assert len(result.images) == 3
     assert "counting" in stages
-    assert np.diff(done).min() > -1e-9
+    assert np.diff([0, *done, 1]).min() > -1e-9
 
 
 def test_limits_apply_to_the_number_counted(rng):
     mixture = scene(rng, 2, 3).sum(axis=0)
-    fits = Limits(max_output_bytes=3 * mixture.nbytes)
+    room = output_bytes(Options(sources=3), RATE, 2, len(mixture))
+    fits = Limits(max_output_bytes=room)
     assert len(unmingle.separate(mixture, RATE, "auto", limits=fits).images) == 3
     with pytest.raises(InputError, match="3 sources were counted") as refusal:
-        unmingle.separate(mixture, RATE, "auto", limits=Limits(max_output_bytes=2 * mixture.nbytes))
+        unmingle.separate(mixture, RATE, "auto", limits=Limits(max_output_bytes=room - 1))
     assert refusal.value.code == "output_too_large"
     with pytest.raises(InputError, match="3 sources were counted") as refusal:
         unmingle.separate(mixture, RATE, "auto", "bayes", limits=Limits(max_work=1e7))
@@ -85,22 +89,28 @@ def test_a_quiet_or_late_source_is_no_spare(rng, who, gain, start):
     assert "spare_sources" not in codes(unmingle.separate(images.sum(axis=0), RATE, 3))
 
 
-def test_the_search_outlasts_one_bad_fit_and_stops_two_beyond():
-    excesses = iter([-5, 1, -4, 3, 3, 9])
-    assert weigh(excesses).argmax() + 1 == 4
-    assert list(excesses) == [9]
+def evidence(present, asked):
+    """Unmistakable log odds that 2, 3, ... sources are too many."""
+    return [-30.0 if sources <= present else 30.0 for sources in range(2, asked + 1)]
 
 
-@pytest.mark.parametrize(
-    ("excesses", "kept"),
-    [
-        ([-5, 3, 4], 2),
-        ([-5, 0, 5], 3),
-        ([-5, 2], 3),
-        ([-1, 4, 4], 4),
-        ([-5, 5, 5, -1], 5),
-        ([5], 1),
-    ],
-)
-def test_doubt_goes_to_the_number_asked_for(excesses, kept):
-    assert needed(excesses) == kept
+@pytest.mark.parametrize("present", range(1, 9))
+def test_clear_evidence_gives_the_true_number(present):
+    assert weigh(evidence(present, 8))[present - 1] == pytest.approx(1)
+    for asked in range(max(present, 2), 9):
+        assert needed(evidence(present, asked)) == present
+
+
+def test_the_search_outlasts_one_bad_fit_and_spares_the_largest_fits():
+    excesses = evidence(4, 8)
+    excesses[1] = 10.0
+    unasked = iter(excesses)
+    assert weigh(unasked).argmax() + 1 == 4
+    assert list(unasked)
+
+
+@pytest.mark.parametrize("asked", range(3, 9))
+def test_doubt_goes_to_the_number_asked_for(asked):
+    assert needed([0.0] * (asked - 1)) == asked
+    assert needed([*evidence(2, asked - 1), 0.0]) == asked, "The last fit may be sound."
+    assert needed([0.0, *evidence(2, asked)[1:]]) == asked, "No fit is surely sound."

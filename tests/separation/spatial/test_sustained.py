@@ -1,10 +1,14 @@
 import numpy as np
 import pytest
+import soundfile
 
+import unmingle
+from benchmarks.instruments import ensemble
 from tests.separation import drawn
-from unmingle.separation.spatial import smoothing, sustained
+from unmingle import example
+from unmingle.separation.spatial import smoothing
 from unmingle.separation.spatial.shapes import whitened
-from unmingle.separation.spatial.sustained import SecondOpinion, sustain
+from unmingle.separation.spatial.sustained import SecondOpinion, is_sustained
 from unmingle.separation.stft import Stft
 from unmingle.separation.whitening import Whitening
 
@@ -20,9 +24,21 @@ def notes(rng, seconds):
 
 
 def test_only_held_notes_are_sustained(rng):
-    assert sustain(notes(rng, 1.5), STFT.frequencies) > sustained._SUSTAINED
-    assert sustain(notes(rng, 0.1), STFT.frequencies) < sustained._SUSTAINED
-    assert sustain(drawn.spectra(rng, 1025, 2, 96), STFT.frequencies) < sustained._SUSTAINED
+    speech = soundfile.read(example.MIXTURE)[0][::2]
+    assert is_sustained(notes(rng, 1.5), STFT.frequencies)
+    for changing in notes(rng, 0.1), drawn.spectra(rng, 1025, 2, 96), STFT.of(speech):
+        assert not is_sustained(changing, STFT.frequencies)
+
+
+def test_instruments_separate_better_than_if_they_were_taken_for_speech(rng, monkeypatch):
+    images = drawn.in_room(rng, ensemble(rng, 3, 8 * RATE, RATE), 2)
+
+    def sdr():
+        return drawn.sdr(images, unmingle.separate(images.sum(axis=0), RATE, 3).images).mean()
+
+    as_music = sdr()
+    monkeypatch.setattr("unmingle.separation.spatial.method.is_sustained", lambda *_: False)
+    assert as_music > sdr() + 1
 
 
 @pytest.mark.parametrize("dead", [None, 0, 1])
@@ -37,7 +53,7 @@ def test_smoothing_follows_the_delays_and_mends_swapped_bins(dead):
     )
 
 
-def test_the_second_opinion_moves_images_towards_the_truth_and_keeps_their_sum(rng):
+def test_the_second_opinion_halves_the_squared_error_of_unseparated_images_and_keeps_their_sum(rng):
     frequencies = drawn.frequencies(129)
     covariances = drawn.covariances(rng, 129, 2, 2, echo=0.01)
     truth, _ = drawn.full_rank(rng, covariances, 64)
@@ -45,5 +61,5 @@ def test_the_second_opinion_moves_images_towards_the_truth_and_keeps_their_sum(r
     whitening, before = Whitening.fit(block, 2), np.linalg.norm(images - truth)
     opinion = SecondOpinion(whitened(covariances, whitening), frequencies)
     opinion.blend(images, block, whitening(block))
-    assert np.linalg.norm(images - truth) < (1 - sustained._WEIGHT / 2) * before
+    assert np.linalg.norm(images - truth) ** 2 < before**2 / 2
     np.testing.assert_allclose(images.sum(axis=1), block, atol=1e-3)

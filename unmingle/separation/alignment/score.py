@@ -18,7 +18,7 @@ from unmingle.separation.alignment.delays import Delays
 from unmingle.separation.alignment.neighbours import decays, neighbour_means
 from unmingle.separation.arrays import Orders, Powers
 from unmingle.separation.kernels.compiling import kernel
-from unmingle.separation.kernels.lanes import in_lanes
+from unmingle.separation.kernels.lanes import fill, in_lanes
 from unmingle.separation.kernels.rows import add_correlations, add_in_order
 from unmingle.separation.stages import Cues
 
@@ -70,7 +70,7 @@ class Score:
     def between_bands(self, orders: Orders, edges: NDArray[np.int64]) -> Scores:
         """`[i, j, n, k]`: what place n of band i and place k of band j get from each other."""
         bands, (_, sources, frames) = len(edges) - 1, self.activity.shape
-        bottoms, tops = np.zeros((2, bands * len(self.decays), sources, frames), np.float32)
+        bottoms, tops = np.empty((2, bands, sources, frames), np.float32)
         links = _activity_links(self.activity, orders, edges, self.decays, bottoms, tops)
         band_of = np.repeat(np.arange(bands), np.diff(edges))
         _add_harmonic_links(links, band_of, self.harmonic_bins, self.harmonic_links, orders)
@@ -115,18 +115,20 @@ def _activity_links(
     activity, bottom, top = in_lanes(activities), in_lanes(bottoms), in_lanes(tops)
     K, J, N = len(edges) - 1, len(decays), orders.shape[1]
     links = np.zeros((K, K, N, N))
-    for j, decay in enumerate(decays):
+    for decay in decays:
+        fill(top, 0.0)
+        fill(bottom, 0.0)
         for i in range(K):
             for f in range(edges[i], edges[i + 1]):
                 up = decay ** (edges[i + 1] - 1 - f) + 1e-12  # Denormals are slow.
                 down = decay ** (f - edges[i]) + 1e-12
-                add_in_order(top, i * J + j, up, activity, f, orders)
-                add_in_order(bottom, i * J + j, down, activity, f, orders)
+                add_in_order(top, i, up, activity, f, orders)
+                add_in_order(bottom, i, down, activity, f, orders)
         for i in range(K):
             for k in range(i + 1, K):
                 left = decay ** (edges[k] - edges[i + 1])
                 if left < 1e-3:
                     break
                 gain = left * (1 - decay) / (2 * J)
-                add_correlations(links[i, k], gain, top, i * J + j, bottom, k * J + j)
+                add_correlations(links[i, k], gain, top, i, bottom, k)
     return links

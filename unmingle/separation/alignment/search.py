@@ -6,6 +6,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
+from unmingle.cpus import thread_count
 from unmingle.progress import Progress, unreported
 from unmingle.separation.alignment.activity import around_centroids, correlations, normalise
 from unmingle.separation.alignment.neighbours import decays, neighbour_means
@@ -13,7 +14,7 @@ from unmingle.separation.alignment.orders import best_orders, reordered, unchang
 from unmingle.separation.alignment.runs import best_runs
 from unmingle.separation.alignment.score import Score, Scores
 from unmingle.separation.arrays import Frequencies, Orders, Powers
-from unmingle.separation.kernels.threads import in_blocks
+from unmingle.separation.kernels.threads import block_size, in_blocks
 from unmingle.separation.stages import Cues
 
 _GROWTH = 0.25
@@ -45,7 +46,11 @@ class Search:
             orders = climb(score, grow(score, cues.frequencies, band, stream), stream)
             return score.total(orders), orders
 
-        found = in_blocks(search, len(streams), 1, progress=progress, stage="aligning")
+        # Always the same few threads, since the allocator keeps what each of them has freed.
+        threads = min(thread_count(), len(streams))
+        found = in_blocks(
+            search, len(streams), 1, progress=progress, stage="aligning", threads=threads
+        )
         return max(found, key=lambda each: each[0])[1]
 
 
@@ -72,6 +77,7 @@ def grow(
         delays = _GROWING_DELAY_WEIGHT * score.delays.scores(orders, slice(low, high))[reached]
         orders[reached] = best_orders(correlations(expected, activity) + delays)
         low, high = reached.start, reached.stop
+        del expected
     return orders
 
 
@@ -86,7 +92,7 @@ def climb(score: Score, orders: Orders, rng: np.random.Generator) -> Orders:
         return orders
 
     def move_runs(orders: Orders, own: Scores) -> Orders:
-        edges = weakest_cuts(reordered(score.activity, orders))
+        edges = weakest_cuts(score.activity, orders)
         own_by_place = np.take_along_axis(own, orders[:, None], axis=2)
         within = np.add.reduceat(own_by_place, edges[:-1])
         moves = best_runs(score.between_bands(orders, edges), within, _RUN_MOVES)
@@ -98,7 +104,7 @@ def climb(score: Score, orders: Orders, rng: np.random.Generator) -> Orders:
     return move_bins(orders, own)
 
 
-def weakest_cuts(activity: Powers) -> NDArray[np.int64]:
+def weakest_cuts(activity: Powers, orders: Orders) -> NDArray[np.int64]:
     """The edges of bands that widen with frequency, each cut where a swap is likeliest.
 
     That is where the four bins below would lose least with the four above by swapping two places.
@@ -106,9 +112,15 @@ def weakest_cuts(activity: Powers) -> NDArray[np.int64]:
     bins, sources, _ = activity.shape
     if bins < 16:
         return np.arange(bins + 1)
-    twos = activity[:-1] + activity[1:]
-    fours = twos[:-2] + twos[2:]
-    links = correlations(fours[:-4], fours[4:])
+
+    def across(stretch: slice) -> Scores:
+        placed = reordered(activity[stretch], orders[stretch])
+        twos = placed[:-1] + placed[1:]
+        fours = twos[:-2] + twos[2:]
+        return correlations(fours[:-4], fours[4:])
+
+    size = max(block_size(activity[0].nbytes), 8)
+    links = np.concatenate([across(slice(f, f + size + 7)) for f in range(0, bins - 7, size)])
     kept = np.einsum("fnn->fn", links)
     losses = kept[:, :, None] + kept[:, None] - links - links.mT
     least = losses[:, ~np.eye(sources, dtype=bool)].min(axis=1)

@@ -32,6 +32,8 @@ def count_sources(audio: Conditioned, seed: int, progress: Progress) -> CountFac
 
 def excesses_in(audio: Conditioned, seed: int, progress: Progress) -> Iterator[float]:
     """The log odds that 2, 3, ... sources are too many. Each costs a fit."""
+    if audio.rank == 1:  # One signal shows no direction.
+        return iter([np.inf])
     fits = trials(audio, seed, lambda _, done: progress("counting", done))
     return map(fitted_judge(), fits)
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from unmingle.cost import Plan
-from unmingle.options import MAX_SOURCES, Options
+from unmingle.cost import COUNTING_FRAMES, COUNTING_STFT, Plan
+from unmingle.options import MAX_SOURCES
 from unmingle.progress import Progress, between
 from unmingle.separation.alignment.search import Search
 from unmingle.separation.arrays import Frequencies, Spectra
@@ -17,8 +17,6 @@ from unmingle.separation.spatial.method import fit_shapes
 from unmingle.separation.stft import Stft
 from unmingle.separation.whitening import Mixture
 
-_STFT = Options(sources=2, method="spatial", window_ms=192, hop_ms=64)
-_MOST_FRAMES = 512
 _TOP_HZ = 4000
 _MOST_COMPONENTS = 4
 _ALIGNER = Search(((500, 1500),))
@@ -39,7 +37,7 @@ def trials(audio: Conditioned, seed: int, progress: Progress) -> Iterator[NDArra
 
 
 def _sample(audio: Conditioned, progress: Progress) -> Mixture:
-    plan = Plan.of(_STFT, audio.recording.rate, audio.recording.channels)
+    plan = Plan.of(COUNTING_STFT, audio.recording.rate, audio.recording.channels)
     stft = Stft(audio.recording.rate, plan.window, plan.hop)
-    spectra = excerpts(audio, stft, min(plan.fit_frames, _MOST_FRAMES), progress)
+    spectra = excerpts(audio, stft, min(plan.fit_frames, COUNTING_FRAMES), progress)
     return speech_band(spectra, stft.frequencies, audio.rank)

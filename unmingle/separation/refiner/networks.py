@@ -8,6 +8,7 @@ import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
 
+from unmingle.cost import MARGIN_POINTS, PIECE_POINTS, pieces_at_once
 from unmingle.progress import Progress
 from unmingle.separation.arrays import TINY, Images, power
 from unmingle.separation.kernels.threads import in_blocks
@@ -17,21 +18,25 @@ Planes = NDArray[np.float32]
 
 FOLDER = Path(__file__).parent
 
-_PIECE_POINTS = 100_000
-"""A network takes this many points of each source at once, which bounds its memory."""
-_MARGIN_POINTS = 8192
-"""It sees this many more on each side: about half a second."""
 _MULTIPLE = 8
+
+# One pool of memory serves both networks. Left to itself, each would keep its own.
+onnxruntime.create_and_register_allocator(
+    onnxruntime.OrtMemoryInfo(
+        "Cpu", onnxruntime.OrtAllocatorType.ORT_ARENA_ALLOCATOR, 0, onnxruntime.OrtMemType.DEFAULT
+    ),
+    None,
+)
 
 
 def run(
     name: Literal["long", "short"], images: Images, cues: Planes | None, progress: Progress
 ) -> Planes:
     """The network's outputs, from -1 to 1, for images whose frames come in eights."""
-    bins, _, _, frames = images.shape
+    bins, sources, channels, frames = images.shape
     scale = np.float32(1 / np.sqrt(power(images).sum(dtype=np.float64) / (bins * frames) + TINY))
-    pieces = -(-bins * frames // (2 * _PIECE_POINTS)) * 2
-    size, margin = _whole(frames / pieces), _whole(_MARGIN_POINTS / bins)
+    pieces = -(-bins * frames // (2 * PIECE_POINTS)) * 2
+    size, margin = _whole(frames / pieces), _whole(MARGIN_POINTS / bins)
     network = session(name)
 
     def run_piece(piece: slice) -> Planes:
@@ -43,9 +48,11 @@ def run(
         out: Planes = network.run(None, inputs)[0][0]
         return out[..., piece.start - seen.start : piece.stop - seen.start]
 
-    return np.concatenate(
-        in_blocks(run_piece, frames, size, progress=progress, stage="refining"), 3
+    threads = pieces_at_once(bins * (size + 2 * margin), sources, channels)
+    outputs = in_blocks(
+        run_piece, frames, size, progress=progress, stage="refining", threads=threads
     )
+    return np.concatenate(outputs, 3)
 
 
 @cache
@@ -54,6 +61,7 @@ def session(name: str) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.enable_mem_pattern = False  # It would keep a plan's memory for every size of piece.
+    options.add_session_config_entry("session.use_env_allocators", "1")
     return onnxruntime.InferenceSession(FOLDER / f"{name}.onnx", options, ["CPUExecutionProvider"])
 
 

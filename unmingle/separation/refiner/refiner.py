@@ -5,6 +5,7 @@ result through a short window, in which the onsets and glides that the long one 
 """
 
 import numpy as np
+from numpy.typing import NDArray
 
 from unmingle.progress import Progress, between
 from unmingle.separation.arrays import TINY, Columns, Frequencies, Images, power
@@ -31,6 +32,7 @@ def refined(
     start = np.pad(low.images(backward[:bins]), [(0, missing), (0, 0), (0, 0), (0, 0)])
     changes = networks.run("long", start, cues, between(progress, 0, 0.5))
     low.log_variances += MOST_CHANGE * changes[:, 0, :bins].swapaxes(0, 1)
+    del start, cues, changes
 
     images = model.images(backward)
     images[:bins] += _corrections(images[:bins], band, between(progress, 0.5, 1))[:bins]
@@ -52,10 +54,19 @@ def _corrections(images: Images, band: Band, progress: Progress) -> Images:
     short, signals = Band(SHORT_WINDOW // 2), band.signals(images)
     hop, samples = SHORT_WINDOW // 4, signals.shape[2]
     padding = -(samples - SHORT_WINDOW + hop) % (16 * hop)
-    parts = short.images(np.pad(signals, [(0, 0), (0, 0), (0, padding)]))
-    gains = networks.run("short", parts, None, progress).transpose(2, 0, 1, 3)
-    gains = gains[:, :, :2] + 1j * gains[:, :, 2:]
-    changes = gains[:, :, :1] * parts + gains[:, :, 1:] * parts.sum(axis=1, keepdims=True)
-    powers = power(parts).sum(axis=2, keepdims=True) + np.float32(TINY)
-    changes -= powers / powers.sum(axis=1, keepdims=True) * changes.sum(axis=1, keepdims=True)
-    return band.images(short.signals(changes)[..., :samples])
+    signals = np.pad(signals, [(0, 0), (0, 0), (0, padding)])
+    parts = short.images(signals)
+    del signals
+    outputs = networks.run("short", parts, None, progress).transpose(2, 0, 1, 3)
+    for part, output in zip(parts, outputs, strict=True):
+        part[...] = _changes(part, output[:, :2] + 1j * output[:, 2:])
+    signals = short.signals(parts)[..., :samples]
+    del parts, part
+    return band.images(signals)
+
+
+def _changes(images: Images, gains: NDArray[np.complex64]) -> Images:
+    """In one bin."""
+    changes = gains[:, :1] * images + gains[:, 1:] * images.sum(axis=0)
+    powers = power(images).sum(axis=1, keepdims=True) + np.float32(TINY)
+    return np.asarray(changes - powers / powers.sum(axis=0) * changes.sum(axis=0))

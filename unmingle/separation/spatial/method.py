@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from unmingle.cost import FRAMES_TO_MOVE, MOST_MOVES
 from unmingle.progress import Progress, between, unreported
 from unmingle.separation.alignment.search import Search
 from unmingle.separation.arrays import Frequencies, Powers, Spectra
@@ -25,9 +26,6 @@ _SPARE_COMPONENTS = 2
 _MOST_COMPONENTS = 8
 _FREE_STEPS = 10
 _TIED_STEPS = 4
-_MOST_MOVES = 3
-_FRAMES_TO_MOVE = 400
-"""Fewer are too few to tell one more place by."""
 _COMMITTEE_STARTS_HZ = ((300, 1000), (100, 500), (500, 1500), (200, 800), (1000, 3000))
 """On sustained sound the score can't tell a good start from a bad one, so each gets a vote."""
 
@@ -65,6 +63,7 @@ class Spatial:
             if not done:
                 first = shares
             shapes = np.ascontiguousarray(shapes[:, matching_order(first, shares, excerpts)])
+            del shares
             opinion = SecondOpinion.of(shapes, mixture.whitening, frequencies)
             members.append(
                 SpatialModel(mixture.whitening, shapes, range(sources), frequencies, opinion)
@@ -80,7 +79,7 @@ class Spatial:
         progress: Progress,
     ) -> SpatialModel:
         """Fit one place more than before, for as long as it proves to be where a talker moved."""
-        moves = _MOST_MOVES if excerpts.shape[2] >= _FRAMES_TO_MOVE else 0
+        moves = MOST_MOVES if excerpts.shape[2] >= FRAMES_TO_MOVE else 0
         for extra in range(moves + 1):
             part = between(progress, 1 - 0.5**extra, 1 - 0.5 ** (extra + 1)) if moves else progress
             shapes, shares = fit_shapes(
@@ -91,6 +90,7 @@ class Spatial:
                 if extra
                 else range(sources)
             )
+            del shares
             if owners is None:
                 break
             model = SpatialModel(mixture.whitening, shapes, owners, mixture.frequencies)

@@ -16,6 +16,7 @@ from unmingle.separation.arrays import (
     Spectra,
     principal_columns,
 )
+from unmingle.separation.checks import checked_images
 from unmingle.separation.spatial import tying
 from unmingle.separation.spatial.clustering import posteriors
 from unmingle.separation.spatial.full_rank import FullRank
@@ -48,13 +49,16 @@ class SpatialModel:
     @cached_property
     def covariances(self) -> Covariances:
         """Of each source's first place."""
-        return at_microphones(
-            self.shapes[:, np.unique(self.owners, return_index=True)[1]], self.whitening
-        )
+        return at_microphones(self._first_shapes, self.whitening)
 
     @cached_property
     def columns(self) -> Columns:
-        return principal_columns(self.covariances)
+        """Asking for these keeps no covariances, which are far larger."""
+        return principal_columns(at_microphones(self._first_shapes, self.whitening))
+
+    @property
+    def _first_shapes(self) -> Shapes:
+        return self.shapes[:, np.unique(self.owners, return_index=True)[1]]
 
     def apply(self, block: Spectra, *, progress: Progress = unreported) -> Images:
         model = self
@@ -63,8 +67,9 @@ class SpatialModel:
             model = replace(self, shapes=newcomer.shapes, owners=owners)
         backward, refiner = self.whitening.backward, self.refiner
         fitted = model.adapt(block, between(progress, 0, 0.3) if refiner else progress)
-        if refiner and len(model.owners) > 1:
+        if refiner and max(model.owners) > 0:  # A lone source gets all, whatever its places get.
             images = refiner(fitted, backward, self.frequencies, between(progress, 0.3, 1))
+            images = checked_images("refiner", refiner, images, len(model.owners), block.shape)
         else:
             images = fitted.images(backward)
         images = model.by_source(images)
@@ -94,5 +99,7 @@ class SpatialModel:
         """The images of each source's places, added up."""
         if list(self.owners) == list(range(len(self.owners))):
             return images
-        places = (np.equal(self.owners, source) for source in range(max(self.owners) + 1))
-        return np.stack([images[:, each].sum(axis=1) for each in places], axis=1)
+        summed = np.zeros((len(images), max(self.owners) + 1, *images.shape[2:]), np.complex64)
+        for place, owner in enumerate(self.owners):
+            summed[:, owner] += images[:, place]
+        return summed

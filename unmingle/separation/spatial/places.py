@@ -53,7 +53,7 @@ def owners(
 
     Two places are one talker's if they are the nearest pair, and one follows the other in time.
     """
-    band = frequencies < SPEECH_HZ
+    band = slice(np.count_nonzero(frequencies < SPEECH_HZ))
     spectra, shares = spectra[band], shares[band]
     owned = owned_frames(spectra, shares)
     if not owned.any(axis=1).all():

@@ -52,7 +52,8 @@ def is_sustained(spectra: Spectra, frequencies: Frequencies) -> bool:
 
 def sustain(spectra: Spectra, frequencies: Frequencies) -> float:
     """How much of the spectrum's fine structure is still there four frames later, up to 1."""
-    powers = power(spectra[(frequencies > 40) & (frequencies < 8000)]).sum(axis=1)
+    low, high = np.count_nonzero(frequencies <= 40), np.count_nonzero(frequencies < 8000)
+    powers = power(spectra[low:high]).sum(axis=1)
     if not powers.size:
         return 0.0
     outline = np.abs(ndimage.uniform_filter1d(powers, 33, axis=0))

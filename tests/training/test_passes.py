@@ -1,0 +1,74 @@
+"""What is trained in PyTorch is what the product runs."""
+
+import numpy as np
+import pytest
+
+from tests.separation import drawn, talkers
+from unmingle.progress import unreported
+from unmingle.separation.refiner import networks
+from unmingle.separation.refiner.band import Band
+from unmingle.separation.refiner.refiner import refined, spatial_cues
+from unmingle.separation.spatial.method import Spatial
+from unmingle.separation.stft import Stft
+
+torch = pytest.importorskip("torch")
+onnx = pytest.importorskip("onnx")
+passes = pytest.importorskip("training.passes")
+torch.set_num_threads(1)
+
+
+@pytest.fixture(scope="module")
+def shipped():
+    """The PyTorch passes, with the weights of the ONNX files."""
+    weights = {
+        f"{name}.{each.name}": torch.tensor(onnx.numpy_helper.to_array(each))
+        for name in ("long", "short")
+        for each in onnx.load(networks.FOLDER / f"{name}.onnx").graph.initializer
+    }
+    model = passes.Passes(passes.Design())
+    model.load_state_dict(weights)
+    return model.eval().requires_grad_(False)
+
+
+@pytest.mark.parametrize("name", ["long", "short"])
+@pytest.mark.parametrize(("sources", "channels"), [(2, 2), (5, 3)])
+def test_the_networks_give_what_the_shipped_ones_give(shipped, name, sources, channels):
+    rng = np.random.default_rng(0)
+    parts = drawn.spectra(rng, 1, sources, channels, 64, 24)
+    inputs = {"real": parts.real.copy(), "imag": parts.imag.copy()}
+    if name == "long":
+        inputs["cues"] = rng.random((1, sources, 2, 64, 24), np.float32)
+    expected = networks.session(name).run(None, inputs)[0]
+    found = getattr(shipped, name)(*map(torch.from_numpy, inputs.values()))
+    assert expected.std() > 0.01
+    np.testing.assert_allclose(found, expected, atol=1e-3)
+
+
+@pytest.mark.parametrize(("sources", "channels"), [(3, 2), (2, 4)])
+def test_the_passes_give_what_the_refiner_gives(shipped, monkeypatch, sources, channels):
+    monkeypatch.setattr(networks, "MARGIN_POINTS", 2**20)  # Each piece sees all, as in training.
+    rng, stft = np.random.default_rng(0), Stft(talkers.RATE, 4096, 1024)
+    band = Band.of(stft.frequencies)
+    mixture = talkers.conversation(rng, channels, sources, seconds=3).sum(axis=0)
+    block = np.ascontiguousarray(stft.of(mixture / mixture.std())[: band.bins, :, :48])
+    frequencies = stft.frequencies[: band.bins]
+    model = Spatial().fit(block, frequencies, sources=sources, rank=channels, rng=rng)
+    fitted, backward = model.adapt(block), model.whitening.backward
+    example = {
+        "spectra": np.stack([fitted.spectra.real, fitted.spectra.imag], -1),
+        "cues": spatial_cues(fitted),
+        "shapes": fitted.shapes,
+        "backward": backward.astype(np.complex64),
+    }
+    start, _, end = shipped({name: torch.tensor(each)[None] for name, each in example.items()})
+
+    def distance(signals, images):
+        """Between the spectra, away from the edges at which fewer than four frames overlap."""
+        found, expected = band.images(signals[0].numpy()), band.images(band.signals(images))
+        return np.linalg.norm((found - expected)[..., 6:-6]) / np.linalg.norm(expected[..., 6:-6])
+
+    before = fitted.images(backward)
+    after = refined(fitted, backward, frequencies, unreported)
+    assert distance(start, before) < 1e-3
+    assert distance(end, after) < 2e-3
+    assert distance(start, after) > 0.05
