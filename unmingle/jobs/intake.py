@@ -21,7 +21,6 @@ from unmingle.jobs.faults import explained, out_of_space
 from unmingle.jobs.queue import Queue
 from unmingle.jobs.record import Job, Role, job_prefix, upload_key
 from unmingle.jobs.repeating import repeating
-from unmingle.jobs.storage import CHUNK_BYTES
 from unmingle.jobs.uploads import Upload
 from unmingle.options import Options
 
@@ -135,11 +134,8 @@ def _fingerprint(files: Files, options: Options) -> str:
     """The same for requests with the same options and bytes, whatever the files are called."""
 
     def digest(file: AudioFile) -> str:
-        hashed = hashlib.sha256()
         file.stream.seek(0)
-        while chunk := file.stream.read(CHUNK_BYTES):
-            hashed.update(chunk)
-        return hashed.hexdigest()
+        return hashlib.file_digest(file.stream, "sha256").hexdigest()  # type: ignore[arg-type]
 
     digests = {role: [digest(file) for file in each] for role, each in files.items()}
     request = json.dumps([digests, options.model_dump(exclude_defaults=True)], sort_keys=True)

@@ -14,6 +14,7 @@ from urllib.request import url2pathname
 from uuid import uuid4
 
 from unmingle.errors import UnmingleError
+from unmingle.folders import sync_to_disk
 from unmingle.jobs.extras import needing_extra
 from unmingle.jobs.permissions import create_file, make_folder
 
@@ -67,14 +68,14 @@ class FileStorage:
         partial = path.with_name(f".{uuid4().hex}.partial")
         try:
             with create_file(partial) as file:
-                shutil.copyfileobj(stream, file, CHUNK_BYTES)
+                shutil.copyfileobj(stream, file)
                 file.flush()
                 os.fsync(file.fileno())
             reveal(partial, path)
         finally:
             partial.unlink(missing_ok=True)
         for folder in Path(key).parents:  # Any of them may be new.
-            _sync_folder(self.root / folder)
+            sync_to_disk(self.root / folder)
 
     def open(self, key: str) -> BinaryIO:
         return (self.root / key).open("rb")
@@ -124,11 +125,3 @@ def until_full() -> Iterator[None]:
     except OSError as error:
         if not is_full(error):
             raise
-
-
-def _sync_folder(folder: Path) -> None:
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
