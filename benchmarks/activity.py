@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 import unmingle
 from benchmarks import contest
 from benchmarks.corpus import Scene
-from unmingle.scoring.activity import smoothed, usual
-from unmingle.scoring.levels import LevelMeter
+from unmingle.diagnostics.levels import LevelMeter
+from unmingle.diagnostics.vad import smoothed, usual
 
 TRUE_RANGE_DB = 25.0
 """A true image sounds in the frames that come within this of its usual level."""

@@ -14,14 +14,14 @@ import unmingle
 from benchmarks import contest
 from benchmarks.corpus import Scene
 from unmingle import stages
-from unmingle.cost import Plan
-from unmingle.options import Options
-from unmingle.progress import Progress, unreported
-from unmingle.recording import ArrayRecording, Samples
-from unmingle.separation.alignment.orders import best_orders, reordered
-from unmingle.separation.arrays import Images, Orders
-from unmingle.separation.conditioning import Conditioned
-from unmingle.separation.excerpts import excerpts
+from unmingle.base.progress import Progress, unreported
+from unmingle.base.recording import ArrayRecording, Samples
+from unmingle.dsp.arrays import Images, Orders
+from unmingle.dsp.normalisation import Conditioned
+from unmingle.schema.options import Options
+from unmingle.separation.cost import Plan
+from unmingle.separation.permutation.applying import best_orders, reordered
+from unmingle.separation.talkers.excerpts import excerpts
 
 HEADER = ("Scene", "SDR", "True aligner", "Reordered at the end", "Loss", "Spread of the seeds")
 

@@ -12,14 +12,14 @@ import sqlalchemy as sa
 
 from benchmarks.contest import print_table, timed
 from tests.servers import Postgres
-from unmingle.admission import admit_headers
 from unmingle.audio.files import Header
 from unmingle.jobs.backend import Backend, open_backend
 from unmingle.jobs.record import Status
 from unmingle.jobs.settings import Settings
 from unmingle.jobs.tables import jobs
 from unmingle.jobs.uploads import Upload
-from unmingle.options import Options
+from unmingle.pipeline.admission import admit_headers
+from unmingle.schema.options import Options
 
 OWNER = "local"
 REPEATS = 200

@@ -14,11 +14,11 @@ from benchmarks import contest
 from benchmarks.conversations import conversation
 from benchmarks.development import RATE
 from unmingle.audio.files import AudioFile
-from unmingle.limits import Limits
-from unmingle.metrics import Metrics
-from unmingle.options import Options
-from unmingle.pipeline import separate_files, warm_up
-from unmingle.recording import Samples
+from unmingle.base.recording import Samples
+from unmingle.pipeline.files import separate_files, warm_up
+from unmingle.schema.limits import Limits
+from unmingle.schema.metrics import Metrics
+from unmingle.schema.options import Options
 
 HEADER = ("Seconds", "Late, ms", "Fast, ppm", "Found, ms", "Found, ppm", "SDR", "Loss", "Time")
 

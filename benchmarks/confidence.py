@@ -1,6 +1,6 @@
 """How well the confidence ranks true SDR, and when `weak_separation` is right.
 
-With --refit, on the development set, it also prints the weights for unmingle/scoring/confidence.py.
+With --refit, on the development set, it also prints the weights of the confidence.
 """
 
 from collections.abc import Sequence
@@ -14,10 +14,10 @@ from scipy import stats
 import unmingle
 from benchmarks import contest
 from benchmarks.corpus import Scene
-from unmingle.options import MethodName
-from unmingle.scoring import confidence
-from unmingle.scoring.cues import CueMeter
-from unmingle.scoring.delays import live_channels
+from unmingle.diagnostics import confidence
+from unmingle.diagnostics.features import CueMeter
+from unmingle.diagnostics.tdoa import live_channels
+from unmingle.schema.options import MethodName
 
 MUSIC = {"music", "instruments"}
 POOR_DB, GOOD_DB = 3.0, 7.0

@@ -10,8 +10,8 @@ from typing import TypeVar, get_args
 import unmingle
 from benchmarks.corpus import Scene, load_scenes
 from benchmarks.peers import PEERS, Separator
-from unmingle.options import METHODS, MethodName
-from unmingle.recording import Samples
+from unmingle.base.recording import Samples
+from unmingle.schema.options import METHODS, MethodName
 
 Result = TypeVar("Result")
 

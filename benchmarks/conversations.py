@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from scipy import signal
 
 from benchmarks.development import RATE, Signals, simulate
-from unmingle.recording import Samples
+from unmingle.base.recording import Samples
 
 FULL_RATE = 48_000
 

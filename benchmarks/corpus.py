@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
-from unmingle.recording import ArrayRecording, Samples
-from unmingle.scoring.bss_eval import Scores, evaluate
+from unmingle.base.recording import ArrayRecording, Samples
+from unmingle.evaluation.bss_eval import Scores, evaluate
 
 
 @dataclass(frozen=True)

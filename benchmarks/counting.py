@@ -10,13 +10,13 @@ from pathlib import Path
 import soundfile
 
 from benchmarks.corpus import Scene, load_scenes
-from unmingle.metrics import CountFacts
-from unmingle.options import MAX_SOURCES, Options
-from unmingle.progress import unreported
-from unmingle.recording import ArrayRecording, Samples
+from unmingle.base.progress import unreported
+from unmingle.base.recording import ArrayRecording, Samples
+from unmingle.dsp.normalisation import Conditioned
+from unmingle.schema.metrics import CountFacts
+from unmingle.schema.options import MAX_SOURCES, Options
 from unmingle.separation import engine
-from unmingle.separation.conditioning import Conditioned
-from unmingle.separation.counting.count import count_sources
+from unmingle.separation.talkers.counting.count import count_sources
 
 MUSIC = {"music", "instruments"}
 

@@ -19,13 +19,13 @@ from scipy.special import expit, log_expit, log_softmax
 
 from benchmarks.corpus import Scene, load_scenes
 from benchmarks.crowds import NOISY, ROOM, SOLO, STUDIO, draw_crowd
-from unmingle.options import MAX_SOURCES
-from unmingle.progress import unreported
-from unmingle.recording import ArrayRecording
-from unmingle.separation.conditioning import Conditioned
-from unmingle.separation.counting.count import weigh
-from unmingle.separation.counting.judge import WEIGHTS, Judge, Values, inputs
-from unmingle.separation.counting.trials import trials
+from unmingle.base.progress import unreported
+from unmingle.base.recording import ArrayRecording
+from unmingle.dsp.normalisation import Conditioned
+from unmingle.schema.options import MAX_SOURCES
+from unmingle.separation.talkers.counting.count import weigh
+from unmingle.separation.talkers.counting.judge import WEIGHTS, Judge, Values, inputs
+from unmingle.separation.talkers.counting.trials import trials
 
 CROWDS = {ROOM: 400, STUDIO: 240, NOISY: 120, SOLO: 120}
 NETWORKS = 4

@@ -13,8 +13,8 @@ import numpy as np
 
 from unmingle.audio.files import AudioFile
 from unmingle.audio.scratch import decoded
-from unmingle.errors import InputError
-from unmingle.progress import unreported
+from unmingle.base.errors import InputError
+from unmingle.base.progress import unreported
 
 LOSSY_FRAMES, LOSSY_LEVEL = 2112, 0.01
 EXACT_LEVEL = 5e-4

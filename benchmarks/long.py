@@ -20,14 +20,14 @@ from benchmarks import contest, conversations
 from benchmarks.conversations import Conversation
 from benchmarks.corpus import load_scenes
 from unmingle.audio.tracks import blocks
-from unmingle.recording import Samples
+from unmingle.base.recording import Samples
 
 Errors = NDArray[np.float64]
 """(talkers, 1 + tracks): each talker's energy, then that of their difference from each track."""
 
 _MEASURED = """
 from pathlib import Path
-from app.cli.main import main
+from unmingle_app.cli.main import main
 try:
     main()
 finally:

@@ -1,4 +1,4 @@
-"""The memory that `unmingle.cost` predicts, against the peak of a whole process that separates.
+"""The predicted memory, against the peak of a whole process that separates.
 
 Each job runs in a fresh process with a worker's imports, from files to files. The recordings are
 made up. They fill nearly every bin, which takes the most memory. It fails if a prediction is under
@@ -22,10 +22,10 @@ from scipy import signal
 
 from benchmarks import contest
 from benchmarks.instruments import ensemble
-from unmingle import cost
-from unmingle.metrics import Metrics
-from unmingle.options import Options
-from unmingle.recording import Samples
+from unmingle.base.recording import Samples
+from unmingle.schema.metrics import Metrics
+from unmingle.schema.options import Options
+from unmingle.separation import cost
 
 MIB = 2**20
 EXTRAS = ("auto", "references", "previews", "files", "music", "moving", "spare", "dropout")
@@ -35,7 +35,7 @@ talker changes place three times, and with `dropout` a microphone is off for a w
 _MEASURED = """
 import pickle, sys
 from pathlib import Path
-import worker.attempt
+import unmingle_worker.attempt
 from unmingle.audio.files import AudioFile
 from unmingle.limits import Limits
 from unmingle.pipeline import separate_files

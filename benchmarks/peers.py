@@ -9,7 +9,7 @@ from scipy.signal import ShortTimeFFT
 from ssspy.bss.cacgmm import CACGMM
 
 from benchmarks.corpus import Scene
-from unmingle.recording import Samples
+from unmingle.base.recording import Samples
 
 Separator: TypeAlias = Callable[[Scene], Samples]
 

@@ -18,8 +18,8 @@ from scipy import signal
 
 import unmingle
 from benchmarks import contest
-from unmingle.options import Options
-from unmingle.recording import ArrayRecording, Samples
+from unmingle.base.recording import ArrayRecording, Samples
+from unmingle.schema.options import Options
 from unmingle.separation import engine
 
 RATE = 16_000

@@ -6,8 +6,8 @@ from numpy.typing import NDArray
 from experiments.report import Report
 from experiments.rooms import SHAPES
 from unmingle import stages
-from unmingle.separation.arrays import unit_columns
-from unmingle.separation.sources.monte_carlo import prior_draws
+from unmingle.dsp.arrays import unit_columns
+from unmingle.separation.methods.papers.sources.monte_carlo import prior_draws
 
 _MATRICES = 100
 _VECTORS = 1000

@@ -12,7 +12,7 @@ from benchmarks.quality import MEASURES, PUBLISHED
 from experiments.report import Report, Row
 from experiments.rooms import Rooms
 from unmingle import stages
-from unmingle.scoring.mer import mer
+from unmingle.evaluation.mer import mer
 
 METHODS = {
     "ssdc": stages.ColumnMethod(stages.Ssdc(), stages.PosteriorMean(), stages.Sawada()),

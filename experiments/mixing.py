@@ -11,10 +11,10 @@ from scipy.optimize import linear_sum_assignment
 from experiments.report import Report, row_of_panels
 from experiments.rooms import RT60S_MS, SHAPES, STFT, Room, Rooms
 from unmingle import stages
-from unmingle.options import Options
-from unmingle.progress import unreported
-from unmingle.scoring.mer import mer
-from unmingle.separation.arrays import unit_columns
+from unmingle.base.progress import unreported
+from unmingle.dsp.arrays import unit_columns
+from unmingle.evaluation.mer import mer
+from unmingle.schema.options import Options
 
 BINS = slice(8, None, 16)
 """Bins are estimated one by one, so a regular sample of them gives the mean MER."""

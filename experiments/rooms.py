@@ -14,8 +14,8 @@ from pyroomacoustics.experimental import measure_rt60
 from scipy import fft, signal
 
 from benchmarks.corpus import Scene
-from unmingle.separation.arrays import Columns
-from unmingle.separation.stft import Stft
+from unmingle.dsp.arrays import Columns
+from unmingle.dsp.stft import Stft
 
 RATE = 16_000
 SECONDS = 10

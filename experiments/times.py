@@ -10,7 +10,7 @@ from experiments import mixing, sources
 from experiments.report import Report, Row
 from experiments.rooms import SHAPES, Rooms
 from unmingle import stages
-from unmingle.progress import unreported
+from unmingle.base.progress import unreported
 
 _RT60_MS = 130
 _REPEATS = 3

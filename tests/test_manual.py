@@ -2,8 +2,8 @@ from urllib.parse import unquote, urlsplit
 
 import pytest
 
-from app.cli.failures import Status
 from tests.manual import PAGES, README, ROOT, anchors, links
+from unmingle_app.cli.failures import Status
 
 
 def broken_links(page):

@@ -15,7 +15,7 @@ os._exit(0)
 """
 EXAMPLE = ROOT / "unmingle/example/mixture.flac"
 CALL = f"import soundfile, unmingle; unmingle.separate(*soundfile.read({str(EXAMPLE)!r}))"
-COMMAND = "from app.cli.main import main; main()"
+COMMAND = "from unmingle_app.cli.main import main; main()"
 
 
 @pytest.mark.parametrize(
@@ -23,7 +23,7 @@ COMMAND = "from app.cli.main import main; main()"
     [
         ["-c", CALL],
         ["-c", COMMAND, "separate", EXAMPLE, "--sources", "3", "--out", "voices"],
-        ["-c", "import worker.attempt"],
+        ["-c", "import unmingle_worker.attempt"],
         ["-c", "import training.examples"],
     ],
     ids=["python", "command line", "worker", "training"],

@@ -7,7 +7,7 @@ import argparse
 import time
 from pathlib import Path
 
-from unmingle.cpus import usable_cpus
+from unmingle.base.cpus import usable_cpus
 
 _FIRST_EXAMPLES = 300
 """Training starts with so many, and takes in the others over the first two thirds of its steps."""

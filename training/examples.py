@@ -10,15 +10,15 @@ from scipy import signal
 
 from training.rooms import draw_responses
 from training.voices import RATE, coloured, draw_sources
-from unmingle.options import Options
-from unmingle.recording import ArrayRecording, Samples
+from unmingle.base.recording import ArrayRecording, Samples
+from unmingle.dsp.kernels.assignment import best_order
+from unmingle.dsp.kernels.lanes import padded
+from unmingle.schema.options import Options
 from unmingle.separation import engine
-from unmingle.separation.kernels.assignment import best_order
-from unmingle.separation.kernels.lanes import padded
-from unmingle.separation.refiner.band import Band
-from unmingle.separation.refiner.refiner import spatial_cues
-from unmingle.separation.spatial.method import Spatial
-from unmingle.separation.spatial.model import SpatialModel
+from unmingle.separation.methods.refiner.band import Band
+from unmingle.separation.methods.refiner.refiner import spatial_cues
+from unmingle.separation.methods.spatial.method import Spatial
+from unmingle.separation.methods.spatial.model import SpatialModel
 
 _KEPT_CHANNELS = 3
 

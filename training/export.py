@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from training.passes import Passes
-from unmingle.separation.refiner.networks import FOLDER
+from unmingle.separation.methods.refiner.networks import FOLDER
 
 
 def export(passes: Passes, folder: Path | None) -> None:

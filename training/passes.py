@@ -1,4 +1,4 @@
-"""The refiner's two passes in PyTorch, step for step as `unmingle.separation.refiner` runs them."""
+"""The refiner's two passes in PyTorch, step for step as the product runs them."""
 
 from dataclasses import dataclass
 
@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from training.network import Network
-from unmingle.separation.refiner.refiner import MOST_CHANGE, SHORT_WINDOW
+from unmingle.separation.methods.refiner.refiner import MOST_CHANGE, SHORT_WINDOW
 
 
 @dataclass(frozen=True)

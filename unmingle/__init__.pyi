@@ -1,9 +1,9 @@
 from .api import Result as Result
 from .api import evaluate as evaluate
 from .api import separate as separate
+from .base.errors import InputError as InputError
+from .base.errors import UnmingleError as UnmingleError
 from .client.calls import Client as Client
 from .client.replies import Job as Job
 from .client.replies import ServiceError as ServiceError
-from .errors import InputError as InputError
-from .errors import UnmingleError as UnmingleError
-from .limits import Limits as Limits
+from .schema.limits import Limits as Limits

@@ -7,24 +7,24 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from unmingle.admission import admit_headers, admit_scoring
 from unmingle.audio.arrays import as_samples
 from unmingle.audio.files import Header
 from unmingle.audio.tracks import MemoryTrack, Track
-from unmingle.clocks.lineup import Lineup
-from unmingle.errors import InputError
-from unmingle.limits import Limits
-from unmingle.metrics import Metrics
-from unmingle.options import MethodName, Options
-from unmingle.pipeline import separate_recording
-from unmingle.progress import Progress, unreported
-from unmingle.recording import ArrayRecording, Samples
-from unmingle.scoring import bss_eval
+from unmingle.base.errors import InputError
+from unmingle.base.progress import Progress, unreported
+from unmingle.base.recording import ArrayRecording, Samples
+from unmingle.base.stopwatch import Stopwatch
+from unmingle.evaluation import bss_eval
+from unmingle.pipeline.admission import admit_headers, admit_scoring
+from unmingle.pipeline.files import separate_recording
+from unmingle.schema.limits import Limits
+from unmingle.schema.metrics import Metrics
+from unmingle.schema.options import MethodName, Options
 from unmingle.separation.checks import CheckedMethod
 from unmingle.separation.method import Method
+from unmingle.separation.methods.papers.method import ColumnMethod
 from unmingle.separation.mixing import Mixing
-from unmingle.separation.papers import ColumnMethod
-from unmingle.stopwatch import Stopwatch
+from unmingle.sync.synchronisation import Lineup
 
 _DEFAULT_LIMITS = Limits()
 

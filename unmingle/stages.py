@@ -4,22 +4,24 @@ A `ColumnMethod` is a `MixingEstimator`, a `SourceEstimator` and an `Aligner`. E
 callable with the protocol's signature. docs/stages.md has examples.
 """
 
-from unmingle.progress import Progress
-from unmingle.separation.alignment.as_given import AsGiven
-from unmingle.separation.alignment.sawada import Sawada
-from unmingle.separation.alignment.search import Search
-from unmingle.separation.arrays import Columns, Orders, Spectra
-from unmingle.separation.columns.bayes import Bayes, Chain
-from unmingle.separation.columns.hierarchical import Hierarchical
-from unmingle.separation.columns.known import KnownMixing
-from unmingle.separation.columns.ml_gradient import MlGradient
-from unmingle.separation.columns.ssdc import Ssdc
-from unmingle.separation.papers import ColumnMethod
-from unmingle.separation.sources.least_l1 import LeastL1
-from unmingle.separation.sources.mask import BinaryMask
-from unmingle.separation.sources.monte_carlo import MonteCarlo
-from unmingle.separation.sources.posterior_mean import PosteriorMean
-from unmingle.separation.spatial.method import Spatial
+from unmingle.base.progress import Progress
+from unmingle.dsp.arrays import Columns, Orders, Spectra
+from unmingle.dsp.stft import Stft
+from unmingle.dsp.whitening import Mixture
+from unmingle.separation.methods.papers.columns.bayes import Bayes, Chain
+from unmingle.separation.methods.papers.columns.hierarchical import Hierarchical
+from unmingle.separation.methods.papers.columns.known import KnownMixing
+from unmingle.separation.methods.papers.columns.ml_gradient import MlGradient
+from unmingle.separation.methods.papers.columns.ssdc import Ssdc
+from unmingle.separation.methods.papers.method import ColumnMethod
+from unmingle.separation.methods.papers.sources.least_l1 import LeastL1
+from unmingle.separation.methods.papers.sources.mask import BinaryMask
+from unmingle.separation.methods.papers.sources.monte_carlo import MonteCarlo
+from unmingle.separation.methods.papers.sources.posterior_mean import PosteriorMean
+from unmingle.separation.methods.spatial.method import Spatial
+from unmingle.separation.permutation.as_given import AsGiven
+from unmingle.separation.permutation.sawada import Sawada
+from unmingle.separation.permutation.search import Search
 from unmingle.separation.stages import (
     Aligner,
     Cues,
@@ -27,8 +29,6 @@ from unmingle.separation.stages import (
     MixingEstimator,
     SourceEstimator,
 )
-from unmingle.separation.stft import Stft
-from unmingle.separation.whitening import Mixture
 
 __all__ = [
     "Aligner",

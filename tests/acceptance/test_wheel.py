@@ -18,7 +18,7 @@ from numba.core.caching import InTreeCacheLocator
 from packaging.requirements import Requirement
 
 from tests.acceptance.processes import Process, environment
-from unmingle.separation.kernels.compiling import _CACHE_FOLDER
+from unmingle.dsp.kernels.compiling import _CACHE_FOLDER
 
 CHECKOUT = Path(__file__).parents[2]
 PACKAGES = ["app", "unmingle", "worker"]

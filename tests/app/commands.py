@@ -10,8 +10,8 @@ from unittest.mock import patch
 
 import pytest
 
-from app.cli.main import main
 from tests.acceptance.processes import UNMINGLE, environment
+from unmingle_app.cli.main import main
 
 
 def run(*words):

@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 import soundfile
 
-from app.cli.recordings import find, folder_names
 from tests.app.commands import run
 from tests.audio.scenes import RATE, true_images
+from unmingle_app.cli.recordings import find, folder_names
 
 
 @pytest.fixture(autouse=True)

@@ -15,7 +15,7 @@ import soundfile
 from tests.acceptance.processes import until
 from tests.app.commands import run, start
 from tests.audio.scenes import RATE, true_images
-from unmingle.first_run import NOTICE
+from unmingle.dsp.kernels.first_run import NOTICE
 
 SEPARATE = "separate", "--out", "out", "--sources", "2"
 
@@ -60,7 +60,7 @@ def test_a_fault_has_a_traceback_only_on_request(cause, ending, monkeypatch):
     def fail(*_, **__):
         raise cause
 
-    monkeypatch.setattr("unmingle.pipeline.separate_files", fail)
+    monkeypatch.setattr("unmingle.pipeline.files.separate_files", fail)
     result = run(*SEPARATE, "mix.wav")
     assert result.status == 1
     assert [line.endswith(ending) for line in result.err.splitlines()] == [True]
@@ -115,7 +115,9 @@ def test_an_interrupted_run_leaves_nothing(number):
 
 
 @pytest.mark.parametrize(
-    ("command", "needed"), [([], set()), (["separate"], {"unmingle.options"})], ids=["top", "flags"]
+    ("command", "needed"),
+    [([], set()), (["separate"], {"unmingle.schema.options"})],
+    ids=["top", "flags"],
 )
 def test_help_imports_nothing_slow(command, needed):
     with start(*command, "--help", env={"PYTHONPROFILEIMPORTTIME": "1"}) as process:
@@ -124,13 +126,13 @@ def test_help_imports_nothing_slow(command, needed):
     assert "separate" in out
     assert "typer" in imported
     slow = {"av", "celery", "fastapi", "httpx", "numba", "numpy", "scipy", "sqlalchemy"}
-    assert imported & {*slow, "rich.console", "unmingle.options"} == needed
+    assert imported & {*slow, "rich.console", "unmingle.schema.options"} == needed
 
 
 def test_only_the_first_run_says_that_it_compiles(tmp_path):
     Path("program.py").write_text(
-        "from unmingle.first_run import announcing_compilation\n"
-        "from unmingle.separation.kernels.compiling import kernel\n"
+        "from unmingle.dsp.kernels.first_run import announcing_compilation\n"
+        "from unmingle.dsp.kernels.compiling import kernel\n"
         "@kernel\n"
         "def double(x): return 2 * x\n"
         "with announcing_compilation(print): double(1), double(1.0)\n"
@@ -144,7 +146,7 @@ def test_only_the_first_run_says_that_it_compiles(tmp_path):
 def test_ctrl_c_inside_a_callback_from_c_prints_no_traceback():
     script = """
 import io, signal, soundfile
-from app.cli.interrupts import stopping_cleanly
+from unmingle_app.cli.interrupts import stopping_cleanly
 
 class Interrupted(io.BytesIO):
     def readinto(self, buffer):

@@ -5,9 +5,9 @@ import pytest
 import soundfile
 from typer.testing import CliRunner
 
-from app.cli.main import cli
 from tests.audio.scenes import RATE, true_images
-from unmingle.options import Options
+from unmingle.schema.options import Options
+from unmingle_app.cli.main import cli
 
 
 @pytest.fixture(autouse=True)

@@ -8,8 +8,8 @@ import pytest
 from tests.audio.encoded import SOUND
 from unmingle.audio.files import AudioFile
 from unmingle.audio.scratch import decoded
-from unmingle.errors import InputError
-from unmingle.progress import unreported
+from unmingle.base.errors import InputError
+from unmingle.base.progress import unreported
 
 
 def as_file(content, name="take.wav"):

@@ -5,7 +5,7 @@ import pytest
 import soundfile
 
 from unmingle.audio.arrays import as_samples
-from unmingle.errors import InputError
+from unmingle.base.errors import InputError
 
 
 @pytest.mark.parametrize(("dtype", "subtype"), [(np.int16, "PCM_16"), (np.int32, "PCM_32")])

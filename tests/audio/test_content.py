@@ -3,8 +3,8 @@ import pytest
 
 from unmingle.audio.content import check_separable
 from unmingle.audio.tracks import BLOCK
-from unmingle.errors import InputError
-from unmingle.recording import ArrayRecording
+from unmingle.base.errors import InputError
+from unmingle.base.recording import ArrayRecording
 
 ONE, OTHER = np.random.default_rng(0).normal(0, 0.05, (2, BLOCK + 999))
 DEAD = np.zeros_like(ONE)

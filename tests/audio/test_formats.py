@@ -14,13 +14,13 @@ from hypothesis import strategies as st
 
 from tests.audio.encoded import RATE, SOUND, compress, noise, plain
 from tests.audio.reading import as_file, assert_close, assert_read_as, read, read_whole, refusal
-from unmingle.admission import admit, admit_headers
 from unmingle.audio.decoding import read_header
 from unmingle.audio.files import AudioFile
-from unmingle.errors import InputError
-from unmingle.limits import Limits
-from unmingle.options import Options
-from unmingle.pipeline import evaluate_files
+from unmingle.base.errors import InputError
+from unmingle.pipeline.admission import admit, admit_headers
+from unmingle.pipeline.files import evaluate_files
+from unmingle.schema.limits import Limits
+from unmingle.schema.options import Options
 
 OPTIONS = Options(sources=2)
 FLUSHED = np.pad(SOUND, [(0, 500), (0, 0)])
@@ -296,7 +296,13 @@ def test_a_damaged_file_gives_finite_samples_or_a_refusal(kind, at, damage):
 
 
 def test_the_help_loads_no_decoder():
-    command = [sys.executable, "-X", "importtime", "-c", "from app.cli.main import main; main()"]
+    command = [
+        sys.executable,
+        "-X",
+        "importtime",
+        "-c",
+        "from unmingle_app.cli.main import main; main()",
+    ]
     run = subprocess.run([*command, "--help"], capture_output=True, text=True, check=True)
     modules = {line.split("|")[-1].strip() for line in run.stderr.splitlines()}
     assert "typer" in modules

@@ -6,7 +6,7 @@ from scipy.signal import resample_poly
 
 from tests.audio.encoded import RATE, SOUND, compress, frames_of, noise, plain
 from tests.audio.reading import assert_close, assert_read_as, read, read_whole, refusal
-from unmingle.errors import InputError
+from unmingle.base.errors import InputError
 
 SECOND = noise(50000, seed=1)
 BOTH = np.concatenate([SOUND, SECOND])

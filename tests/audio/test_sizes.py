@@ -15,7 +15,7 @@ from tests.audio.reading import as_file, assert_close, assert_read_as, read, rea
 from unmingle.audio.decoding import read_header
 from unmingle.audio.files import AudioFile
 from unmingle.audio.tracks import BLOCK
-from unmingle.errors import InputError
+from unmingle.base.errors import InputError
 
 LENGTH = BLOCK + 4321
 SAMPLES = np.random.default_rng(0).integers(-100, 100, (LENGTH, 2)).astype(np.float32) / 128

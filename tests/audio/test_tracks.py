@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 
 from unmingle.audio.tracks import FileTrack, Stack
-from unmingle.recording import ArrayRecording
+from unmingle.base.recording import ArrayRecording
 
 SAMPLES = np.arange(60000, dtype=np.float32).reshape(-1, 3)
 

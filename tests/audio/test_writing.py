@@ -7,7 +7,7 @@ from unmingle.audio.decoding import read_header
 from unmingle.audio.files import AudioFile
 from unmingle.audio.wav import float_header, pcm_header
 from unmingle.audio.writing import encoder, wav_track
-from unmingle.encodings import ENCODINGS
+from unmingle.schema.encodings import ENCODINGS
 
 
 @pytest.mark.parametrize("channels", [2, 5])

@@ -11,8 +11,8 @@ from unmingle.audio.files import AudioFile
 from unmingle.jobs import intake
 from unmingle.jobs.record import LOCAL_OWNER
 from unmingle.jobs.settings import Settings
-from unmingle.metrics import Metrics
-from unmingle.options import Options
+from unmingle.schema.metrics import Metrics
+from unmingle.schema.options import Options
 
 EXAMPLE = files("unmingle") / "example"
 

@@ -11,7 +11,7 @@ from alembic.migration import MigrationContext
 
 from tests.acceptance.processes import environment
 from tests.jobs.samples import settings_in, stored, submit
-from unmingle.errors import UnmingleError
+from unmingle.base.errors import UnmingleError
 from unmingle.jobs import database
 from unmingle.jobs.backend import open_backend
 from unmingle.jobs.settings import Settings

@@ -8,7 +8,7 @@ from redis import Redis as Client
 from tests.acceptance.processes import until
 from tests.conftest import installed
 from tests.servers import HOST, Redis, TlsRedis, free_port
-from unmingle.errors import UnmingleError
+from unmingle.base.errors import UnmingleError
 from unmingle.jobs.broker import QUEUE, BrokerQueue, celery_app
 
 

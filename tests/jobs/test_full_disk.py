@@ -13,13 +13,13 @@ from tests.app.http.clients import connect, problem, status_of, upload_head
 from tests.app.http.conftest import client, serve
 from tests.disks import MIB, mounts, small_disk
 from tests.jobs.samples import post, publish, settings_in, speech, stored, submit, with_settings
-from unmingle.errors import UnmingleError
+from unmingle.base.errors import UnmingleError
 from unmingle.jobs import intake, sweeper
 from unmingle.jobs.backend import open_backend
 from unmingle.jobs.ballast import refill_ballast
 from unmingle.jobs.record import upload_key
-from worker import attempt
-from worker.attempt import run_next
+from unmingle_worker import attempt
+from unmingle_worker.attempt import run_next
 
 __all__ = ["client", "serve"]
 

@@ -7,11 +7,11 @@ import sqlalchemy as sa
 
 from tests.jobs import samples
 from tests.jobs.samples import publish, speech, stored, with_settings
-from unmingle.cost import output_bytes
-from unmingle.errors import UnmingleError
+from unmingle.base.errors import UnmingleError
 from unmingle.jobs import intake, sweeper
 from unmingle.jobs.record import upload_key
 from unmingle.jobs.uploads import Uploads
+from unmingle.separation.cost import output_bytes
 
 CLIP = speech()
 """Made once, since a float WAV carries the time at which it was written."""

@@ -4,7 +4,7 @@ from dataclasses import replace
 import pytest
 
 from tests.jobs.samples import submit
-from unmingle.errors import UnmingleError
+from unmingle.base.errors import UnmingleError
 from unmingle.jobs.record import Failure
 
 

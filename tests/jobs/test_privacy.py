@@ -16,7 +16,7 @@ from unmingle.audio.files import AudioFile
 from unmingle.jobs import intake, sweeper
 from unmingle.jobs.backend import open_backend
 from unmingle.jobs.record import Failure
-from unmingle.options import Options
+from unmingle.schema.options import Options
 
 RELEASED = Path(__file__).parents[1] / "releases/0.1.0/sqlite/data"
 CLIP = speech(0.5)

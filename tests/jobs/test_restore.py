@@ -16,7 +16,7 @@ from unmingle.jobs.backend import open_backend
 from unmingle.jobs.intake import erase
 from unmingle.jobs.record import LOCAL_OWNER, Status
 from unmingle.jobs.sweeper import remove_dead_files, report_unknown_files
-from worker.attempt import run_next
+from unmingle_worker.attempt import run_next
 
 
 @pytest.fixture

@@ -11,14 +11,14 @@ import pytest
 import trustme
 from botocore.retries.standard import ExponentialBackoff
 
-from app.http.download import chunks
 from tests.conftest import installed
 from tests.jobs.test_storage import LARGE, kill_a_writer, read, remains
 from tests.proxy import Cut, Refusal, proxying
 from tests.servers import HOST, MinIO, free_port
-from unmingle.errors import UnmingleError
+from unmingle.base.errors import UnmingleError
 from unmingle.jobs.s3 import Bucket
 from unmingle.jobs.storage import is_full, open_storage
+from unmingle_app.http.download import chunks
 
 
 def assert_works(url):

@@ -8,13 +8,13 @@ import pytest
 
 from tests.acceptance.processes import until
 from tests.jobs.samples import CountingQueue, publish, speech, stored, submit, with_settings
-from unmingle.admission import admit
 from unmingle.audio.files import AudioFile
 from unmingle.jobs import intake, sweeper
 from unmingle.jobs.record import upload_key
 from unmingle.jobs.storage import FileStorage
 from unmingle.jobs.uploads import Upload
-from unmingle.options import Options
+from unmingle.pipeline.admission import admit
+from unmingle.schema.options import Options
 
 
 def test_a_dead_attempts_files_go_once_the_job_has_ended(backend):

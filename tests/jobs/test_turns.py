@@ -1,12 +1,12 @@
 from uuid import uuid4
 
 from tests.jobs.samples import publish, submit
-from unmingle.admission import admit_headers
 from unmingle.audio.files import Header
 from unmingle.jobs.record import Failure
 from unmingle.jobs.turns import predicted_seconds
 from unmingle.jobs.uploads import Upload
-from unmingle.options import Options
+from unmingle.pipeline.admission import admit_headers
+from unmingle.schema.options import Options
 
 
 def queue(backend, seconds, owner="local"):

@@ -20,7 +20,7 @@ from tests.jobs.samples import post, speech
 from tests.nginx import Nginx
 from tests.page.visitor import KEY, Visitor
 from unmingle.jobs.repeating import repeating
-from worker.attempt import run_next
+from unmingle_worker.attempt import run_next
 
 __all__ = ["backend", "serve"]
 

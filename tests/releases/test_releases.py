@@ -17,7 +17,7 @@ from tests.jobs.samples import settings_in, stored
 from tests.releases.replies import JOBS, downloads
 from unmingle.jobs import sweeper
 from unmingle.jobs.backend import open_backend
-from worker.attempt import run_next
+from unmingle_worker.attempt import run_next
 
 __all__ = ["serve"]
 

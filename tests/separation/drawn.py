@@ -4,8 +4,8 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 from scipy.signal import fftconvolve
 
-from unmingle.separation.arrays import unit_columns
-from unmingle.separation.whitening import Mixture
+from unmingle.dsp.arrays import unit_columns
+from unmingle.dsp.whitening import Mixture
 
 
 def gaussian(rng, *shape):

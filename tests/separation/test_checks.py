@@ -7,7 +7,7 @@ import pytest
 import unmingle
 from tests.separation import drawn
 from unmingle import stages
-from unmingle.errors import InputError
+from unmingle.base.errors import InputError
 
 MIXTURE = drawn.scene(np.random.default_rng(0), 2, 3, seconds=1).sum(axis=0)
 USUAL = stages.ColumnMethod(stages.Ssdc(), stages.PosteriorMean(), stages.Search())

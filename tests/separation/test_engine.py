@@ -5,12 +5,12 @@ import pytest
 from scipy import signal
 
 from tests.separation import drawn
-from unmingle.options import METHODS, Options
-from unmingle.recording import ArrayRecording
+from unmingle.base.recording import ArrayRecording
+from unmingle.schema.options import METHODS, Options
 from unmingle.separation import engine
-from unmingle.separation.alignment.sawada import Sawada
-from unmingle.separation.alignment.search import Search
-from unmingle.separation.catalog import method_for
+from unmingle.separation.permutation.sawada import Sawada
+from unmingle.separation.permutation.search import Search
+from unmingle.separation.registry import method_for
 
 RATE = 8000
 

@@ -8,8 +8,8 @@ import pytest
 
 import unmingle
 from tests.separation import drawn
-from unmingle.options import METHODS, Options
-from unmingle.recording import ArrayRecording
+from unmingle.base.recording import ArrayRecording
+from unmingle.schema.options import METHODS, Options
 from unmingle.separation import engine
 
 STFTS = [(16, 1), (16, 8), (1024, 64), (1024, 512)]

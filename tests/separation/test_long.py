@@ -9,9 +9,10 @@ from hypothesis import strategies as st
 
 from tests.separation import drawn
 from tests.separation.test_engine import RATE, assert_sums_to, fitted, images_of
-from unmingle.options import METHODS, Options
-from unmingle.recording import ArrayRecording
-from unmingle.separation import engine, excerpts
+from unmingle.base.recording import ArrayRecording
+from unmingle.schema.options import METHODS, Options
+from unmingle.separation import engine
+from unmingle.separation.talkers import excerpts
 
 
 def in_turns(rng, images):

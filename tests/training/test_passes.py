@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 
 from tests.separation import drawn, talkers
-from unmingle.progress import unreported
-from unmingle.separation.refiner import networks
-from unmingle.separation.refiner.band import Band
-from unmingle.separation.refiner.refiner import refined, spatial_cues
-from unmingle.separation.spatial.method import Spatial
-from unmingle.separation.stft import Stft
+from unmingle.base.progress import unreported
+from unmingle.dsp.stft import Stft
+from unmingle.separation.methods.refiner import networks
+from unmingle.separation.methods.refiner.band import Band
+from unmingle.separation.methods.refiner.refiner import refined, spatial_cues
+from unmingle.separation.methods.spatial.method import Spatial
 
 torch = pytest.importorskip("torch")
 onnx = pytest.importorskip("onnx")

@@ -14,8 +14,8 @@ from scipy.optimize import linear_sum_assignment
 
 from tests.separation import talkers
 from training import __main__ as training
-from unmingle.separation.refiner.band import Band
-from unmingle.separation.refiner.networks import onnxruntime
+from unmingle.separation.methods.refiner.band import Band
+from unmingle.separation.methods.refiner.networks import onnxruntime
 
 torch = pytest.importorskip("torch")
 pytest.importorskip("onnx")

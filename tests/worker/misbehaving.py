@@ -9,7 +9,7 @@ import time
 
 from unmingle.jobs.backend import open_backend
 from unmingle.jobs.settings import Settings
-from worker import attempt, watchdog
+from unmingle_worker import attempt, watchdog
 
 
 def endless(progress):

@@ -7,8 +7,8 @@ from tests.acceptance.processes import until
 from tests.jobs.samples import stored, submit, with_settings
 from unmingle.jobs.record import upload_key
 from unmingle.jobs.storage import FileStorage
-from worker import heartbeat
-from worker.attempt import run_next
+from unmingle_worker import heartbeat
+from unmingle_worker.attempt import run_next
 
 
 def run_with(backend, monkeypatch, mishap, stopping=None):

@@ -12,13 +12,13 @@ from tests.jobs.samples import settings_in, speech, stored, submit
 from tests.jobs.test_storage import LARGE
 from tests.proxy import Cut, Refusal
 from tests.servers import SeaweedFS
-from unmingle.errors import UnmingleError
+from unmingle.base.errors import UnmingleError
 from unmingle.jobs.backend import open_backend
 from unmingle.jobs.intake import erase
 from unmingle.jobs.record import upload_key
-from worker import attempt, patience
-from worker.attempt import run_next
-from worker.watchdog import Watchdog
+from unmingle_worker import attempt, patience
+from unmingle_worker.attempt import run_next
+from unmingle_worker.watchdog import Watchdog
 
 
 @pytest.fixture

@@ -1,6 +1,6 @@
 import pytest
 
-from worker.forecast import Forecast
+from unmingle_worker.forecast import Forecast
 
 
 def test_there_is_no_estimate_until_the_job_moves():

@@ -12,10 +12,10 @@ from sqlalchemy.exc import OperationalError
 from tests.acceptance.processes import until
 from tests.jobs.conftest import places
 from tests.jobs.samples import speech, stored, submit, with_settings
+from unmingle.dsp.kernels.compiling import kernel
 from unmingle.jobs.leases import Leases
-from unmingle.separation.kernels.compiling import kernel
-from worker import attempt, patience
-from worker.attempt import run_next
+from unmingle_worker import attempt, patience
+from unmingle_worker.attempt import run_next
 
 __all__ = ["places"]  # Both databases.
 

@@ -6,7 +6,7 @@ import pytest
 from tests.acceptance.processes import environment, until
 from tests.jobs.samples import submit, with_settings
 from tests.worker import misbehaving
-from worker.watchdog import time_limit
+from unmingle_worker.watchdog import time_limit
 
 
 @pytest.mark.parametrize(

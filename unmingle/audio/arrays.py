@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from unmingle.audio.content import check_finite
-from unmingle.errors import InputError
-from unmingle.recording import Samples
+from unmingle.base.errors import InputError
+from unmingle.base.recording import Samples
 
 
 def as_samples(audio: ArrayLike, name: str) -> Samples:

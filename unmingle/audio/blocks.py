@@ -8,8 +8,8 @@ import av
 import numpy as np
 
 from unmingle.audio.tracks import BLOCK
-from unmingle.errors import InputError
-from unmingle.recording import Samples
+from unmingle.base.errors import InputError
+from unmingle.base.recording import Samples
 
 _MAX_RATIO = 48
 """A greater change of rate could turn one block into gigabytes."""

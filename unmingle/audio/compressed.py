@@ -19,8 +19,8 @@ from unmingle.audio.files import Header, Report
 from unmingle.audio.refusals import check_whole, undecodable
 from unmingle.audio.signatures import FILE
 from unmingle.audio.timeline import JITTER, PRECISION, with_gaps
-from unmingle.errors import InputError, Notice
-from unmingle.recording import Samples
+from unmingle.base.errors import InputError, Notice
+from unmingle.base.recording import Samples
 
 _COUNTED = {"flac", "wv", "tta", "ape", "tak", "mxf", "flv"}
 """Formats that promise a length in place of a size."""

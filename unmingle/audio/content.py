@@ -4,9 +4,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unmingle.audio.tracks import blocks
-from unmingle.errors import InputError
-from unmingle.progress import Progress, unreported
-from unmingle.recording import Recording, Samples
+from unmingle.base.errors import InputError
+from unmingle.base.progress import Progress, unreported
+from unmingle.base.recording import Recording, Samples
 
 ONE_SIGNAL = 1e-6
 """Channels carry one signal if the second principal component has less than this share of the

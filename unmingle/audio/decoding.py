@@ -13,7 +13,7 @@ from unmingle.audio.content import check_finite
 from unmingle.audio.files import AudioFile, Header, Report
 from unmingle.audio.plain import Plain
 from unmingle.audio.refusals import truncated, undecodable
-from unmingle.errors import InputError, Notice
+from unmingle.base.errors import InputError, Notice
 
 FORMATS = (
     *("wav", "w64", "flac", "aiff", "caf", "au", "sph", "voc", "wv", "tta", "ape"),

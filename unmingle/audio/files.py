@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import BinaryIO
 
-from unmingle.errors import Notice
+from unmingle.base.errors import Notice
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from unmingle.recording import Samples
+from unmingle.base.recording import Samples
 
 _WINDOW_SECONDS, _TOP_HZ = 0.064, 4000
 _LOSSLESS_RESIDUE, _LOSSY_RESIDUE = 1e-4, 0.03

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from unmingle.recording import Samples
+from unmingle.base.recording import Samples
 
 
 def full_scale(bits: int) -> int:

@@ -1,6 +1,6 @@
 """The refusals that every format words in the same way."""
 
-from unmingle.errors import InputError
+from unmingle.base.errors import InputError
 
 MUCH_SHARE, MUCH_SECONDS = 0.05, 10
 """A file is cut short if it lacks more than either of these. One that lacks less is read."""

@@ -15,8 +15,8 @@ from unmingle.audio.decoding import Reader, decode, open_parts, read_header
 from unmingle.audio.files import AudioFile, Header, Report
 from unmingle.audio.refusals import undecodable
 from unmingle.audio.tracks import FileTrack, blocks
-from unmingle.progress import Progress
-from unmingle.recording import Recording
+from unmingle.base.progress import Progress
+from unmingle.base.recording import Recording
 
 Verdict = TypeVar("Verdict")
 

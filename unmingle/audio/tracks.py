@@ -6,7 +6,7 @@ from typing import BinaryIO, Protocol
 
 import numpy as np
 
-from unmingle.recording import Recording, Samples
+from unmingle.base.recording import Recording, Samples
 
 BLOCK = 2**16
 """Samples of each channel that are handled at once."""

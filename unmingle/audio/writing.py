@@ -12,8 +12,8 @@ import soundfile
 from unmingle.audio.pcm import quantised
 from unmingle.audio.tracks import FileTrack
 from unmingle.audio.wav import float_header, pcm_header
-from unmingle.encodings import Encoding
-from unmingle.recording import Samples
+from unmingle.base.recording import Samples
+from unmingle.schema.encodings import Encoding
 
 Append: TypeAlias = Callable[[Samples], None]
 

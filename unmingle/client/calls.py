@@ -18,13 +18,13 @@ from zipfile import BadZipFile, ZipFile
 import httpx
 from pydantic import ValidationError
 
+from unmingle.base.errors import UnmingleError
+from unmingle.base.progress import Progress, between, unreported
 from unmingle.client.replies import Job, ServiceError
 from unmingle.client.retrying import retried
-from unmingle.errors import UnmingleError
-from unmingle.folders import drafting
-from unmingle.metrics import Metrics
-from unmingle.progress import Progress, between, unreported
-from unmingle.results import METRICS, is_result
+from unmingle.output.folders import drafting
+from unmingle.output.results import METRICS, is_result
+from unmingle.schema.metrics import Metrics
 
 File: TypeAlias = str | os.PathLike[str]
 

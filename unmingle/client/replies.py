@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from unmingle.errors import InputError, Notice, UnmingleError
+from unmingle.base.errors import InputError, Notice, UnmingleError
 
 
 class ServiceError(UnmingleError):

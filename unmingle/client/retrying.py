@@ -11,8 +11,8 @@ from typing import TypeVar
 import httpx
 from pydantic import ValidationError
 
+from unmingle.base.errors import UnmingleError
 from unmingle.client.replies import Problem, ServiceError
-from unmingle.errors import UnmingleError
 
 Result = TypeVar("Result")
 

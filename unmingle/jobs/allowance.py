@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import sqlalchemy as sa
 
-from unmingle.errors import UnmingleError
+from unmingle.base.errors import UnmingleError
 from unmingle.jobs.record import RECEIVING, Status
 from unmingle.jobs.sqlite import is_sqlite
 from unmingle.jobs.tables import jobs

@@ -8,7 +8,7 @@ from pathlib import Path
 import sqlalchemy as sa
 from sqlalchemy.exc import DatabaseError, SQLAlchemyError
 
-from unmingle.errors import UnmingleError
+from unmingle.base.errors import UnmingleError
 from unmingle.jobs import database, erasure, sqlite
 from unmingle.jobs.allowance import Allowance
 from unmingle.jobs.ballast import refill_ballast, with_ballast

@@ -14,7 +14,7 @@ from redis.backoff import NoBackoff
 from redis.exceptions import AskError, ClusterCrossSlotError, ClusterDownError
 from redis.retry import Retry
 
-from unmingle.errors import UnmingleError
+from unmingle.base.errors import UnmingleError
 
 logger = logging.getLogger(__name__)
 

@@ -10,12 +10,12 @@ from typing import Any, Self
 
 import sqlalchemy as sa
 
-from unmingle.cost import SAMPLE_BYTES
-from unmingle.errors import UnmingleError
+from unmingle.base.errors import UnmingleError
 from unmingle.jobs.faults import STORAGE_FULL
 from unmingle.jobs.record import RECEIVING, UNFINISHED, Status
 from unmingle.jobs.tables import jobs, now
-from unmingle.options import MAX_SOURCES
+from unmingle.schema.options import MAX_SOURCES
+from unmingle.separation.cost import SAMPLE_BYTES
 
 _HEADROOM_SHARE, _MOST_HEADROOM = 1 / 16, 2**28
 """What no upload may take, since the database and the rest of the host need room too."""

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from unmingle.errors import UnmingleError
+from unmingle.base.errors import UnmingleError
 
 
 @contextmanager

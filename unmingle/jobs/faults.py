@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 from sqlalchemy.exc import DBAPIError, SQLAlchemyError
 
-from unmingle.errors import UnmingleError
+from unmingle.base.errors import UnmingleError
 from unmingle.jobs.record import Failure
 from unmingle.jobs.storage import is_full
 

@@ -12,9 +12,8 @@ from uuid import uuid4
 
 from sqlalchemy.exc import DBAPIError, SQLAlchemyError
 
-from unmingle.admission import admit
 from unmingle.audio.files import AudioFile
-from unmingle.errors import UnmingleError
+from unmingle.base.errors import UnmingleError
 from unmingle.jobs.backend import Backend
 from unmingle.jobs.erasure import purge_log
 from unmingle.jobs.faults import explained, out_of_space
@@ -22,7 +21,8 @@ from unmingle.jobs.queue import Queue
 from unmingle.jobs.record import Job, Role, job_prefix, upload_key
 from unmingle.jobs.repeating import repeating
 from unmingle.jobs.uploads import Upload
-from unmingle.options import Options
+from unmingle.pipeline.admission import admit
+from unmingle.schema.options import Options
 
 Files: TypeAlias = Mapping[Role, Sequence[AudioFile]]
 

@@ -20,7 +20,7 @@ from unmingle.jobs.disk import Demand, Disk
 from unmingle.jobs.faults import STORAGE_FULL
 from unmingle.jobs.record import Failure, Job, Status
 from unmingle.jobs.tables import jobs, now
-from unmingle.metrics import Metrics
+from unmingle.schema.metrics import Metrics
 
 _queued = jobs.c.status == Status.QUEUED
 _in_turn = jobs.c.turn, jobs.c.number

@@ -46,5 +46,5 @@ def configure_logging() -> None:
     handler.setFormatter(JsonFormatter())
     logging.basicConfig(handlers=[handler])
     logging.captureWarnings(True)
-    for name in ("app", "unmingle", "worker"):
+    for name in ("unmingle", "unmingle_app", "unmingle_worker"):
         logging.getLogger(name).setLevel(logging.INFO)

@@ -13,9 +13,9 @@ from typing import Literal, TypeAlias
 
 from pydantic import BaseModel, ConfigDict
 
-from unmingle.errors import Notice
-from unmingle.metrics import InputFacts
-from unmingle.options import Options
+from unmingle.base.errors import Notice
+from unmingle.schema.metrics import InputFacts
+from unmingle.schema.options import Options
 
 LOCAL_OWNER = "local"
 """Who owns the jobs of a service without keys."""

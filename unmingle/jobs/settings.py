@@ -7,8 +7,8 @@ from platformdirs import user_data_path
 from pydantic import Field, RedisDsn, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
-from unmingle.errors import UnmingleError
-from unmingle.limits import Limits
+from unmingle.base.errors import UnmingleError
+from unmingle.schema.limits import Limits
 
 
 class ServiceLimits(Limits):

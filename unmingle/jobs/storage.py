@@ -13,10 +13,10 @@ from urllib.parse import urlsplit
 from urllib.request import url2pathname
 from uuid import uuid4
 
-from unmingle.errors import UnmingleError
-from unmingle.folders import sync_to_disk
+from unmingle.base.errors import UnmingleError
 from unmingle.jobs.extras import needing_extra
 from unmingle.jobs.permissions import create_file, make_folder
+from unmingle.output.folders import sync_to_disk
 
 CHUNK_BYTES = 2**20
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import sqlalchemy as sa
 
-from unmingle.errors import UnmingleError
+from unmingle.base.errors import UnmingleError
 from unmingle.jobs import allowance
 from unmingle.jobs.ballast import uses_ballast
 from unmingle.jobs.census import Census, tally

@@ -9,7 +9,7 @@ from contextlib import ExitStack, contextmanager
 
 import sqlalchemy as sa
 
-from unmingle.errors import UnmingleError
+from unmingle.base.errors import UnmingleError
 from unmingle.jobs import intake
 from unmingle.jobs.backend import Backend
 from unmingle.jobs.ballast import refill_ballast

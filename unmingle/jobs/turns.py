@@ -10,10 +10,10 @@ import math
 
 import sqlalchemy as sa
 
-from unmingle.cost import Plan
 from unmingle.jobs.tables import queue_clock
-from unmingle.metrics import InputFacts
-from unmingle.options import Options
+from unmingle.schema.metrics import InputFacts
+from unmingle.schema.options import Options
+from unmingle.separation.cost import Plan
 
 # Round figures for one core. Only ratios order the queue, and time limits leave a wide margin.
 _FIXED_SECONDS = 1.0

@@ -5,9 +5,7 @@ from dataclasses import asdict, dataclass
 
 import sqlalchemy as sa
 
-from unmingle.admission import Admission
-from unmingle.cost import output_bytes
-from unmingle.errors import UnmingleError
+from unmingle.base.errors import UnmingleError
 from unmingle.jobs import turns
 from unmingle.jobs.allowance import Allowance, one_at_a_time, waiting_for
 from unmingle.jobs.ballast import uses_ballast
@@ -17,6 +15,8 @@ from unmingle.jobs.erasure import TOMBSTONE, padded
 from unmingle.jobs.record import DELETED, RECEIVING, Job, Role, Status, upload_key
 from unmingle.jobs.storage import Storage
 from unmingle.jobs.tables import jobs, now
+from unmingle.pipeline.admission import Admission
+from unmingle.separation.cost import output_bytes
 
 _receiving = jobs.c.status == RECEIVING
 

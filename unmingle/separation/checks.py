@@ -7,10 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import ValidationError
 
-from unmingle.errors import InputError
-from unmingle.metrics import SamplerFacts
-from unmingle.progress import Progress, unreported
-from unmingle.separation.arrays import Columns, Covariances, Frequencies, Images, Orders, Spectra
+from unmingle.base.errors import InputError
+from unmingle.base.progress import Progress, unreported
+from unmingle.dsp.arrays import Columns, Covariances, Frequencies, Images, Orders, Spectra
+from unmingle.dsp.whitening import Mixture
+from unmingle.schema.metrics import SamplerFacts
 from unmingle.separation.method import Method, Model
 from unmingle.separation.stages import (
     Aligner,
@@ -19,7 +20,6 @@ from unmingle.separation.stages import (
     MixingEstimator,
     SourceEstimator,
 )
-from unmingle.separation.whitening import Mixture
 
 Scalar = TypeVar("Scalar", np.complex64, np.complex128, np.int64)
 

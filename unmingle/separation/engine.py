@@ -6,23 +6,23 @@ from math import ceil
 
 import numpy as np
 
-from unmingle.cost import Plan
-from unmingle.errors import Notice
-from unmingle.metrics import CountFacts
-from unmingle.options import Options
-from unmingle.progress import Progress, between, unreported
-from unmingle.recording import Recording, Samples
-from unmingle.separation.blas import one_blas_thread
-from unmingle.separation.catalog import method_for
-from unmingle.separation.conditioning import Conditioned
-from unmingle.separation.counting import spares
-from unmingle.separation.counting.count import count_sources
-from unmingle.separation.excerpts import excerpts, occupied_bins
-from unmingle.separation.kernels.lanes import whole_lanes
+from unmingle.base.errors import Notice
+from unmingle.base.progress import Progress, between, unreported
+from unmingle.base.recording import Recording, Samples
+from unmingle.dsp.blas import one_blas_thread
+from unmingle.dsp.consistency import completed
+from unmingle.dsp.kernels.lanes import whole_lanes
+from unmingle.dsp.normalisation import Conditioned
+from unmingle.dsp.stft import Stft
+from unmingle.schema.metrics import CountFacts
+from unmingle.schema.options import Options
+from unmingle.separation.cost import Plan
 from unmingle.separation.method import Method, Model
 from unmingle.separation.mixing import Mixing
-from unmingle.separation.remainder import completed
-from unmingle.separation.stft import Stft
+from unmingle.separation.registry import method_for
+from unmingle.separation.talkers.counting import spares
+from unmingle.separation.talkers.counting.count import count_sources
+from unmingle.separation.talkers.excerpts import excerpts, occupied_bins
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,8 @@ from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
-from unmingle.progress import Progress
-from unmingle.separation.arrays import Columns, Covariances, Frequencies, Images, Spectra
+from unmingle.base.progress import Progress
+from unmingle.dsp.arrays import Columns, Covariances, Frequencies, Images, Spectra
 
 
 class Model(Protocol):

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from unmingle.separation.arrays import Columns, Covariances, Frequencies
+from unmingle.dsp.arrays import Columns, Covariances, Frequencies
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,9 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from unmingle.progress import Progress
-from unmingle.separation.arrays import Columns, Covariances, Frequencies, Orders, Powers, Spectra
-from unmingle.separation.whitening import Mixture
+from unmingle.base.progress import Progress
+from unmingle.dsp.arrays import Columns, Covariances, Frequencies, Orders, Powers, Spectra
+from unmingle.dsp.whitening import Mixture
 
 
 @dataclass(frozen=True)

@@ -4,10 +4,10 @@ from contextlib import ExitStack
 import httpx
 import pytest
 
-from app.http.context import Parts
-from app.http.server import Server, listen
 from tests.jobs.conftest import backend
 from tests.jobs.samples import CountingQueue
+from unmingle_app.http.context import Parts
+from unmingle_app.http.server import Server, listen
 
 __all__ = ["backend"]
 

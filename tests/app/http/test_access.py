@@ -6,18 +6,18 @@ import pytest
 from pydantic import SecretStr
 from sqlalchemy.exc import OperationalError
 
-from app.http import deadline, session
-from app.http.guard import COOKIE, PUBLIC
-from app.http.keys import new_key
-from app.http.server import listen
 from tests.app.http.clients import connect, limited, problem, status_of, upload_head
 from tests.jobs.samples import post, speech
-from unmingle.errors import UnmingleError
+from unmingle.base.errors import UnmingleError
 from unmingle.jobs.backend import open_backend
 from unmingle.jobs.logs import JsonFormatter
 from unmingle.jobs.sessions import SessionStore
 from unmingle.jobs.tables import sessions
-from worker.attempt import run_next
+from unmingle_app.http import deadline, session
+from unmingle_app.http.guard import COOKIE, PUBLIC
+from unmingle_app.http.keys import new_key
+from unmingle_app.http.server import listen
+from unmingle_worker.attempt import run_next
 
 ANN, ANN_NEXT, BOB = (new_key(owner) for owner in ("ann", "ann", "bob"))
 
@@ -204,8 +204,8 @@ def test_a_cookie_writes_only_from_the_services_own_pages(client):
 
 
 def test_the_log_joins_request_and_job_and_holds_no_key(client, backend, caplog):
-    caplog.set_level(logging.INFO, "app")
-    caplog.set_level(logging.INFO, "worker")
+    caplog.set_level(logging.INFO, "unmingle_app")
+    caplog.set_level(logging.INFO, "unmingle_worker")
     caplog.handler.setFormatter(JsonFormatter())
     reply = post(client, headers=bearer(ANN))
     client.get("/v1/session", params={"key": secret(BOB)})
@@ -213,6 +213,6 @@ def test_the_log_joins_request_and_job_and_holds_no_key(client, backend, caplog)
     lines = [json.loads(line) for line in caplog.text.splitlines()]
     about_job = [line for line in lines if line.get("job_id") == reply.json()["id"]]
     assert reply.headers["x-request-id"] in {line.get("request_id") for line in about_job}
-    assert "worker.attempt" in {line["logger"] for line in about_job}
+    assert "unmingle_worker.attempt" in {line["logger"] for line in about_job}
     assert secret(ANN) not in caplog.text
     assert secret(BOB) not in caplog.text

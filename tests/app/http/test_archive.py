@@ -9,7 +9,7 @@ from itertools import repeat
 import numpy as np
 import pytest
 
-from app.http.archive import Entry, zipped
+from unmingle_app.http.archive import Entry, zipped
 
 MIB = 2**20
 MODIFIED = datetime(2031, 12, 24, 18, 30, 58)

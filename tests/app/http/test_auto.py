@@ -5,7 +5,7 @@ import numpy as np
 import soundfile
 
 from tests.separation import drawn
-from worker.attempt import run_next
+from unmingle_worker.attempt import run_next
 
 
 def test_a_counted_job_ends_with_the_number_in_its_options(client, backend):

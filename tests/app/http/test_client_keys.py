@@ -4,10 +4,10 @@ import pytest
 from pydantic import SecretStr
 
 import unmingle
-from app.http.keys import new_key
 from tests.app.commands import run
 from tests.app.http.clients import limited
 from tests.jobs.samples import speech
+from unmingle_app.http.keys import new_key
 
 ENTRY = new_key("ann")
 SECRET = ENTRY.removeprefix("ann:")

@@ -6,7 +6,7 @@ import pytest
 
 from tests.audio.encoded import RATE, compress, noise
 from tests.audio.scenes import as_file, true_images
-from worker.attempt import run_next
+from unmingle_worker.attempt import run_next
 
 
 def post(client, name, content):

@@ -7,10 +7,10 @@ import numpy as np
 import psutil
 import pytest
 
-from app.http.multipart import parse_form
 from tests.app.http.clients import problem
 from tests.jobs.samples import speech
 from unmingle.jobs.record import upload_key
+from unmingle_app.http.multipart import parse_form
 
 
 @pytest.fixture

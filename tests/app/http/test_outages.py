@@ -4,13 +4,13 @@ from pathlib import Path
 
 import pytest
 
-from app.http import deadline
 from tests.app.http.clients import problem
 from tests.jobs.samples import post, speech, stored
 from unmingle.jobs.backend import open_backend
 from unmingle.jobs.settings import Settings
 from unmingle.jobs.store import JobStore
 from unmingle.jobs.uploads import Uploads
+from unmingle_app.http import deadline
 
 FULL = Path("/dev/full")
 

@@ -10,11 +10,11 @@ from http.client import HTTPConnection
 
 import pytest
 
-from app.http import peers
-from app.http.server import listen
 from tests.acceptance.processes import until
 from tests.jobs.samples import post, speech
-from unmingle.errors import UnmingleError
+from unmingle.base.errors import UnmingleError
+from unmingle_app.http import peers
+from unmingle_app.http.server import listen
 
 
 @pytest.fixture(params=[peers.ask_the_kernel, peers.search_the_processes])

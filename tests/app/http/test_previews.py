@@ -4,11 +4,11 @@ import zipfile
 
 from pydantic import SecretStr
 
-from app.http.keys import new_key
 from tests.app.http.clients import limited, problem
 from tests.jobs.samples import post
 from unmingle.example import MIXTURE, SOURCES
-from worker.attempt import run_next
+from unmingle_app.http.keys import new_key
+from unmingle_worker.attempt import run_next
 
 
 def bearer(key):

@@ -5,7 +5,7 @@ import pytest
 
 from tests.app.http.clients import limited
 from tests.jobs.samples import post, settings_in
-from worker.attempt import run_next
+from unmingle_worker.attempt import run_next
 
 
 @pytest.mark.parametrize("prefix", ["/tools/voices", "/tools/voices/"])

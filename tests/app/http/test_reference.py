@@ -9,11 +9,11 @@ from pathlib import Path
 import jsonschema_rs
 from pydantic import SecretStr
 
-from app.http.keys import new_key
 from tests.app.http.clients import limited
 from tests.jobs.samples import post, speech
 from unmingle.jobs.repeating import repeating
-from worker.attempt import run_next
+from unmingle_app.http.keys import new_key
+from unmingle_worker.attempt import run_next
 
 MANUAL = Path(__file__).parents[3] / "docs" / "http.md"
 

@@ -6,10 +6,10 @@ import zipfile
 import pytest
 import soundfile
 
-from app.http.waiting import preferred_wait
 from tests.jobs.samples import post, stored
-from unmingle.options import METHODS, Options
-from worker.attempt import run_next
+from unmingle.schema.options import METHODS, Options
+from unmingle_app.http.waiting import preferred_wait
+from unmingle_worker.attempt import run_next
 
 
 def test_the_list_pages_newest_first_and_filters(client):

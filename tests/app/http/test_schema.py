@@ -7,10 +7,10 @@ from pathlib import Path
 
 from pydantic import SecretStr
 
-from app.http.keys import new_key
 from tests.app.http.clients import limited
 from tests.jobs.samples import CountingQueue, post
-from worker.attempt import run_next
+from unmingle_app.http.keys import new_key
+from unmingle_worker.attempt import run_next
 
 CHECKS = [
     "not_a_server_error",

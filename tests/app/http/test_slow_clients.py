@@ -7,12 +7,12 @@ from http.client import HTTPResponse
 
 import pytest
 
-from app.http import connections, readiness
 from tests.acceptance.processes import until
 from tests.app.http.clients import connect, head, limited, problem, status_of, upload_head
 from tests.jobs.samples import post, speech, stored
 from unmingle.jobs.backend import Backend
-from worker.attempt import run_next
+from unmingle_app.http import connections, readiness
+from unmingle_worker.attempt import run_next
 
 FILE_PART = b'--b\r\nContent-Disposition: form-data; name="audio"; filename="a.wav"\r\n\r\n'
 

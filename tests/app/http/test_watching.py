@@ -3,9 +3,9 @@ import threading
 
 from prometheus_client.parser import text_string_to_metric_families
 
-from app.http import events
 from tests.jobs.samples import post
-from worker.attempt import run_next
+from unmingle_app.http import events
+from unmingle_worker.attempt import run_next
 
 
 def data(reply):

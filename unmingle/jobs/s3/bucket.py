@@ -12,7 +12,7 @@ from botocore.config import Config
 from botocore.exceptions import BotoCoreError
 from botocore.session import Session
 
-from unmingle.errors import UnmingleError
+from unmingle.base.errors import UnmingleError
 
 _DEFAULT_REGION = "us-east-1"
 

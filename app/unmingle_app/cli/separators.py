@@ -1,0 +1,76 @@
+"""The two places where a recording can be separated: in this process, and at a service."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from pathlib import Path
+from typing import TypeAlias
+
+from unmingle.base.errors import InputError, UnmingleError
+from unmingle.base.progress import Progress
+from unmingle.output.folders import FolderError
+from unmingle.schema.metrics import Metrics
+from unmingle.schema.options import Options
+from unmingle_app.cli.local_files import open_files
+from unmingle_app.cli.terminal import say
+
+Destination: TypeAlias = AbstractContextManager[Path]
+"""Gives an empty folder for the results, and puts them in place when its block ends."""
+
+Separator: TypeAlias = Callable[[Sequence[Path], Sequence[Path], Destination, Progress], Metrics]
+"""Takes the audio and the references."""
+
+
+@contextmanager
+def here(options: Options) -> Iterator[Separator]:
+    from unmingle.dsp.kernels.first_run import announcing_compilation
+    from unmingle.jobs.settings import Settings
+    from unmingle.pipeline.files import separate_files
+
+    limits = Settings.from_environment().limits
+
+    def separator(
+        audio: Sequence[Path], references: Sequence[Path], to: Destination, progress: Progress
+    ) -> Metrics:
+        with to as folder, ExitStack() as stack:
+            files = open_files(audio, stack), open_files(references, stack)
+            return separate_files(*files, options, folder, limits=limits, progress=progress)
+
+    with announcing_compilation(say):
+        yield separator
+
+
+@contextmanager
+def at(url: str, retries: int, options: Options) -> Iterator[Separator]:
+    """A job is erased once its results are in place, or when there will be none to fetch."""
+    from unmingle.client.calls import Client
+
+    def separator(
+        audio: Sequence[Path], references: Sequence[Path], to: Destination, progress: Progress
+    ) -> Metrics:
+        fields, job = options.model_dump(), None
+        try:
+            with to as folder:
+                job = client.submit(audio, references=references, progress=progress, **fields)
+                client.wait(job, progress=progress)
+                metrics = client.download(job, folder, progress=progress)
+        except (KeyboardInterrupt, InputError) as error:
+            if isinstance(error, KeyboardInterrupt):
+                client.retries = 0
+            if job:
+                erase(job.id)
+            raise
+        except (FolderError, OSError):
+            if job:
+                say(f"warning: Job {job.id} is still on the service. Download its results there.")
+            raise
+        erase(job.id)
+        return metrics
+
+    def erase(job_id: str) -> None:
+        try:
+            client.delete(job_id)
+        except UnmingleError as error:
+            say(f"warning: Job {job_id} is still on the service. {error.detail} ({error.code})")
+
+    with Client(url, retries=retries) as client:
+        yield separator

@@ -1,0 +1,33 @@
+"""The routes that serve a recording to try."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, Path, Request, Response
+
+from unmingle.base.errors import UnmingleError
+from unmingle.example import MIXTURE, SOURCES
+from unmingle.jobs.storage import FileStorage
+from unmingle_app.http.context import download_seat
+from unmingle_app.http.download import download, download_replies
+
+router = APIRouter(prefix="/v1/example", tags=["Example"], dependencies=[Depends(download_seat)])
+
+_FILES = FileStorage(MIXTURE.parent)
+
+
+@router.head("", include_in_schema=False)
+@router.get("", response_class=Response, responses=download_replies("flac"))
+def get_example(request: Request) -> Response:
+    """Download three voices at once, in stereo. Send it as `audio`, with `sources=3`."""
+    return download(request, _FILES, MIXTURE.name, edition=request.app.version)
+
+
+@router.head("/sources/{n}", include_in_schema=False)
+@router.get("/sources/{n}", response_class=Response, responses=download_replies("flac"))
+def get_example_source(
+    request: Request, n: Annotated[int, Path(description="The voice, from 1.", examples=[1])]
+) -> Response:
+    """Download the true image of one of the example's voices, to send as `references`."""
+    if not 1 <= n <= len(SOURCES):
+        raise UnmingleError("source_not_found", f"The example has sources 1 to {len(SOURCES)}.")
+    return download(request, _FILES, SOURCES[n - 1].name, edition=request.app.version)

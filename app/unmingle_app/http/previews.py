@@ -1,0 +1,84 @@
+"""The routes that let a page show and play a job of any length at once."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, Path, Request, Response
+from pydantic import BaseModel, Field
+
+from unmingle.base.errors import UnmingleError
+from unmingle.jobs.record import Job
+from unmingle.schema.previews import OUTLINE, Outline, audio_name, picture_name
+from unmingle_app.http.context import Parts, Service, download_seat
+from unmingle_app.http.download import download, download_replies
+from unmingle_app.http.results import SucceededJob
+from unmingle_app.http.schemas import SEPARATIONS
+
+router = APIRouter(prefix=SEPARATIONS, tags=["Previews"], dependencies=[Depends(download_seat)])
+
+Track = Annotated[str, Path(description="`mixture`, or a source's index.", examples=["mixture"])]
+
+
+class TrackPreview(BaseModel):
+    """The mixture or one source."""
+
+    name: str = Field(description="`mixture`, or a source's index.")
+    peaks: list[float] = Field(
+        description="The highest sample in each of up to 2,000 equal spans. The highest of all "
+        "tracks is 1."
+    )
+    audio: str = Field(description="Where to play it from.")
+    spectrogram: str = Field(description="Where its picture is.")
+
+
+class Previews(BaseModel):
+    """A job's tracks, on one timeline."""
+
+    seconds: float = Field(description="The length of each track.")
+    tracks: list[TrackPreview] = Field(description="The mixture, then the sources in order.")
+    top_hz: float = Field(description="The frequency at the top edge of the spectrograms.")
+
+
+@router.get("/{id}/previews", response_description="The tracks")
+def get_previews(service: Service, job: SucceededJob) -> Previews:
+    """List the mixture and each source with its waveform. The size doesn't grow with the job's."""
+    with service.backend.storage.open(job.result_key(OUTLINE)) as stream:
+        outline = Outline.model_validate_json(stream.read())
+    base = f"{service.prefix}{SEPARATIONS}/{job.id}/previews"
+    tracks = [
+        TrackPreview(
+            name=name,
+            peaks=peaks,
+            audio=f"{base}/{name}/audio",
+            spectrogram=f"{base}/{name}/spectrogram",
+        )
+        for name, peaks in outline.peaks.items()
+    ]
+    return Previews(seconds=outline.seconds, tracks=tracks, top_hz=outline.top_hz)
+
+
+@router.head("/{id}/previews/{track}/audio", include_in_schema=False)
+@router.get(
+    "/{id}/previews/{track}/audio", response_class=Response, responses=download_replies("mp3")
+)
+def get_preview_audio(
+    request: Request, service: Service, job: SucceededJob, track: Track
+) -> Response:
+    """Play a track as stereo MP3, at one gain for all tracks. Honours HEAD, Range and ETags."""
+    return _preview(request, service, job, audio_name(track))
+
+
+@router.head("/{id}/previews/{track}/spectrogram", include_in_schema=False)
+@router.get(
+    "/{id}/previews/{track}/spectrogram", response_class=Response, responses=download_replies("png")
+)
+def get_spectrogram(
+    request: Request, service: Service, job: SucceededJob, track: Track
+) -> Response:
+    """Show a track as a PNG: time across, and frequency from 0 at the bottom to `top_hz`."""
+    return _preview(request, service, job, picture_name(track))
+
+
+def _preview(request: Request, service: Parts, job: Job, name: str) -> Response:
+    if name not in job.results:
+        raise UnmingleError("source_not_found", "A track is `mixture` or a source's index.")
+    return download(request, service.backend.storage, job.result_key(name), "inline")

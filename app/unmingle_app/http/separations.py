@@ -1,0 +1,118 @@
+"""The routes that make, show and end jobs."""
+
+from contextlib import suppress
+from functools import partial
+from typing import Annotated
+
+from fastapi import APIRouter, Header, Query, Request, Response
+from fastapi.concurrency import run_in_threadpool
+from sqlalchemy.exc import SQLAlchemyError
+
+from unmingle.base.errors import UnmingleError
+from unmingle.jobs import intake
+from unmingle.jobs.record import UNFINISHED, Status
+from unmingle_app.http.context import JobId, Owner, Parts, Service
+from unmingle_app.http.form import declared_length, read_submission, request_body
+from unmingle_app.http.schemas import SEPARATIONS, Separation, SeparationList
+from unmingle_app.http.seats import in_own_thread
+from unmingle_app.http.waiting import MAX_WAIT_SECONDS, preferred_wait
+
+router = APIRouter(prefix=SEPARATIONS, tags=["Jobs"])
+
+Prefer = Annotated[
+    str,
+    Header(
+        description=f"`wait=N` waits up to N s (at most {MAX_WAIT_SECONDS}) for the job to end.",
+        examples=["wait=60"],
+    ),
+]
+IdempotencyKey = Annotated[
+    str | None,
+    Header(
+        pattern=r"^[ -~]{1,255}$",
+        description="Any name for this request. Repeating both gives the same job, not a new one.",
+    ),
+]
+
+
+@router.post(
+    "",
+    status_code=202,
+    openapi_extra={"requestBody": request_body()},
+    response_description="The new job",
+)
+async def create_separation(
+    request: Request,
+    response: Response,
+    service: Service,
+    owner: Owner,
+    prefer: Prefer = "",
+    idempotency_key: IdempotencyKey = None,
+) -> Separation:
+    """Queue a recording for separation. `Location` is the job's address."""
+    backend = service.backend
+    with service.uploads.taken(owner):
+        length = declared_length(request, backend.settings)
+        await run_in_threadpool(intake.check_room, backend, owner, idempotency_key, length)
+        async with read_submission(request, backend) as form:
+            upload = form.audio, form.references, form.options
+            job = await in_own_thread(
+                partial(intake.accept, backend, service.queue, owner, *upload, idempotency_key)
+            )
+    response.headers["Location"] = f"{service.prefix}{SEPARATIONS}/{job.id}"
+    # The job is safe now, so no refusal to wait and no outage may make its sender doubt that.
+    shown = Separation.of(job, None, service.prefix)
+    with suppress(UnmingleError, SQLAlchemyError):
+        shown = await run_in_threadpool(service.shown, job)
+        shown = await _after_waiting(request, service, owner, shown, prefer)
+    return shown
+
+
+@router.get("", response_description="A page of jobs")
+def list_separations(
+    service: Service,
+    owner: Owner,
+    status: Annotated[Status | None, Query(description="Only jobs with this status.")] = None,
+    limit: Annotated[int, Query(ge=1, le=200, description="The most jobs on a page.")] = 50,
+    cursor: Annotated[
+        str | None, Query(pattern=r"^[0-9]{1,18}$", description="A page's `next_cursor`.")
+    ] = None,
+) -> SeparationList:
+    """List jobs, newest first."""
+    before = int(cursor) if cursor else None
+    jobs = service.backend.store.newest(owner, limit + 1, status=status, before=before)
+    return SeparationList(
+        items=[service.shown(job) for job in jobs[:limit]],
+        next_cursor=str(jobs[limit - 1].number) if len(jobs) > limit else None,
+    )
+
+
+@router.get("/{id}", response_description="The job")
+async def get_separation(
+    request: Request, service: Service, owner: Owner, job_id: JobId, prefer: Prefer = ""
+) -> Separation:
+    """Show a job."""
+    shown = await run_in_threadpool(service.read, owner, job_id)
+    return await _after_waiting(request, service, owner, shown, prefer)
+
+
+@router.post("/{id}/cancel", response_description="The job")
+def cancel_separation(service: Service, owner: Owner, job_id: JobId) -> Separation:
+    """Stop a job. One that has ended stays as it is, so this is safe to repeat."""
+    return service.shown(service.backend.store.cancel(owner, job_id))
+
+
+@router.delete("/{id}", status_code=204, response_description="It is erased")
+def delete_separation(service: Service, owner: Owner, job_id: JobId) -> None:
+    """Stop a job, and erase it with its uploads and results."""
+    intake.erase(service.backend, owner, job_id)
+
+
+async def _after_waiting(
+    request: Request, service: Parts, owner: str, shown: Separation, prefer: str
+) -> Separation:
+    if shown.status not in UNFINISHED or not (seconds := preferred_wait(prefer)):
+        return shown
+    with service.watchers.taken(owner):
+        await service.waiting_room.hold(request, shown.id, seconds)
+    return await run_in_threadpool(service.read, owner, shown.id)

@@ -1,0 +1,55 @@
+import numpy as np
+import pytest
+
+from unmingle.diagnostics.vad import spans, speaking
+
+FRAMES = 2000
+
+
+def talker(*turns, db=0, seed=0):
+    """Frame powers that vary as syllables do."""
+    syllables = 10 ** np.random.default_rng(seed).uniform(-1.2, 0, FRAMES)
+    gate = np.zeros(FRAMES)
+    for start, stop in turns:
+        gate[start:stop] = 1
+    return gate * syllables * 10 ** (db / 10)
+
+
+def found(*powers):
+    return [spans(each).tolist() for each in speaking(np.array(powers))]
+
+
+def test_short_pauses_are_bridged_and_blips_dropped():
+    assert found(talker((0, 100), (109, 200), (210, 300), (500, 504), (1900, 2000))) == [
+        [[0, 200], [210, 300], [1900, 2000]]
+    ]
+
+
+@pytest.mark.parametrize("level", [1e-30, 1, 1e30])
+def test_leakage_and_spare_tracks_are_kept_out(level):
+    first, second = talker((0, 900)), talker((1000, 1200), seed=1)
+    spare = talker((0, FRAMES), db=-45, seed=2)
+    assert found(
+        level * (first + 0.03 * second), level * (second + 0.03 * first), level * spare
+    ) == [
+        [[0, 900]],
+        [[1000, 1200]],
+        [],
+    ]
+
+
+def test_a_quiet_talker_is_kept_under_a_loud_one():
+    loud = talker((0, FRAMES))
+    assert found(loud, talker((600, 800), db=-18, seed=1) + 1e-3 * loud)[1] == [[600, 800]]
+
+
+def test_an_echo_adds_less_than_half_of_its_reverberation_time():
+    tail = 10 ** (-6 * np.arange(60) / 20)
+    [[[start, stop]]] = found(np.convolve(talker((100, 300)), tail)[:FRAMES])
+    assert start == 100
+    assert 300 <= stop < 310
+
+
+def test_room_noise_is_no_speech_but_a_steady_source_sounds():
+    assert found(talker((100, 900)) + 0.01) == [[[100, 900]]]
+    assert found(np.ones(FRAMES), np.zeros(FRAMES)) == [[[0, FRAMES]], []]

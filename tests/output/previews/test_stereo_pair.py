@@ -1,0 +1,44 @@
+import io
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+import soundfile
+
+from unmingle import Limits, example
+from unmingle.audio.files import AudioFile
+from unmingle.output.previews.stereo_pair import choose_ears
+from unmingle.pipeline.files import separate_files
+from unmingle.schema.options import Options
+
+
+@pytest.mark.parametrize(
+    ("microphones", "delays", "ears"),
+    [
+        ([None, None], [0, 1, 1, 1], [(0, 3)] * 3),
+        ([None, None], [None, 0, 1, None], [(1, 2)] * 3),
+        ([3, 3], [0, 1, 1, 1], [(2, 2)] * 3),
+        ([4, 2], [0, 1, 1, 1], [(0, 3), (3, 3), (1, 1)]),
+    ],
+)
+def test_tracks_are_heard_at_the_delivered_or_the_outer_live_microphones(microphones, delays, ears):
+    sources = [SimpleNamespace(microphone=each, delays_ms=delays) for each in microphones]
+    assert choose_ears(sources) == ears
+
+
+def test_recorders_are_heard_in_step_on_the_timeline_of_who_spoke_when(tmp_path):
+    audio, rate = soundfile.read(example.MIXTURE)
+    files = [AudioFile(name, io.BytesIO()) for name in ("late", "early")]
+    for file, samples in zip(files, [audio[rate:, 0], audio[:, 1]], strict=True):
+        soundfile.write(file.stream, samples, rate, format="WAV")
+        file.stream.seek(0)
+    separate_files(files, [], Options(sources=3), tmp_path, limits=Limits(), previews=True)
+
+    mixture, *sources = (
+        soundfile.read(tmp_path / f"preview_{name}.mp3")[0] for name in ["mixture", 1, 2, 3]
+    )
+    audio[:rate, 0] = 0
+    for ear, microphone in zip(mixture[: len(audio)].T, audio.T, strict=True):
+        lags = range(-rate // 200, rate // 200)  # Lining up centres the talkers' delays.
+        assert max(np.corrcoef(np.roll(ear, lag), microphone)[0, 1] for lag in lags) > 0.95
+    assert np.linalg.norm(sum(sources) - mixture) < 0.2 * np.linalg.norm(mixture)

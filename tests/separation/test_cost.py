@@ -1,0 +1,71 @@
+"""What is predicted. `benchmarks/memory.py` compares the memory with real peaks."""
+
+import numpy as np
+import pytest
+
+from tests.audio.scenes import as_file
+from tests.separation import drawn
+from unmingle.base.errors import InputError
+from unmingle.pipeline.admission import admit
+from unmingle.pipeline.files import separate_files
+from unmingle.schema.limits import Limits
+from unmingle.schema.options import Options
+from unmingle.separation import cost
+
+
+@pytest.mark.parametrize(
+    ("channels", "rate", "seconds", "options"),
+    [
+        (2, 8000, 0.5, Options(sources=1)),
+        (2, 16_000, 18, Options(sources=2, method="mask")),
+        (32, 8000, 0.5, Options(sources=2, method="spatial")),
+        (9, 8000, 0.5, Options(sources=8, method="bayes", sweeps=100, window_ms=1024)),
+    ],
+)
+def test_the_room_predicted_holds_every_file(tmp_path, channels, rate, seconds, options):
+    mixture = drawn.scene(np.random.default_rng(0), channels, 2, seconds, rate).sum(axis=0)
+    audio = as_file(mixture, "\N{CJK UNIFIED IDEOGRAPH-20000}" * 200, rate)
+    separate_files([audio], [], options, tmp_path, limits=Limits(), previews=True)
+    stored = sum(path.stat().st_size for path in tmp_path.iterdir())
+    assert stored <= cost.output_bytes(options.resolved(channels), rate, channels, len(mixture))
+    assert cost.output_bytes(options.resolved(channels), rate, channels, len(mixture)) < 2 * stored
+
+
+def test_a_large_mixing_counts_against_the_limit_on_results():
+    """The images take 70 MiB, and the covariances 1.1 GiB."""
+    options = Options(sources=6).resolved(32)
+    with pytest.raises(InputError) as refusal:
+        cost.check(options, 192_000, 32, 96_000, Limits(max_output_bytes=2**30))
+    assert refusal.value.code == "output_too_large"
+
+
+@pytest.mark.parametrize("threads", ["1", "2", "16", "256"])
+@pytest.mark.parametrize(("channels", "sources"), [(2, 3), (2, 8), (8, 8), (32, 4)])
+def test_an_hour_at_48_khz_is_admitted_on_any_host(monkeypatch, threads, channels, sources):
+    monkeypatch.setenv("UNMINGLE_THREADS", threads)
+    options = Options(sources=sources).resolved(channels)
+    limits = Limits(max_output_bytes=2**40)
+    assert cost.check(options, 48_000, channels, 3600 * 48_000, limits) is None
+
+
+def test_a_job_admitted_on_few_threads_is_refused_where_it_would_run_on_many(tmp_path, monkeypatch):
+    mixture = drawn.scene(np.random.default_rng(0), 2, 3, seconds=30).sum(axis=0)
+    options = Options(sources=3).resolved(2)
+    limits = Limits(max_memory_bytes=cost.memory_bytes(options, 8000, 2, len(mixture), 0, 1))
+    monkeypatch.setenv("UNMINGLE_THREADS", "1")
+    admitted = admit([as_file(mixture)], [], options, limits).options
+    monkeypatch.setenv("UNMINGLE_THREADS", "16")
+    with pytest.raises(InputError, match="UNMINGLE_THREADS at 16") as refusal:
+        separate_files([as_file(mixture)], [], admitted, tmp_path, limits=limits)
+    assert refusal.value.code == "memory_too_large"
+
+
+def test_references_count_against_the_limit_on_memory(monkeypatch):
+    monkeypatch.setenv("UNMINGLE_THREADS", "1")
+    options, silence = Options(sources=1, method="mask"), np.zeros((4000, 32))
+    alone = cost.memory_bytes(options.resolved(32), 8000, 32, 4000, 0, 1)
+    limits = Limits(max_memory_bytes=alone)
+    admit([as_file(silence)], [], options, limits)
+    with pytest.raises(InputError) as refusal:
+        admit([as_file(silence)], [as_file(silence)], options, limits)
+    assert refusal.value.code == "memory_too_large"

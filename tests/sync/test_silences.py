@@ -1,0 +1,82 @@
+import numpy as np
+import pytest
+
+from tests.sync.recorders import RATE, files, talkers
+from unmingle.base.progress import unreported
+from unmingle.sync.silences import find_silences
+
+MIXTURE = talkers(12, channels=3).sum(axis=0)
+NOISE = np.random.default_rng(1).normal(size=MIXTURE.shape)
+
+
+def silences(samples):
+    return [each.tolist() for each in find_silences(*files(samples), unreported)]
+
+
+def taking_turns(bleed, turns=8, overlap=0.1):
+    """Two close microphones, and whether each one's talker is speaking."""
+    phase = np.arange(len(NOISE)) * turns / len(NOISE) % 2
+    speaking = np.stack([phase < 1 + overlap, phase >= 1], axis=1)
+    return (0.1 * NOISE[:, :2] * speaking) @ [[1, bleed], [bleed, 1]], speaking
+
+
+@pytest.mark.parametrize("span", [[0, 20_011], [30_007, 30_607], [41_234, 96_000], [999, 90_001]])
+@pytest.mark.parametrize("constant", [0, 0.01])
+@pytest.mark.parametrize("gain", [1e-20, 1, 1e20])
+def test_a_constant_stretch_is_found_to_the_sample(span, constant, gain):
+    samples = MIXTURE.copy()
+    samples[slice(*span), 1] = constant
+    assert silences(gain * samples) == [[], [span], []]
+
+
+@pytest.mark.parametrize("hiss_db", [-100, -75])
+def test_a_muted_input_that_hisses_is_found(hiss_db):
+    samples = MIXTURE.copy()
+    samples[30_000:50_000, 2] = 10 ** (hiss_db / 20) * NOISE[30_000:50_000, 2]
+    *others, [span] = silences(samples)
+    assert others == [[], []]
+    assert span == pytest.approx([30_000, 50_000], abs=0.002 * RATE)
+
+
+def test_a_link_that_fails_often_is_found_every_time():
+    samples, starts = MIXTURE.copy(), range(1000, 90_000, 4000)
+    for start in starts:
+        samples[start : start + 1500, 0] = 0
+    assert silences(samples)[0] == [[start, start + 1500] for start in starts]
+
+
+def test_a_channel_that_only_steps_is_dead():
+    samples = MIXTURE.copy()
+    samples[:, 0] = np.repeat([0, 0.002, 0.001], len(samples) // 3)
+    assert silences(samples) == [[[0, len(samples)]], [], []]
+
+
+def test_silence_in_every_channel_is_no_dropout():
+    samples = MIXTURE.copy()
+    samples[20_000:50_000, :2] = samples[20_100:50_100, 2] = 0
+    assert silences(samples) == [[], [], []]
+
+
+def test_a_quiet_channel_that_rounds_to_zero_in_pauses_is_on():
+    samples = np.round(MIXTURE * [1, 2e-4, 1] * 2**15) / 2**15
+    assert not samples[:, 1].reshape(-1, 480).any(axis=1).all()
+    assert silences(samples) == [[], [], []]
+
+
+@pytest.mark.parametrize("bleed", [0.1, 0.02, 0.003, 0])
+@pytest.mark.parametrize("room_tone", [0, 1e-4])
+def test_close_microphones_are_on_while_the_other_talker_speaks(bleed, room_tone):
+    samples, _ = taking_turns(bleed)
+    assert silences(samples + room_tone * NOISE[::-1, :2]) == [[], []]
+
+
+@pytest.mark.parametrize(("turns", "overlap"), [(2, 0), (8, 0.1), (24, 0.3)])
+def test_a_noise_gate_is_no_dropout(turns, overlap):
+    samples, speaking = taking_turns(0.1, turns, overlap)
+    assert silences(samples * speaking) == [[], []]
+
+
+def test_rubbing_on_one_microphone_does_not_turn_the_others_off():
+    samples = MIXTURE * (np.arange(len(MIXTURE)) // (2 * RATE) % 2)[:, None] + 1e-4 * NOISE
+    samples[2000:10_000, 0] += 0.1 * NOISE[2000:10_000, 1]
+    assert silences(samples) == [[], [], []]

@@ -1,0 +1,1 @@
+"""What can be said of a separation without references: VAD, levels, TDOAs and confidence."""

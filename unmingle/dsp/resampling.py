@@ -1,0 +1,127 @@
+"""Views of a recording: as another clock would have sampled it, or some of its channels."""
+
+import math
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import special
+
+from unmingle.base.recording import Recording, Samples
+from unmingle.dsp.clock import Clock
+from unmingle.dsp.kernels.compiling import kernel
+
+_TAPS = 64
+_PHASES = 4096
+_KAISER_BETA = 8
+"""With these, a tone at up to 90% of the Nyquist frequency is interpolated within -65 dB."""
+
+REACH = _TAPS // 2 + 1
+"""Interpolation reads no further than this to either side."""
+
+
+@dataclass(frozen=True)
+class Retimed:
+    """Sample `n` is the source at `clock.at(n)`, or silence where that is outside of it.
+
+    A shift by whole samples copies them exactly. Anything else is band-limited interpolation.
+    """
+
+    source: Recording
+    clock: Clock
+    length: int
+
+    @property
+    def rate(self) -> int:
+        return self.source.rate
+
+    @property
+    def channels(self) -> int:
+        return self.source.channels
+
+    @property
+    def exact(self) -> bool:
+        return self.clock.drift == 0 and self.clock.offset % 1 == 0
+
+    def read(self, start: int, stop: int) -> Samples:
+        offset, drift = self.clock.offset, self.clock.drift
+        if self.exact:
+            return padded(self.source, start + int(offset), stop + int(offset))
+        positions = offset + (1 + drift) * np.arange(start, stop)
+        first = math.floor(self.clock.at(start)) - REACH
+        last = math.ceil(self.clock.at(stop)) + REACH
+        rows = np.ascontiguousarray(padded(self.source, first, last).T)
+        ticks = np.rint(positions * _PHASES).astype(np.int64) - first * _PHASES
+        result = np.empty((self.channels, stop - start), np.float32)
+        _interpolate(rows, ticks, _filters(), result)
+        return result.T
+
+
+@dataclass(frozen=True)
+class Upsampled:
+    """A recording at a higher rate."""
+
+    source: Recording
+    rate: int
+    length: int
+
+    @property
+    def channels(self) -> int:
+        return self.source.channels
+
+    def read(self, start: int, stop: int) -> Samples:
+        slower = Clock(drift=self.source.rate / self.rate - 1)
+        return Retimed(self.source, slower, self.length).read(start, stop)
+
+
+@dataclass(frozen=True)
+class Channels:
+    """Some neighbouring channels of a recording."""
+
+    source: Recording
+    first: int
+    channels: int
+
+    @property
+    def rate(self) -> int:
+        return self.source.rate
+
+    @property
+    def length(self) -> int:
+        return self.source.length
+
+    def read(self, start: int, stop: int) -> Samples:
+        return self.source.read(start, stop)[:, self.first : self.first + self.channels]
+
+
+def padded(recording: Recording, start: int, stop: int) -> Samples:
+    """Any stretch, with silence beyond the recording's ends."""
+    samples = np.zeros((stop - start, recording.channels), np.float32)
+    first, last = max(start, 0), min(stop, recording.length)
+    if first < last:
+        samples[first - start : last - start] = recording.read(first, last)
+    return samples
+
+
+@cache
+def _filters() -> NDArray[np.float32]:
+    """(phases, taps) windowed sincs. Each passes a constant unchanged."""
+    times = np.arange(_TAPS) - (_TAPS // 2 - 1) - np.arange(_PHASES)[:, None] / _PHASES
+    filters = np.sinc(times) * special.i0(_KAISER_BETA * np.sqrt(1 - (2 * times / _TAPS) ** 2))
+    return np.asarray(filters / filters.sum(axis=1, keepdims=True), np.float32)
+
+
+@kernel
+def _interpolate(
+    rows: Samples, ticks: NDArray[np.int64], filters: NDArray[np.float32], result: Samples
+) -> None:
+    """Fill `result` with `rows` at `ticks`, of which there are `_PHASES` to a sample."""
+    for row in range(len(rows)):
+        for n in range(len(ticks)):
+            near = rows[row, ticks[n] // _PHASES - (_TAPS // 2 - 1) :]
+            weights = filters[ticks[n] % _PHASES]
+            total = np.float32(0)
+            for tap in range(_TAPS):
+                total += weights[tap] * near[tap]
+            result[row, n] = total

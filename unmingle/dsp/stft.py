@@ -1,0 +1,98 @@
+"""The short-time Fourier transform, in a form that can be taken and undone a block at a time."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+from scipy import fft
+
+from unmingle.base.recording import Samples
+from unmingle.dsp.arrays import Frequencies, Spectra
+from unmingle.dsp.kernels.compiling import kernel
+from unmingle.dsp.kernels.threads import in_blocks
+
+_FRAMES_A_TASK = 16
+
+
+@dataclass(frozen=True)
+class Stft:
+    """A Hann-windowed STFT whose frame t ends at sample `(t + 1) * hop`.
+
+    So the first frames reach back before the recording, and every sample lies under as many windows
+    as any other. Each block of frames then turns back into samples by itself, and the blocks add up
+    to the recording.
+    """
+
+    rate: int
+    window: int
+    hop: int
+
+    @property
+    def frequencies(self) -> Frequencies:
+        return np.linspace(0, self.rate / 2, self.window // 2 + 1)
+
+    def frames(self, samples: int) -> int:
+        """How many frames touch a recording of that length."""
+        return (samples + self.window - 1) // self.hop
+
+    def span(self, first: int, stop: int) -> tuple[int, int]:
+        """The start and stop of the samples under frames `first` to `stop`."""
+        return (first + 1) * self.hop - self.window, stop * self.hop
+
+    def of(self, samples: Samples) -> Spectra:
+        """The spectra of a whole (samples, channels) signal."""
+        start, stop = self.span(0, self.frames(len(samples)))
+        return self.analyse(np.pad(samples, [(-start, stop - len(samples)), (0, 0)]))
+
+    def signal(self, spectra: Spectra, samples: int) -> Samples:
+        """Undoes `of`, for a signal of that length."""
+        return self.synthesise(spectra)[self.window - self.hop :][:samples]
+
+    def analyse(self, samples: Samples) -> Spectra:
+        """The spectra of the (samples, channels) in a `span`."""
+        rows = np.ascontiguousarray(samples.T, np.float32)
+        frames = sliding_window_view(rows, self.window, axis=1)[:, :: self.hop]
+        spectra = np.empty((self.window // 2 + 1, *frames.shape[:2]), np.complex64)
+
+        def transform(block: slice) -> None:
+            for channel, each in enumerate(frames[:, block]):
+                spectra[:, channel, block] = fft.rfft(each * self._analysis).T
+
+        in_blocks(transform, frames.shape[1], _FRAMES_A_TASK)
+        return spectra
+
+    def synthesise(self, spectra: Spectra) -> Samples:
+        """What these frames add to the (samples, channels) in their `span`."""
+        _, channels, frames = spectra.shape
+        rows = np.zeros((channels, (frames - 1) * self.hop + self.window), np.float32)
+
+        def transform(channel: slice) -> None:
+            for first in range(0, frames, _FRAMES_A_TASK):
+                block = spectra[:, channel.start, first : first + _FRAMES_A_TASK]
+                pieces = fft.irfft(block.T, self.window)
+                row = rows[channel.start, first * self.hop :]
+                _overlap_add(np.ascontiguousarray(pieces), self._synthesis, self.hop, row)
+
+        in_blocks(transform, channels, 1)
+        return rows.T
+
+    @cached_property
+    def _analysis(self) -> NDArray[np.float32]:
+        return np.hanning(self.window + 1)[:-1].astype(np.float32)
+
+    @cached_property
+    def _synthesis(self) -> NDArray[np.float32]:
+        """The least-squares dual of the analysis window."""
+        phase = np.arange(self.window) % self.hop
+        overlap = np.bincount(phase, np.square(self._analysis, dtype=np.float64))
+        return (self._analysis / overlap[phase]).astype(np.float32)
+
+
+@kernel
+def _overlap_add(pieces: Samples, window: Samples, hop: int, out: Samples) -> None:
+    for t in range(len(pieces)):
+        target = out[t * hop :]
+        for k in range(len(window)):
+            target[k] += pieces[t, k] * window[k]

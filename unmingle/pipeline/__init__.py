@@ -1,0 +1,1 @@
+"""A whole job in order: admit it, prepare the recording, fit, separate and finish."""

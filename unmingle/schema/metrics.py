@@ -1,0 +1,134 @@
+"""What is reported about a finished separation: the content of metrics.json."""
+
+import math
+
+from pydantic import BaseModel, Field
+
+from unmingle.base.errors import Notice
+from unmingle.schema.encodings import ENCODINGS, FormatName
+from unmingle.schema.options import Options
+
+MEASURES = ("sdr", "isr", "sir", "sar")
+
+
+def reported(score: float) -> float | None:
+    """A score as JSON can hold it: None where it is undefined."""
+    return float(score) if math.isfinite(score) else None
+
+
+class InputFacts(BaseModel):
+    """The recording that was separated."""
+
+    rate: int = Field(description="Samples a second.")
+    channels: int = Field(description="Microphones, over all files.")
+    samples: int = Field(description="Samples in each channel.")
+    seconds: float = Field(description="The length.")
+
+
+class ClockFacts(BaseModel):
+    """How the recorder of one of several files ran."""
+
+    file: int = Field(description="From 1, in the order given.")
+    against: int = Field(
+        description="The first file that it is tied to by common sound, or itself."
+    )
+    offset_ms: float = Field(description="How much later it started than that one.")
+    drift_ppm: float = Field(description="How much faster its clock ran.")
+
+
+class OutputFacts(BaseModel):
+    """How the images were delivered."""
+
+    format: FormatName = Field(description="The format of their files.")
+    gain_db: float = Field(description="Shared by all images. No other figure includes it.")
+
+
+class Interval(BaseModel):
+    """In seconds from the start of the recording."""
+
+    start: float = Field(description="When the sound begins.")
+    end: float = Field(description="When it ends.")
+
+
+class SourceFacts(BaseModel):
+    """What can be said of one separated source without a reference."""
+
+    index: int = Field(description="From 1, loudest first.")
+    level_db: float = Field(description="RMS level, in dB relative to full scale.")
+    active_share: float = Field(description="The share of the recording that its intervals cover.")
+    confidence: float = Field(description="The estimated chance that it is well separated.")
+    spare: bool = Field(default=False, description="Silent, since there were fewer sources.")
+    delays_ms: list[float | None] = Field(
+        description="How much later it reaches each channel than the first live one. Null for a "
+        "dead channel, and for a silent source."
+    )
+    microphone: int | None = Field(
+        default=None, description="The only one that its result holds, from 1; null for all."
+    )
+    intervals: list[Interval] = Field(description="When it sounds, in order.")
+
+    @property
+    def name(self) -> str:
+        return f"source_{self.index}"
+
+
+class CountFacts(BaseModel):
+    """What `sources=auto` found."""
+
+    sources: int = Field(description="The likeliest number.")
+    confidence: float = Field(description="The estimated chance that this number is right.")
+    runner_up: int = Field(description="The next likeliest number.")
+    runner_up_confidence: float = Field(description="The estimated chance of that one.")
+
+
+class SourceScores(BaseModel):
+    """One source against the true image that it matches, in dB."""
+
+    index: int = Field(description="The source, from 1.")
+    reference: int | None = Field(description="The reference that it matches, from 1.")
+    sdr: float | None = Field(description="Signal to distortion: all errors together.")
+    isr: float | None = Field(description="Image to spatial distortion.")
+    sir: float | None = Field(description="Signal to interference from the other sources.")
+    sar: float | None = Field(description="Signal to artifacts.")
+    mer: float | None = Field(description="Mixing error ratio: how well its direction was found.")
+    reason: str | None = Field(default=None, description="Why a score is null, if one is.")
+
+
+class SamplerFacts(BaseModel):
+    """How the sampler of `bayes` ran."""
+
+    acceptance_rate: float = Field(description="The share of the proposals that were accepted.")
+    sweeps: list[int] = Field(description="Up to 100 sweeps, counted from 1.")
+    log_likelihoods: list[float] = Field(description="After each of those, summed over the bins.")
+
+
+class Metrics(BaseModel):
+    """Diagnostics and timings, and scores if references were given."""
+
+    version: str = Field(description="The version of unmingle that did the work.")
+    input: InputFacts = Field(description="The recording.")
+    output: OutputFacts = Field(description="The images' format and gain.")
+    options: Options | None = Field(
+        description="The options as resolved; null for stages that were put together in Python."
+    )
+    warnings: list[Notice] = Field(description="What to know about the input or the result.")
+    sources: list[SourceFacts] = Field(description="Loudest first.")
+    timings: dict[str, float] = Field(description="Seconds spent in each stage, and the `total`.")
+    clocks: list[ClockFacts] | None = Field(
+        default=None, description="One entry a file, if there were several."
+    )
+    count: CountFacts | None = Field(
+        default=None, description="What was counted, with `sources=auto`."
+    )
+    sampler: SamplerFacts | None = Field(
+        default=None, description="How the sampler ran, with `bayes`."
+    )
+    scores: list[SourceScores] | None = Field(
+        default=None, description="One entry a source, if there were references."
+    )
+    unmatched_references: list[int] | None = Field(
+        default=None, description="The references that no source matches, from 1."
+    )
+
+    def file_name(self, source: SourceFacts) -> str:
+        return f"{source.name}.{ENCODINGS[self.output.format].suffix}"

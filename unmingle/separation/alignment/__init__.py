@@ -1,1 +1,0 @@
-"""Aligners: each puts the sources of all bins into one order."""

@@ -1,0 +1,1 @@
+"""The separation methods. `unmingle.separation.registry` lists them."""

@@ -1,0 +1,77 @@
+"""The papers' methods: the order of their stages (2011, fig. 1; 2015, fig. 2)."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from unmingle.base.progress import Progress, between, unreported
+from unmingle.dsp.arrays import TINY, Columns, Frequencies, Images, Spectra, power, unit_columns
+from unmingle.dsp.whitening import Mixture, Whitening
+from unmingle.separation.checks import align, estimate_mixing, estimate_sources
+from unmingle.separation.permutation.applying import reordered
+from unmingle.separation.stages import Aligner, Cues, MixingEstimator, SourceEstimator
+
+
+@dataclass(frozen=True)
+class ColumnModel:
+    """Each source is one column of a mixing matrix in each bin."""
+
+    whitening: Whitening
+    whitened_columns: Columns
+    source_estimator: SourceEstimator
+    diagnostics: Mapping[str, Any]
+    covariances: None = None
+
+    @property
+    def columns(self) -> Columns:
+        return unit_columns(self.whitening.backward @ self.whitened_columns)
+
+    def apply(self, block: Spectra, *, progress: Progress = unreported) -> Images:
+        """The image of source n is `a_n s_n`, whatever the scale of the column."""
+        whitened = self.whitening(block)
+        sources = estimate_sources(self.source_estimator, whitened, self.whitened_columns, progress)
+        columns = (self.whitening.backward @ self.whitened_columns).astype(np.complex64)
+        return np.multiply(columns.mT[..., None], sources[:, :, None], order="C")
+
+
+@dataclass(frozen=True)
+class ColumnMethod:
+    """Whiten, estimate the mixing, estimate the sources, align them.
+
+    With no more sources than channels, it works on as many principal components as sources.
+    """
+
+    mixing_estimator: MixingEstimator
+    source_estimator: SourceEstimator
+    aligner: Aligner
+
+    def fit(
+        self,
+        excerpts: Spectra,
+        frequencies: Frequencies,
+        *,
+        sources: int,
+        rank: int,
+        rng: np.random.Generator,
+        progress: Progress = unreported,
+    ) -> ColumnModel:
+        mixture = Mixture.whitened(excerpts, frequencies, min(rank, sources))
+        mixing = estimate_mixing(
+            self.mixing_estimator, mixture, sources, rng, between(progress, 0, 0.7)
+        )
+        estimates = estimate_sources(
+            self.source_estimator, mixture.spectra, mixing.columns, between(progress, 0.7, 0.8)
+        )
+        cues = _cues(estimates, mixture.whitening.backward @ mixing.columns, frequencies)
+        del estimates
+        orders = align(self.aligner, cues, rng, between(progress, 0.8, 1))
+        aligned = reordered(mixing.columns.mT, orders).mT
+        return ColumnModel(mixture.whitening, aligned, self.source_estimator, mixing.diagnostics)
+
+
+def _cues(estimates: Spectra, columns: Columns, frequencies: Frequencies) -> Cues:
+    shares = power(estimates)
+    shares *= 1 / (shares.sum(axis=1, keepdims=True) + np.float32(TINY))
+    return Cues(shares, columns.mT[..., :, None] * columns.mT[..., None, :].conj(), frequencies)

@@ -1,0 +1,69 @@
+"""Runs the trained networks. training/network.py defines them."""
+
+from functools import cache
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+import onnxruntime
+from numpy.typing import NDArray
+
+from unmingle.base.progress import Progress
+from unmingle.dsp.arrays import TINY, Images, power
+from unmingle.dsp.kernels.threads import in_blocks
+from unmingle.separation.cost import MARGIN_POINTS, PIECE_POINTS, pieces_at_once
+
+Planes = NDArray[np.float32]
+"""(sources, numbers a point, bins, frames)"""
+
+FOLDER = Path(__file__).parent
+
+_MULTIPLE = 8
+
+# One pool of memory serves both networks. Left to itself, each would keep its own.
+onnxruntime.create_and_register_allocator(
+    onnxruntime.OrtMemoryInfo(
+        "Cpu", onnxruntime.OrtAllocatorType.ORT_ARENA_ALLOCATOR, 0, onnxruntime.OrtMemType.DEFAULT
+    ),
+    None,
+)
+
+
+def run(
+    name: Literal["long", "short"], images: Images, cues: Planes | None, progress: Progress
+) -> Planes:
+    """The network's outputs, from -1 to 1, for images whose frames come in eights."""
+    bins, sources, channels, frames = images.shape
+    scale = np.float32(1 / np.sqrt(power(images).sum(dtype=np.float64) / (bins * frames) + TINY))
+    pieces = -(-bins * frames // (2 * PIECE_POINTS)) * 2
+    size, margin = _whole(frames / pieces), _whole(MARGIN_POINTS / bins)
+    network = session(name)
+
+    def run_piece(piece: slice) -> Planes:
+        seen = slice(max(piece.start - margin, 0), piece.stop + margin)
+        part = images[..., seen].transpose(1, 2, 0, 3)[None]
+        inputs = {"real": part.real * scale, "imag": part.imag * scale}
+        if cues is not None:
+            inputs["cues"] = cues[None, ..., seen]
+        out: Planes = network.run(None, inputs)[0][0]
+        return out[..., piece.start - seen.start : piece.stop - seen.start]
+
+    threads = pieces_at_once(bins * (size + 2 * margin), sources, channels)
+    outputs = in_blocks(
+        run_piece, frames, size, progress=progress, stage="refining", threads=threads
+    )
+    return np.concatenate(outputs, 3)
+
+
+@cache
+def session(name: str) -> onnxruntime.InferenceSession:
+    """On one thread: pieces run side by side instead, so the thread count changes no sample."""
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = options.inter_op_num_threads = 1
+    options.enable_mem_pattern = False  # It would keep a plan's memory for every size of piece.
+    options.add_session_config_entry("session.use_env_allocators", "1")
+    return onnxruntime.InferenceSession(FOLDER / f"{name}.onnx", options, ["CPUExecutionProvider"])
+
+
+def _whole(frames: float) -> int:
+    return int(np.ceil(frames / _MULTIPLE)) * _MULTIPLE

@@ -1,0 +1,304 @@
+"""The full-rank model `z ~ N(0, sum_n v_n R_n)` (Duong, Vincent and Gribonval, 2010).
+
+v is a source's variance at a point, and R its covariance in the bin. In the kernels S is that sum,
+`y = S^-1 z`, and `D = y y^H - S^-1` is the gradient of the log-likelihood with respect to S.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from unmingle.dsp.arrays import Columns, Images, Powers, Spectra, power
+from unmingle.dsp.kernels import hermitian
+from unmingle.dsp.kernels.compiling import inlined, kernel
+from unmingle.dsp.kernels.lanes import (
+    Lanes,
+    broadcast,
+    complex_scratch,
+    conj,
+    exp,
+    in_lanes,
+    log,
+    real_scratch,
+    total,
+    total_complex,
+)
+from unmingle.dsp.kernels.threads import in_blocks
+from unmingle.separation.methods.spatial.scms import Shapes
+
+QUIETEST = 1e-9
+"""The least variance. Whitened spectra have unit power."""
+_DOUBT = 0.02
+"""Added to each share at the start, since EM is slow to raise a variance from nothing."""
+_ACROSS_BINS, _ACROSS_FRAMES = 0.3, 0.2
+"""Each neighbour's weight when log v is smoothed. Unsmoothed, v overfits its one point."""
+_UNLIKELY = 0.2
+"""A source is unlikely at a point if its prior is under this share of the likeliest one's."""
+_LEANING = 0.45
+_HEDGE = 0.06
+
+
+@dataclass
+class FullRank:
+    """The model of one block of whitened spectra, as far as it is fitted."""
+
+    spectra: Spectra
+    shapes: Shapes
+    log_variances: Powers
+
+    @classmethod
+    def started(cls, spectra: Spectra, shapes: Shapes, shares: Powers) -> Self:
+        variances = (shares + _DOUBT) * power(spectra).sum(axis=1, keepdims=True) + QUIETEST
+        model = cls(spectra, shapes.copy(), np.log(variances, dtype=np.float32))
+        model.step(smooth=False)
+        return model
+
+    def step(self, smooth: bool = True) -> None:
+        """One step of EM, from the smoothed variances.
+
+        With more components each one says less about v, so the step is stretched further.
+        """
+        bins, components, _ = self.spectra.shape
+        known, stretch = hermitian.unrolled(components), 0.7 + 0.4 * components
+        updated = np.empty_like(self.log_variances) if smooth else self.log_variances
+
+        def step(b: slice) -> None:
+            if smooth:
+                _smooth(self.log_variances, b.start, updated[b])
+            _step(self.spectra[b], self.shapes[b], updated[b], known, stretch)
+
+        in_blocks(step, bins)
+        self.log_variances = updated
+
+    def shares(self) -> Powers:
+        """Each source's share of the variance at each point."""
+        shares = np.empty_like(self.log_variances)
+        in_blocks(lambda b: _shares(self.log_variances[b], shares[b]), len(shares), 512)
+        return shares
+
+    def lean_towards(self, priors: Powers) -> None:
+        """Lower the variances of those who are unlikely to sound at a point."""
+        in_blocks(lambda b: _lean(self.log_variances[b], priors[b]), len(priors), 512)
+
+    def hedge(self, priors: Powers) -> None:
+        """Give each likely source a little of every point, since EM is surer than it should be."""
+        in_blocks(lambda b: _hedge(self.log_variances[b], priors[b]), len(priors), 512)
+
+    def smooth(self) -> None:
+        """Smooth the log variances, as each step does first."""
+        before, after = self.log_variances, np.empty_like(self.log_variances)
+        in_blocks(lambda b: _smooth(before, b.start, after[b]), len(after), 512)
+        self.log_variances = after
+
+    def below(self, bins: int) -> "FullRank":
+        """A view of the lowest bins."""
+        return FullRank(self.spectra[:bins], self.shapes[:bins], self.log_variances[:bins])
+
+    def images(self, backward: Columns) -> Images:
+        """The Wiener filter, `v_n R_n S^-1 z`, with its output taken `backward` to the channels."""
+        bins, sources, frames = self.log_variances.shape
+        images = np.empty((bins, sources, backward.shape[1], frames), np.complex64)
+        known = hermitian.unrolled(self.spectra.shape[1])
+
+        def estimate(b: slice) -> None:
+            outputs = backward[b, None].astype(np.complex64) @ self.shapes[b]
+            _wiener(
+                self.spectra[b], self.shapes[b], self.log_variances[b], outputs, known, images[b]
+            )
+
+        in_blocks(estimate, bins)
+        return images
+
+
+@kernel
+def _smooth(values: Powers, first: int, out: Powers) -> None:
+    """`out` becomes the bins from `first` on, each mixed with the points around it."""
+    F, N, T = values.shape
+    row = np.empty(T + 2, np.float32)
+    b, b0 = np.float32(_ACROSS_BINS), np.float32(1 - 2 * _ACROSS_BINS)
+    a, a0 = np.float32(_ACROSS_FRAMES), np.float32(1 - 2 * _ACROSS_FRAMES)
+    for k in range(len(out)):
+        f = first + k
+        below, above = max(f - 1, 0), min(f + 1, F - 1)
+        for n in range(N):
+            for t in range(T):
+                row[t + 1] = b0 * values[f, n, t] + b * (values[below, n, t] + values[above, n, t])
+            row[0], row[T + 1] = row[1], row[T]
+            for t in range(T):
+                out[k, n, t] = a0 * row[t + 1] + a * (row[t] + row[t + 2])
+
+
+@kernel
+def _shares(log_variances: Powers, out: Powers) -> None:
+    log_v, share = in_lanes(log_variances), in_lanes(out)
+    F, N, T = log_v.shape
+    for f in range(F):
+        for t in range(T):
+            level = broadcast(0.0)
+            for n in range(N):
+                share[f, n, t] = exp(log_v[f, n, t])
+                level += share[f, n, t]
+            for n in range(N):
+                share[f, n, t] /= level
+
+
+@kernel
+def _lean(log_variances: Powers, priors: Powers) -> None:
+    log_v, prior = in_lanes(log_variances), in_lanes(priors)
+    F, N, T = log_v.shape
+    for f in range(F):
+        for t in range(T):
+            likeliest = broadcast(0.0)
+            for n in range(N):
+                likeliest = max(likeliest, prior[f, n, t])
+            for n in range(N):
+                log_v[f, n, t] += _LEANING * min(log(prior[f, n, t] / (_UNLIKELY * likeliest)), 0.0)
+
+
+@kernel
+def _hedge(log_variances: Powers, priors: Powers) -> None:
+    log_v, prior = in_lanes(log_variances), in_lanes(priors)
+    F, N, T = log_v.shape
+    for f in range(F):
+        for t in range(T):
+            level = broadcast(0.0)
+            for n in range(N):
+                level += exp(log_v[f, n, t])
+            for n in range(N):
+                log_v[f, n, t] = log(exp(log_v[f, n, t]) + _HEDGE * prior[f, n, t] * level)
+
+
+@inlined
+def _solve(
+    z: Lanes,
+    log_v: Lanes,
+    R: Lanes,
+    f: int,
+    t: int,
+    M: int,
+    v: Lanes,
+    S: Lanes,
+    y: Lanes,
+    pivots: Lanes,
+) -> Lanes:
+    """Fill v, the inverse of S, and y, as they would be if the variances summed to 1.
+
+    Returns what they do sum to.
+    """
+    level = broadcast(0.0)
+    for n in range(len(v)):
+        v[n] = exp(log_v[f, n, t])
+        level += v[n]
+    hermitian.clear(S, 0, M)
+    for n in range(len(v)):
+        v[n] *= 1 / level
+        hermitian.accumulate(S, 0, v[n], R, n, M)
+    hermitian.invert(S, 0, M, y, pivots)
+    hermitian.multiply(S, 0, M, z, f, t, y)
+    return level
+
+
+@kernel
+def _step(
+    spectra: Spectra,
+    shapes: Shapes,
+    log_variances: Powers,
+    known: hermitian.Unrolled,
+    stretch: float,
+) -> None:
+    """`v' = v + v^2 tr(R D) / M`, and then `R' = mean(v R + v^2 R D R) / v'` over the frames."""
+    z, log_v = in_lanes(spectra), in_lanes(log_variances)
+    F, N, T = log_v.shape
+    M = hermitian.size(known, z.shape[1])
+    D, y, pivots = complex_scratch((1, M, M)), complex_scratch((M,)), real_scratch((M,))
+    R, gradient = complex_scratch((N, M, M)), complex_scratch((N, M, M))
+    v, kept = real_scratch((N,)), real_scratch((N,))
+    work = np.empty((2, M, M), np.complex128)
+    for f in range(F):
+        hermitian.load(R, shapes, f, M)
+        count = broadcast(0.0)
+        for n in range(N):
+            hermitian.clear(gradient, n, M)
+            kept[n] = broadcast(1e-4)
+        for t in range(T):
+            level = _solve(z, log_v, R, f, t, M, v, D, y, pivots)
+            sounding = hermitian.energy(z, f, t, M) > 1e-12
+            count += sounding
+            for i in range(M):
+                scaled = y[i] * (1 / level)
+                for j in range(i + 1):
+                    D[0, i, j] = scaled * conj(y[j]) - D[0, i, j]
+            for n in range(N):
+                growth = max(1 + v[n] * hermitian.trace_of_product(R, n, D, 0, M) * (1 / M), 0.01)
+                change = log(growth)
+                change += (stretch - 1) * min(max(change, -0.5), 0.5)
+                log_v[f, n, t] = max(log_v[f, n, t] + change, np.log(QUIETEST))
+                weight = sounding / growth
+                kept[n] += weight
+                hermitian.accumulate(gradient, n, weight * v[n], D, 0, M)
+        for n in range(N):
+            _move_shape(shapes, f, n, M, total(kept[n]), gradient, work)
+            gain = log(broadcast(hermitian.condition(shapes, f, n, M) / (total(count) + 16e-4)))
+            hermitian.mend(shapes, f, n, M, work[0])
+            for t in range(T):
+                log_v[f, n, t] += gain
+
+
+@inlined
+def _move_shape(
+    shapes: Shapes,
+    f: int,
+    n: int,
+    M: int,
+    kept: float,
+    gradient: Lanes,
+    work: NDArray[np.complex128],
+) -> None:
+    """`R = kept R + R G R`, in the lower triangle."""
+    for i in range(M):
+        for j in range(i + 1):
+            work[0, i, j] = total_complex(gradient[n, i, j])
+            work[0, j, i] = np.conj(work[0, i, j])
+    for i in range(M):
+        for j in range(M):
+            product = complex(kept if i == j else 0)
+            for k in range(M):
+                product += shapes[f, n, i, k] * work[0, k, j]
+            work[1, i, j] = product
+    for i in range(M):
+        for j in range(i + 1):
+            product = 0j
+            for k in range(M):
+                product += work[1, i, k] * shapes[f, n, k, j]
+            work[0, i, j] = product
+    for i in range(M):
+        for j in range(i + 1):
+            shapes[f, n, i, j] = work[0, i, j]
+
+
+@kernel
+def _wiener(
+    spectra: Spectra,
+    shapes: Shapes,
+    log_variances: Powers,
+    outputs: NDArray[np.complex64],
+    known: hermitian.Unrolled,
+    images: Images,
+) -> None:
+    z, log_v, image = in_lanes(spectra), in_lanes(log_variances), in_lanes(images)
+    F, N, channels, T = image.shape
+    M = hermitian.size(known, z.shape[1])
+    S, y, pivots = complex_scratch((1, M, M)), complex_scratch((M,)), real_scratch((M,))
+    R, v = complex_scratch((N, M, M)), real_scratch((N,))
+    for f in range(F):
+        hermitian.load(R, shapes, f, M)
+        for t in range(T):
+            _solve(z, log_v, R, f, t, M, v, S, y, pivots)
+            for n in range(N):
+                for channel in range(channels):
+                    product = broadcast(0j)
+                    for m in range(M):
+                        product += outputs[f, n, channel, m] * y[m]
+                    image[f, n, channel, t] = v[n] * product

@@ -1,0 +1,104 @@
+"""A mixing that was learned at some microphones, carried over to others.
+
+Fewer microphones hear the marginal of each source's Gaussian, whose covariance is a submatrix. One
+more microphone is added by its regression on the known ones (Anderson, 1957), which leaves what is
+known of them as it is.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from unmingle.base.progress import Progress
+from unmingle.dsp.arrays import TINY, Columns, Covariances, Frequencies, Images, Spectra
+from unmingle.dsp.whitening import Whitening
+from unmingle.separation.methods.spatial.cacgmm import weighted_shapes
+from unmingle.separation.methods.spatial.model import Refiner, SpatialModel
+from unmingle.separation.methods.spatial.scms import whitened
+
+_MOST_COMPONENTS = 8
+_LOADING = 1e-3
+"""The share of a source's power that is taken to come from anywhere."""
+
+
+@dataclass(frozen=True)
+class KnownCovariances:
+    """A method that learns nothing: it starts the full-rank model from these covariances."""
+
+    covariances: Covariances
+    refiner: Refiner | None = None
+
+    def fit(
+        self,
+        excerpts: Spectra,
+        frequencies: Frequencies,
+        *,
+        sources: int,
+        rank: int,
+        rng: np.random.Generator,
+        progress: Progress,
+    ) -> "SpatialModel | ByLevel":
+        if rank == 1:
+            return ByLevel(self.covariances[: len(excerpts)])
+        return self.model(excerpts, frequencies, rank)
+
+    def model(self, excerpts: Spectra, frequencies: Frequencies, rank: int) -> SpatialModel:
+        band, sources = min(len(excerpts), len(self.covariances)), self.covariances.shape[1]
+        whitening = Whitening.fit(excerpts[:band], min(rank, _MOST_COMPONENTS, sources + 2))
+        shapes = _loaded(whitened(self.covariances[:band], whitening).astype(np.complex128))
+        shapes /= _traces(shapes)
+        return SpatialModel(
+            whitening,
+            shapes.astype(np.complex64),
+            range(sources),
+            frequencies[:band],
+            refiner=self.refiner,
+        )
+
+
+@dataclass(frozen=True)
+class ByLevel:
+    """One signal has no direction, so each source gets as much as it has at the microphone."""
+
+    covariances: Covariances
+    diagnostics: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def columns(self) -> Columns:
+        return np.asarray(np.sqrt(np.einsum("fnii->fin", self.covariances)))
+
+    def apply(self, block: Spectra, *, progress: Progress) -> Images:
+        gains = _traces(self.covariances)
+        gains *= gains.mean(axis=0)
+        masks = (gains / gains.sum(axis=1, keepdims=True)).astype(np.float32)
+        return np.ascontiguousarray(masks * block[:, None])
+
+
+def regression(
+    model: SpatialModel, known: Spectra, added: Spectra
+) -> tuple[NDArray[np.complex128], NDArray[np.float64]]:
+    """How one `added` channel follows the `known` ones that the model is of, for each source.
+
+    Gives (bins, sources, known channels) weights, and the (bins, sources) power that they leave
+    unexplained, as a share of the source's power at the known channels.
+    """
+    band = len(model.shapes)
+    shares = model.adapt(known[:band]).shares()
+    spectra = np.concatenate([known[:band], added[:band]], axis=1)
+    joint = weighted_shapes(spectra, np.square(shares)).astype(np.complex128)
+    among, across = joint[..., :-1, :-1], joint[..., :-1, -1:]
+    weights = np.linalg.solve(_loaded(among, 1e-5), across).conj()
+    unexplained = (joint[..., -1:, -1:] - weights.mT @ across).real / _traces(among)
+    return np.asarray(weights[..., 0], np.complex128), unexplained[..., 0, 0].clip(0)
+
+
+def _loaded(covariances: Covariances, share: float = _LOADING) -> Covariances:
+    channels = covariances.shape[-1]
+    return np.asarray(covariances + share / channels * _traces(covariances) * np.eye(channels))
+
+
+def _traces(covariances: Covariances) -> NDArray[np.float64]:
+    return np.asarray(np.einsum("fnii->fn", covariances).real[..., None, None] + TINY)

@@ -1,0 +1,1 @@
+"""Who is in a recording: how many sources, and the excerpts that show them all."""

@@ -1,0 +1,176 @@
+"""Separates a recording in which microphones are off at times, always by those that are on.
+
+A model takes a missing microphone for a silent one, which none of its sources could explain, and
+answers with loud images that cancel. So each set of live microphones has a model of its own, made
+from the one that was learned, and their images are cross-faded.
+"""
+
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from scipy import ndimage
+
+from unmingle.audio.tracks import BLOCK
+from unmingle.base.progress import Progress, between
+from unmingle.base.recording import Samples
+from unmingle.dsp.arrays import TINY, Covariances, adjoint, principal_columns
+from unmingle.dsp.normalisation import Conditioned
+from unmingle.separation import engine
+from unmingle.separation.engine import Separator
+from unmingle.separation.methods.spatial.marginal import KnownCovariances, regression
+from unmingle.separation.methods.spatial.model import SpatialModel
+from unmingle.separation.mixing import Mixing
+from unmingle.separation.talkers.excerpts import excerpts
+from unmingle.sync.dropouts import Dropouts, Microphones, covered, duration
+from unmingle.sync.restoring import complete
+from unmingle.sync.silences import Spans
+
+_CONTEXT_SECONDS = 3
+"""A model also sees this much before and after its time, as it adapts to each block."""
+_FADE_SECONDS = 0.002
+
+
+@dataclass(frozen=True)
+class GapFiller:
+    """A separator that was fitted to some of the microphones, extended to all and to any few."""
+
+    separator: Separator
+    learned: Microphones
+    dropouts: Dropouts
+    covariances: Covariances
+    """Between all channels."""
+
+    @classmethod
+    def of(
+        cls, separator: Separator, learned: Microphones, dropouts: Dropouts, progress: Progress
+    ) -> Self:
+        model, channels = separator.model, dropouts.recording.channels
+        known = model.covariances
+        if known is None:
+            known = model.columns.mT[..., None] @ adjoint(model.columns.mT[..., None])
+        if len(learned) == channels:
+            return cls(separator, learned, dropouts, known)
+
+        weights = np.zeros((*known.shape[:2], channels, len(learned)), complex)
+        weights[:, :, learned] = np.eye(len(learned))
+        unexplained = np.zeros(weights.shape[:3])
+        for channel in sorted(set(range(channels)) - set(learned)):
+            if not duration(dropouts.common((*learned, channel))):
+                continue
+            part = between(progress, channel / channels, (channel + 1) / channels)
+            audio = Conditioned.measure(
+                dropouts.heard_by((*learned, channel)), between(part, 0, 0.5)
+            )
+            spectra = excerpts(audio, separator.stft, separator.block_frames, between(part, 0.5, 1))
+            heard, added = np.split(spectra, [len(learned)], axis=1)
+            heard = np.ascontiguousarray(heard)
+            frequencies = separator.stft.frequencies
+            start = KnownCovariances(known).model(heard, frequencies, separator.audio.rank)
+            weights[:, :, channel], unexplained[:, :, channel] = regression(start, heard, added)
+        joint = weights @ known @ adjoint(weights) + unexplained[..., None] * np.eye(channels)
+        joint /= np.einsum("fnii->fn", joint).real[..., None, None] + TINY
+        return cls(separator, learned, dropouts, joint)
+
+    @property
+    def mixing(self) -> Mixing:
+        mixing = self.separator.mixing
+        if len(self.learned) == self.dropouts.recording.channels:
+            return mixing
+        covariances = None if mixing.covariances is None else self.covariances
+        columns = principal_columns(self.covariances)
+        mixing = replace(mixing, columns=columns, covariances=covariances)
+        return mixing.padded(self.separator.options.count)
+
+    def blocks(self, progress: Progress) -> Iterator[Samples]:
+        """The images from start to end, in (sources, samples, channels) blocks."""
+        if not self.dropouts:
+            yield from self.separator.blocks(progress)
+            return
+        recording, present = self.dropouts.recording, self.separator.present
+        start = 0
+
+        def report(stage: str, _: float) -> None:
+            progress(stage, start / recording.length)
+
+        waiting = deque(sorted(self._passages(report), key=lambda each: each.stretch.start))
+        current: list[_Passage] = []
+        for start in range(0, recording.length, BLOCK):
+            stop = min(start + BLOCK, recording.length)
+            current = [each for each in current if each.stretch.stop > start]
+            while waiting and waiting[0].stretch.start < stop:
+                current.append(waiting.popleft())
+            shape = self.separator.options.count, recording.channels, stop - start
+            images = np.zeros(shape, np.float32)
+            for passage in current:
+                passage.add_to(images[:present], start)
+            whole = recording.read(start, stop).T
+            for channel in range(recording.channels):
+                if not all(channel in each.microphones for each in current):
+                    complete(images[:present, channel, None], whole[channel, None], recording.rate)
+            yield images.mT
+
+    def _passages(self, progress: Progress) -> Iterator["_Passage"]:
+        """Widened dropouts let a fade end before a microphone goes off."""
+        rate, length = self.dropouts.recording.rate, self.dropouts.recording.length
+        context, fade = _CONTEXT_SECONDS * rate, round(_FADE_SECONDS * rate / 2)
+        for microphones, spans in self.dropouts.widened(fade).configurations():
+            far_apart = np.flatnonzero(spans[1:, 0] - spans[:-1, 1] > 2 * context) + 1
+            for near in np.split(spans, far_apart):
+                stretch = range(max(near[0, 0] - context, 0), min(near[-1, 1] + context, length))
+                blocks = self._separate(microphones, stretch, progress)
+                yield _Passage(microphones, near, stretch, fade, blocks)
+
+    def _separate(
+        self, microphones: Microphones, stretch: range, progress: Progress
+    ) -> Iterator[Samples]:
+        heard, separator = self.dropouts.heard_by(microphones, stretch), self.separator
+        if microphones == self.learned:
+            separator = separator.over(heard)
+        else:
+            model = separator.model
+            method = KnownCovariances(
+                self.covariances[:, :, microphones][..., microphones],
+                model.refiner if isinstance(model, SpatialModel) else None,
+            )
+            options = separator.options.model_copy(update={"sources": separator.present})
+            separator = engine.fit(heard, options, progress, method)
+        yield from separator.blocks(progress)
+
+
+class _Passage:
+    """The images of one set of microphones over a stretch. They count only within the spans."""
+
+    def __init__(
+        self,
+        microphones: Microphones,
+        spans: Spans,
+        stretch: range,
+        fade: int,
+        blocks: Iterator[Samples],
+    ) -> None:
+        self.microphones, self.stretch = microphones, stretch
+        self._spans, self._fade, self._blocks = spans, fade, blocks
+        self._ahead = np.zeros((0, 0, 0), np.float32)
+
+    def add_to(self, images: Samples, start: int) -> None:
+        """Add to the (sources, channels, samples) from `start` on, which follow the last ones."""
+        first = max(start, self.stretch.start)
+        stop = min(start + images.shape[2], self.stretch.stop)
+        while self.microphones and first < stop:
+            if not self._ahead.size:
+                self._ahead = next(self._blocks)[: len(images)].mT
+            part, self._ahead = np.split(self._ahead, [stop - first], axis=2)
+            last = first + part.shape[2]
+            images[:, self.microphones, first - start : last - start] += part * self._gains(
+                first, last
+            )
+            first = last
+
+    def _gains(self, start: int, stop: int) -> Samples:
+        first = max(start - self._fade, self.stretch.start)
+        flags = covered(self._spans, first, min(stop + self._fade, self.stretch.stop))
+        gains = ndimage.uniform_filter1d(flags.astype(np.float32), 2 * self._fade + 1)
+        return gains[start - first : stop - first]

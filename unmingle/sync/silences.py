@@ -1,0 +1,144 @@
+"""Finds the stretches in which a microphone is off: its channel is silent while others hear.
+
+A channel that is off holds a constant, or a steady hiss far below the room's own tone. A channel
+that is gated, or that carries the far end of a call, is silent too, but there the silence is its
+true signal: it falls silent because someone else speaks.
+"""
+
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import ndimage
+
+from unmingle.audio.tracks import BLOCK
+from unmingle.base.progress import Progress
+from unmingle.base.recording import Recording, Samples
+from unmingle.dsp.kernels.compiling import kernel
+from unmingle.dsp.resampling import padded
+
+Spans: TypeAlias = NDArray[np.int64]
+"""(spans, 2): the start and the stop of each, in order."""
+Frames: TypeAlias = NDArray[np.bool_]
+Levels: TypeAlias = NDArray[np.float32]
+"""The RMS of each frame, as a share of the channel's loud level."""
+
+_FRAME_SECONDS = 0.02
+_LOUD = 0.95
+"""The quantile of a channel's varying frames that is its loud level."""
+_FEWEST_FRAMES = 5
+"""A channel that varies in fewer frames is dead: it only steps from one constant to another."""
+_INAUDIBLE = 10 ** (-80 / 20)
+_FAR_BELOW = 10 ** (-30 / 20)
+_CONSTANT_FRAMES, _HISS_FRAMES = 2, 10
+"""In a dropout, the others are audible beside a constant or far above a hiss this often."""
+_STEADY, _APART = 10 ** (4 / 20), 10 ** (10 / 20)
+"""A hiss stays within the first of its median. The channel's pauses lie above the second."""
+_GATED_DB = 12
+"""How much louder the others must be during one silence than outside it, to show that the channel
+is gated. The mean of several silences is surer, and needs less."""
+
+
+def find_silences(recording: Recording, progress: Progress) -> list[Spans]:
+    """For each channel, the samples in which it is off. A dead one is off from start to end."""
+    frame = round(_FRAME_SECONDS * recording.rate)
+    levels, step = _frame_levels(recording, frame, progress)
+    alive = np.count_nonzero(levels, axis=1) >= _FEWEST_FRAMES
+    loud = [
+        np.quantile(row[row > 0], _LOUD) if lives else np.inf
+        for row, lives in zip(levels, alive, strict=True)
+    ]
+    levels /= np.array(loud, np.float32)[:, None]
+
+    def silences(channel: int) -> Spans:
+        if not alive[channel]:
+            return np.array([[0, recording.length]])
+        own, others = levels[channel], np.delete(levels, channel, axis=0)
+        loudest = others.max(axis=0, initial=0)
+        off = _nothing(own, loudest, step / loud[channel]) | _hiss(own, loudest)
+        if not off.any() or _is_gated(off, others):
+            return np.zeros((0, 2), np.int64)
+        return np.array([_exact(recording, channel, span, frame) for span in frame * runs(off)])
+
+    return [silences(channel) for channel in range(recording.channels)]
+
+
+def runs(flags: Frames) -> Spans:
+    return np.flatnonzero(np.diff(flags, prepend=False, append=False)).reshape(-1, 2)
+
+
+def _runs_holding(flags: Frames, marks: Frames, fewest: int) -> Frames:
+    """Those runs of `flags` in which at least so many frames are marked."""
+    labels, count = ndimage.label(flags)
+    return np.asarray(np.bincount(labels[flags & marks], minlength=count + 1)[labels] >= fewest)
+
+
+def _nothing(own: Levels, loudest: Levels, step: float) -> Frames:
+    """The frames of a constant, with the faint sound that a lossy codec spreads into it.
+
+    In a pause, rounding to the samples' `step` can leave a working microphone constant too.
+    """
+    unheard = (own < _INAUDIBLE * loudest) & (loudest > max(10 * step, _INAUDIBLE))
+    return _runs_holding(own <= _FAR_BELOW * loudest, unheard, _CONSTANT_FRAMES)
+
+
+def _hiss(own: Levels, loudest: Levels) -> Frames:
+    """The frames of a muted or unplugged input, which holds only dither or its own noise."""
+    unheard = (own > 0) & (own < _FAR_BELOW * loudest)
+    if not unheard.any():
+        return unheard
+    hiss = np.median(own[unheard])
+    off = _runs_holding(own <= _STEADY * hiss, unheard, _HISS_FRAMES)
+    rest = own[~off & (own > 0)]
+    return off & (len(rest) > 0 and np.quantile(rest, 0.05) > _APART * hiss)
+
+
+def _is_gated(off: Frames, others: Levels) -> bool:
+    """Whether most of the others' sound falls in these silences, beyond what chance would give."""
+    energies = np.square(others[others.any(axis=1)])
+    share = np.mean(energies[:, off].sum(axis=1) / energies.sum(axis=1))
+    gain = 10 ** (_GATED_DB / 10 / np.sqrt(len(runs(off))))
+    return bool(share > 0.5 and share * (1 - off.mean()) > gain * (1 - share) * off.mean())
+
+
+def _exact(recording: Recording, channel: int, span: Spans, frame: int) -> tuple[int, int]:
+    """Whole frames, widened to the last sample before them and the first after that stand out."""
+
+    def reach(samples: Samples) -> int:
+        inside, outside = samples[:frame, channel], samples[frame:, channel]
+        alike = np.abs(outside - np.median(inside)) <= np.ptp(inside)
+        return int(np.argmin(np.append(alike, False)))
+
+    start, stop = span.tolist()
+    start -= reach(padded(recording, start - 2 * frame, start + frame)[::-1])
+    stop += reach(padded(recording, stop - frame, stop + 2 * frame))
+    return max(start, 0), recording.length if stop > recording.length - frame else stop
+
+
+def _frame_levels(recording: Recording, frame: int, progress: Progress) -> tuple[Levels, float]:
+    """Each channel's RMS in each whole frame, and the least step between any two samples."""
+    levels = np.empty((recording.channels, recording.length // frame), np.float32)
+    size, step = BLOCK // frame, np.inf
+    for first in range(0, levels.shape[1], size):
+        last = min(first + size, levels.shape[1])
+        block = np.ascontiguousarray(recording.read(first * frame, last * frame))
+        step = min(step, _measure(block, frame, first, levels))
+        progress("checking", last / levels.shape[1])
+    return levels, step
+
+
+@kernel
+def _measure(samples: Samples, frame: int, first: int, levels: Levels) -> float:
+    """Measured from its first sample, a constant frame has a level of exactly zero."""
+    step = np.inf
+    for index in range(len(samples) // frame):
+        for channel in range(samples.shape[1]):
+            origin = np.float64(samples[index * frame, channel])
+            total = squares = 0.0
+            for t in range(index * frame, (index + 1) * frame):
+                change = samples[t, channel] - origin
+                total += change
+                squares += change * change
+                step = min(step, abs(change)) if change else step
+            levels[channel, first + index] = np.sqrt(max(squares - total**2 / frame, 0) / frame)
+    return step

@@ -1,0 +1,192 @@
+"""One attempt at one job. Embedded and Celery workers both call `run_next`."""
+
+import logging
+import shutil
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import BinaryIO
+from uuid import uuid4
+
+from sqlalchemy.exc import SQLAlchemyError
+
+from unmingle.audio.files import AudioFile
+from unmingle.base.errors import InputError, UnmingleError
+from unmingle.base.progress import Progress, between
+from unmingle.jobs.backend import Backend
+from unmingle.jobs.faults import STORAGE_FULL, out_of_space
+from unmingle.jobs.probe import probe
+from unmingle.jobs.receipts import remove_unless_published
+from unmingle.jobs.record import Failure, Job, Role, upload_key
+from unmingle.jobs.storage import FileStorage, is_full
+from unmingle.pipeline.files import separate_files
+from unmingle.schema.metrics import Metrics
+from unmingle_worker.heartbeat import Heartbeat, Interrupted
+from unmingle_worker.patience import Patience
+from unmingle_worker.transfers import ReportingFile, download
+from unmingle_worker.watchdog import Watchdog
+
+logger = logging.getLogger(__name__)
+
+_SEPARATED = 0.97
+"""The progress at which only storing the results is left."""
+
+
+def run_next(backend: Backend, stopping: threading.Event) -> bool:
+    """Claim a job and see it through, or hand it back once `stopping` is set.
+
+    Returns whether there was one.
+    """
+    claim = partial(backend.leases.claim, ticket=uuid4().hex)
+    with suppress(Interrupted):  # Told to stop during an outage: what is left is the sweeper's.
+        if not stopping.is_set() and (job := Patience(stopping.is_set)(claim)):
+            logger.info("Job %s: attempt %d started", job.id, job.attempt)
+            _Attempt(backend, job, stopping).run()
+            return True
+    return False
+
+
+class _Attempt:
+    def __init__(self, backend: Backend, job: Job, stopping: threading.Event) -> None:
+        self.backend, self.job, self.stopping = backend, job, stopping
+        self.folder = backend.scratch_folder(job.id, job.attempt)
+        self.heartbeat = Heartbeat(backend.leases, job, stopping)
+        self.watchdog = Watchdog(backend.leases, job, backend.settings.stall_seconds)
+        self.while_held = Patience(lambda: self.heartbeat.interrupted, self._excuse_outage)
+        self.until_stopped = Patience(stopping.is_set)
+        self.furthest_stored = 0.0
+
+    def run(self) -> None:
+        """Do the work and record how it ended. Stored files go only if surely never published."""
+        with self.heartbeat.beating():
+            try:
+                metrics, results = self._work()
+            except Exception as error:
+                if out_of_space(error):  # The room is measured once its own files are gone.
+                    self._discard()
+                self.until_stopped(partial(self._give_up, error))
+            else:
+                publish = partial(self.backend.leases.publish, self.job, metrics, results)
+                if self.until_stopped(publish):
+                    logger.info("Job %s: succeeded", self.job.id)
+                    return
+                logger.info("Job %s: stopped", self.job.id)
+        self._discard()
+
+    def _work(self) -> tuple[Metrics, list[str]]:
+        try:
+            with self.watchdog.watching():
+                metrics = self._separate(between(self._progress, 0, _SEPARATED))
+                return metrics, self._store(between(self._storing, _SEPARATED, 1))
+        finally:
+            shutil.rmtree(self.folder, ignore_errors=True)
+
+    def _give_up(self, error: Exception) -> None:
+        leases, job = self.backend.leases, self.job
+        # An interruption may come disguised: files vanish under an attempt whose job is deleted.
+        if self.heartbeat.interrupted or isinstance(error, Interrupted):
+            leases.hand_back(job)
+            logger.info(
+                "Job %s: %s", job.id, "handed back" if self.stopping.is_set() else "stopped"
+            )
+        elif isinstance(error, UnmingleError):
+            by_input = isinstance(error, InputError)
+            leases.fail(
+                job, Failure(code=error.code, detail=error.detail, caused_by_input=by_input)
+            )
+            logger.info("Job %s: refused, %s", job.id, error.code)
+        elif leases.break_off_for_room(job) if out_of_space(error) else leases.forfeit(job):
+            logger.error("Job %s: attempt %d broke off", job.id, job.attempt, exc_info=error)
+
+    def _discard(self) -> None:
+        storage, job = self.backend.storage, self.job
+        try:
+            self.until_stopped(lambda: remove_unless_published(storage, job.id, job.attempt))
+        except (UnmingleError, OSError) as error:
+            logger.warning("Job %s: files are left to the sweeper: %s", job.id, error)
+
+    def _progress(self, stage: str, fraction: float) -> None:
+        self.watchdog.hear()
+        self.heartbeat(stage, fraction)
+
+    def _storing(self, stage: str, fraction: float) -> None:
+        """To send again what a failed write had sent is no progress."""
+        if fraction > self.furthest_stored:
+            self.furthest_stored = fraction
+            self._progress(stage, fraction)
+        elif self.heartbeat.interrupted:
+            raise Interrupted
+
+    def _excuse_outage(self) -> None:
+        """A fault that is this job's alone, such as one unreadable file, counts as a hang."""
+        try:
+            self.backend.check_database()
+            self.backend.check_storage()
+            probe(self.backend.storage, b"\0")
+        except (SQLAlchemyError, OSError):
+            self.watchdog.excuse()
+            self.furthest_stored = 0.0  # A large file may take long to send again.
+
+    def _separate(self, progress: Progress) -> Metrics:
+        job = self.job
+        self.folder.mkdir()
+        with ExitStack() as streams:
+
+            def opened(role: Role, position: int, name: str) -> AudioFile:
+                key = upload_key(job.id, role, position)
+                return AudioFile(name, streams.enter_context(self._local(key)))
+
+            def files(role: Role) -> list[AudioFile]:
+                return [opened(role, *each) for each in enumerate(job.uploads[role])]
+
+            return separate_files(
+                files("audio"),
+                files("references"),
+                job.options,
+                self.folder,
+                limits=self.backend.settings.limits,
+                progress=progress,
+                previews=True,
+            )
+
+    @contextmanager
+    def _local(self, key: str) -> Iterator[BinaryIO]:
+        """An upload as a local file. Decoders seek much, and take an outage for a broken file."""
+        storage = self.backend.storage
+        if isinstance(storage, FileStorage):
+            with self.while_held(partial(storage.open, key)) as stream:
+                yield stream
+        else:
+            with TemporaryFile(dir=self.folder) as copy:
+                advanced = partial(self._progress, "decoding", 0)
+                self.while_held(partial(download, storage, key, copy, advanced))
+                copy.seek(0)
+                yield copy
+
+    def _store(self, progress: Progress) -> list[str]:
+        """Store whatever the separation left in the folder, under this attempt's own keys."""
+        paths = sorted(self.folder.iterdir())
+        size = sum(path.stat().st_size for path in paths)
+        if not self.while_held(lambda: self.backend.leases.make_room(self.job, size)):
+            raise Interrupted
+        for done, path in enumerate(paths):
+            storing = between(progress, done / len(paths), (done + 1) / len(paths))
+            self.while_held(partial(self._store_file, path, storing))
+            path.unlink()
+        return [path.name for path in paths]
+
+    def _store_file(self, path: Path, progress: Progress) -> None:
+        storage = self.backend.storage
+        self.heartbeat.confirm()  # Without the lease, the sweeper may already have been here.
+        with ReportingFile(path, progress) as stream:
+            try:
+                storage.write(self.job.result_key(path.name), stream)
+            except OSError as error:
+                if isinstance(storage, FileStorage) or not is_full(error):
+                    raise
+                # Nobody can measure a bucket's room, so the job can't wait for it as for a disk's.
+                logger.error("Job %s: the bucket is full: %s", self.job.id, error)
+                raise UnmingleError(STORAGE_FULL.code, STORAGE_FULL.detail) from error
