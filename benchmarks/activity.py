@@ -9,7 +9,7 @@ import unmingle
 from benchmarks import contest
 from benchmarks.corpus import Scene
 from unmingle.diagnostics.levels import LevelMeter
-from unmingle.diagnostics.vad import smoothed, usual
+from unmingle.diagnostics.vad import Vad, usual
 
 TRUE_RANGE_DB = 25.0
 """A true image sounds in the frames that come within this of its usual level."""
@@ -28,7 +28,7 @@ def run(scene: Scene) -> NDArray[np.bool_]:
         intervals = [] if match is None else result.metrics.sources[match].intervals
         edges = [time for each in intervals for time in (each.start, each.end)]
         centres = (np.arange(len(powers)) + 0.5) * meter.frame / scene.rate
-        truth = smoothed(powers > usual(powers) * 10 ** (-TRUE_RANGE_DB / 10))
+        truth = Vad().smoothed(powers > usual(powers) * 10 ** (-TRUE_RANGE_DB / 10))
         rows.append([truth, np.searchsorted(edges, centres) % 2 == 1])
     return np.hstack(rows)
 

@@ -16,11 +16,12 @@ from benchmarks.corpus import Scene
 from unmingle import stages
 from unmingle.base.progress import Progress, unreported
 from unmingle.base.recording import ArrayRecording, Samples
-from unmingle.dsp.arrays import Images, Orders
-from unmingle.dsp.normalisation import Conditioned
+from unmingle.dsp.arrays import Images, Permutations
+from unmingle.dsp.normalisation import Normalised
+from unmingle.schema.metrics import InputFacts
 from unmingle.schema.options import Options
-from unmingle.separation.cost import Plan
-from unmingle.separation.permutation.applying import best_orders, reordered
+from unmingle.separation.cost import JobCost
+from unmingle.separation.permutation.applying import best_permutations, permuted
 from unmingle.separation.talkers.excerpts import excerpts
 
 HEADER = ("Scene", "SDR", "True aligner", "Reordered at the end", "Loss", "Spread of the seeds")
@@ -28,17 +29,17 @@ HEADER = ("Scene", "SDR", "True aligner", "Reordered at the end", "Loss", "Sprea
 
 @dataclass(frozen=True)
 class TrueAligner:
-    """Orders each bin so that its shares, as masks, come closest to the true images."""
+    """Permutations each bin so that its shares, as masks, come closest to the true images."""
 
     images: Images
     """In the frames that the method learns from."""
 
     def __call__(
         self, cues: stages.Cues, *, rng: np.random.Generator, progress: Progress
-    ) -> Orders:
+    ) -> Permutations:
         images = self.images[: len(cues.shares)]
         in_mixture = np.einsum("fnmt,fmt->fnt", images, images.sum(axis=1).conj()).real
-        return best_orders((in_mixture @ cues.shares.mT).astype(np.float64))
+        return best_permutations((in_mixture @ cues.shares.mT).astype(np.float64))
 
 
 def learned_from(scene: Scene, stft: stages.Stft, frames: int) -> Images:
@@ -47,7 +48,7 @@ def learned_from(scene: Scene, stft: stages.Stft, frames: int) -> Images:
     offsets, level = np.zeros(channels, np.float32), np.float32(1)
     recordings = (ArrayRecording(image, scene.rate) for image in scene.images)
     unchanged = (
-        Conditioned(each, offsets, level, channels, np.arange(channels), seconds=0)
+        Normalised(each, offsets, level, np.ones(channels), np.arange(channels), seconds=0)
         for each in recordings
     )
     return np.stack([excerpts(each, stft, frames, unreported) for each in unchanged], axis=1)
@@ -56,18 +57,18 @@ def learned_from(scene: Scene, stft: stages.Stft, frames: int) -> Images:
 def in_true_order(estimates: Samples, scene: Scene, stft: stages.Stft) -> Samples:
     """The estimates, with each bin in the order that is closest to the true images."""
     true, found = (np.stack([*map(stft.of, each)], axis=1) for each in (scene.images, estimates))
-    orders = best_orders(np.einsum("fnmt,fkmt->fnk", true, found.conj()).real.astype(np.float64))
-    placed = reordered(found, orders).swapaxes(0, 1)
+    permutations = best_permutations(
+        np.einsum("fnmt,fkmt->fnk", true, found.conj()).real.astype(np.float64)
+    )
+    placed = permuted(found, permutations).swapaxes(0, 1)
     return np.stack([stft.signal(each, len(scene.mixture)) for each in placed])
 
 
 def measure(scene: Scene, seeds: int) -> list[float]:
     """The figures of `HEADER`. All but the spread are for seed 0."""
     channels = scene.mixture.shape[1]
-    options = Options(sources=scene.sources, method="spatial").resolved(
-        channels, len(scene.mixture) / scene.rate
-    )
-    plan = Plan.of(options, scene.rate, channels)
+    facts = InputFacts.of(scene.rate, channels, len(scene.mixture))
+    plan = JobCost.of(Options(sources=scene.sources, method="spatial"), facts).plan
     stft = stages.Stft(scene.rate, plan.window, plan.hop)
 
     def separate(aligner: stages.Aligner, seed: int = 0) -> Samples:

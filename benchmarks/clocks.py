@@ -15,7 +15,8 @@ from benchmarks.conversations import conversation
 from benchmarks.development import RATE
 from unmingle.audio.files import AudioFile
 from unmingle.base.recording import Samples
-from unmingle.pipeline.files import separate_files, warm_up
+from unmingle.pipeline.files import separate_files
+from unmingle.pipeline.warm_up import warm_up
 from unmingle.schema.limits import Limits
 from unmingle.schema.metrics import Metrics
 from unmingle.schema.options import Options

@@ -5,7 +5,6 @@ With --refit, on the development set, it also prints the weights of the confiden
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,9 +14,9 @@ import unmingle
 from benchmarks import contest
 from benchmarks.corpus import Scene
 from unmingle.diagnostics import confidence
-from unmingle.diagnostics.features import CueMeter
+from unmingle.diagnostics.features import FeatureMeter
 from unmingle.diagnostics.tdoa import live_channels
-from unmingle.schema.options import MethodName
+from unmingle.separation.registry import METHODS
 
 MUSIC = {"music", "instruments"}
 POOR_DB, GOOD_DB = 3.0, 7.0
@@ -33,20 +32,20 @@ class Trial:
     suite: str
     sdr: NDArray[np.float64]
     confidence: NDArray[np.float64]
-    cues: NDArray[np.float64]
+    features: NDArray[np.float64]
     warned: bool
 
 
-def run(scene: Scene, method: MethodName) -> Trial:
+def run(scene: Scene, method: str) -> Trial:
     result = unmingle.separate(scene.mixture, scene.rate, scene.sources, method)
     scores = scene.score(result.images)
-    meter = CueMeter(scene.sources, scene.rate, live_channels(result.mixing))
+    meter = FeatureMeter(scene.sources, scene.rate, live_channels(result.mixing))
     meter.add(result.images)
     return Trial(
         scene.suite,
         scores.sdr[np.argsort(np.array(scores.estimate))],
         np.array([source.confidence for source in result.metrics.sources]),
-        np.transpose(meter.cues()),
+        np.transpose(meter.features()),
         "weak_separation" in [warning.code for warning in result.metrics.warnings],
     )
 
@@ -67,10 +66,10 @@ def row(label: str, trials: Sequence[Trial]) -> list[str]:
 
 
 def print_weights(trials: Sequence[Trial]) -> None:
-    """Least squares from the cues to SDR, and the scale of a logistic that fits the errors."""
-    cues = np.concatenate([trial.cues for trial in trials])
+    """Least squares from the features to SDR, and the scale of a logistic that fits the errors."""
+    features = np.concatenate([trial.features for trial in trials])
     sdr = np.concatenate([trial.sdr for trial in trials]).clip(*FITTED_DB)
-    terms = np.column_stack([np.ones(len(cues)), cues])
+    terms = np.column_stack([np.ones(len(features)), features])
     fitted = np.linalg.lstsq(terms, sdr)[0]
     _, spread = stats.logistic.fit(sdr - terms @ fitted, floc=0)
     intercept, *weights = fitted
@@ -81,7 +80,7 @@ def print_weights(trials: Sequence[Trial]) -> None:
 
 def main() -> None:
     parser = contest.scene_parser(__doc__)
-    parser.add_argument("--method", choices=get_args(MethodName), default="best")
+    parser.add_argument("--method", choices=["best", *METHODS], default="best")
     parser.add_argument("--refit", action="store_true", help="print weights that fit these scenes")
     arguments = parser.parse_args()
     trials = [run(scene, arguments.method) for scene in contest.chosen_scenes(arguments)]

@@ -5,13 +5,13 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import TypeVar, get_args
+from typing import TypeVar
 
 import unmingle
 from benchmarks.corpus import Scene, load_scenes
 from benchmarks.peers import PEERS, Separator
 from unmingle.base.recording import Samples
-from unmingle.schema.options import METHODS, MethodName
+from unmingle.separation.registry import METHODS
 
 Result = TypeVar("Result")
 
@@ -30,7 +30,7 @@ def add_contenders(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--methods",
         nargs="*",
-        choices=get_args(MethodName),
+        choices=["best", *METHODS],
         default=list(METHODS),
         help="unmingle's methods; default: all",
     )
@@ -55,7 +55,7 @@ def chosen_contenders(arguments: Namespace) -> dict[str, Separator]:
     return peers | {method: partial(_separate, method) for method in arguments.methods}
 
 
-def _separate(method: MethodName, scene: Scene) -> Samples:
+def _separate(method: str, scene: Scene) -> Samples:
     return unmingle.separate(scene.mixture, scene.rate, sources=scene.sources, method=method).images
 
 

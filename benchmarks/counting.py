@@ -12,7 +12,7 @@ import soundfile
 from benchmarks.corpus import Scene, load_scenes
 from unmingle.base.progress import unreported
 from unmingle.base.recording import ArrayRecording, Samples
-from unmingle.dsp.normalisation import Conditioned
+from unmingle.dsp.normalisation import Normalised
 from unmingle.schema.metrics import CountFacts
 from unmingle.schema.options import MAX_SOURCES, Options
 from unmingle.separation import engine
@@ -22,7 +22,7 @@ MUSIC = {"music", "instruments"}
 
 
 def counted(samples: Samples, rate: int) -> CountFacts:
-    audio = Conditioned.measure(ArrayRecording(samples, rate), unreported)
+    audio = Normalised.measure(ArrayRecording(samples, rate), unreported)
     return count_sources(audio, 0, unreported)
 
 
@@ -58,7 +58,11 @@ def report_spares(scenes: list[Scene]) -> None:
         tally: Counter[int] = Counter()
         for scene in scenes:
             options = Options(sources=min(scene.sources + extra, MAX_SOURCES))
-            present = engine.fit(ArrayRecording(scene.mixture, scene.rate), options).present
+            present = engine.fit(
+                Normalised.measure(ArrayRecording(scene.mixture, scene.rate)),
+                options,
+                drop_spares=True,
+            ).present
             tally[(present > scene.sources) - (present < scene.sources)] += 1
         print(f"| True + {extra} | {len(scenes)} | {tally[0]} | {tally[1]} | {tally[-1]} |")
 

@@ -21,7 +21,7 @@ from benchmarks.corpus import Scene, load_scenes
 from benchmarks.crowds import NOISY, ROOM, SOLO, STUDIO, draw_crowd
 from unmingle.base.progress import unreported
 from unmingle.base.recording import ArrayRecording
-from unmingle.dsp.normalisation import Conditioned
+from unmingle.dsp.normalisation import Normalised
 from unmingle.schema.options import MAX_SOURCES
 from unmingle.separation.talkers.counting.count import weigh
 from unmingle.separation.talkers.counting.judge import WEIGHTS, Judge, Values, inputs
@@ -44,7 +44,7 @@ class Example:
 
     @classmethod
     def of(cls, scene: Scene) -> "Example":
-        audio = Conditioned.measure(ArrayRecording(scene.mixture, scene.rate), unreported)
+        audio = Normalised.measure(ArrayRecording(scene.mixture, scene.rate), unreported)
         return cls(scene.sources, list(islice(trials(audio, 0, unreported), scene.sources + 1)))
 
 

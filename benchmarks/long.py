@@ -19,8 +19,7 @@ import unmingle
 from benchmarks import contest, conversations
 from benchmarks.conversations import Conversation
 from benchmarks.corpus import load_scenes
-from unmingle.audio.tracks import blocks
-from unmingle.base.recording import Samples
+from unmingle.base.recording import Samples, blocks
 
 Errors = NDArray[np.float64]
 """(talkers, 1 + tracks): each talker's energy, then that of their difference from each track."""
@@ -43,12 +42,12 @@ def errors(true: Samples, found: Samples) -> Errors:
     )
 
 
-def best_order(errors: Errors) -> NDArray[np.int64]:
+def best_permutation(errors: Errors) -> NDArray[np.int64]:
     return linear_sum_assignment(errors[:, 1:])[1]
 
 
 def sdrs(errors: Errors, order: NDArray[np.int64] | None = None) -> NDArray[np.float64]:
-    order = best_order(errors) if order is None else order
+    order = best_permutation(errors) if order is None else order
     return 10 * np.log10(errors[:, 0] / errors[np.arange(len(order)), 1 + order])
 
 
@@ -86,8 +85,8 @@ def hour(corpus: Path, method: str) -> Iterator[list[str]]:
     yield ["Peak memory, 6 and 60 minutes", f"{short_mib:.0f} and {mib:.0f} MiB"]
     yield ["Time, 6 and 60 minutes", f"{short_seconds:.1f} and {seconds:.1f} s"]
     yield ["Times as fast as real time", f"{3600 / seconds:.1f}"]
-    order = best_order(sum(minutes))
-    swapped = sum((best_order(minute) != order).any() for minute in minutes)
+    order = best_permutation(sum(minutes))
+    swapped = sum((best_permutation(minute) != order).any() for minute in minutes)
     yield ["Minutes that another order fits better", str(swapped)]
     yield ["SDR of the hour", f"{sdrs(sum(minutes)).mean():.2f} dB"]
     alone = sdrs(errors(*separated(talk, method, 180 * talk.rate))).mean()
@@ -118,7 +117,7 @@ def highs(corpus: Path, method: str) -> Iterator[list[str]]:
     true, found = separated(conversations.full_band_conversation(corpus, 60), method)
     above = signal.butter(12, 8000, "highpass", fs=conversations.FULL_RATE, output="sos")
     filtered = (signal.sosfilt(above, each, axis=1) for each in (true, found))
-    figures = sdrs(errors(*filtered), best_order(errors(true, found)))
+    figures = sdrs(errors(*filtered), best_permutation(errors(true, found)))
     yield ["Each talker's SDR above 8 kHz", ", ".join(f"{each:.2f}" for each in figures)]
 
 

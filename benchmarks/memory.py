@@ -23,9 +23,10 @@ from scipy import signal
 from benchmarks import contest
 from benchmarks.instruments import ensemble
 from unmingle.base.recording import Samples
-from unmingle.schema.metrics import Metrics
+from unmingle.schema.metrics import InputFacts, Metrics
 from unmingle.schema.options import Options
-from unmingle.separation import cost
+from unmingle.separation.cost import JobCost
+from unmingle.separation.request import parse_options
 
 MIB = 2**20
 EXTRAS = ("auto", "references", "previews", "files", "music", "moving", "spare", "dropout")
@@ -37,8 +38,8 @@ import pickle, sys
 from pathlib import Path
 import unmingle_worker.attempt
 from unmingle.audio.files import AudioFile
-from unmingle.limits import Limits
-from unmingle.pipeline import separate_files
+from unmingle.schema.limits import Limits
+from unmingle.pipeline.files import separate_files
 
 audio, references, options, folder, previews = pickle.load(sys.stdin.buffer)
 files = ([AudioFile(path.name, path.open("rb")) for path in each] for each in (audio, references))
@@ -68,11 +69,15 @@ class Job:
     @property
     def options(self) -> Options:
         sources = "auto" if "auto" in self.extras else self.sources
-        return Options.parse({"sources": sources, "method": self.method, **self.settings})
+        return parse_options({"sources": sources, "method": self.method, **self.settings})
 
     @property
     def length(self) -> int:
         return round(self.seconds * self.rate)
+
+    @property
+    def facts(self) -> InputFacts:
+        return InputFacts.of(self.rate, self.channels, self.length)
 
 
 JOBS = [
@@ -138,7 +143,7 @@ def drawn_jobs(seed: int, count: int) -> Iterator[Job]:
             " ".join(extra for extra in EXTRAS if rng.random() < 0.2),
             settings,
         )
-        plan = cost.Plan.of(job.options.resolved(job.channels, job.seconds), job.rate, job.channels)
+        plan = JobCost.of(job.options, job.facts).plan
         points = plan.bins * (job.length / plan.hop + 64 + job.channels) * job.channels
         scorable = "references" not in job.extras or job.sources * job.channels <= 32
         if scorable and points * job.sources < 1e8:
@@ -214,12 +219,11 @@ def measure(job: Job) -> Measurement:
 def predict(job: Job, measured: Measurement) -> tuple[int, int]:
     """Memory and stored bytes. A job that counts is checked before that and after it."""
     counted = job.options.model_copy(update={"sources": measured.sources})
-    shape = job.rate, job.channels, job.length
-    memory = max(
-        cost.memory_bytes(each.resolved(job.channels), *shape, measured.references, job.threads)
+    before, after = (
+        JobCost.of(each, job.facts, measured.references, job.threads)
         for each in (job.options, counted)
     )
-    return memory, cost.output_bytes(counted.resolved(job.channels), *shape)
+    return max(before.memory_bytes, after.memory_bytes), after.output_bytes
 
 
 def main() -> None:

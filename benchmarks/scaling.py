@@ -19,8 +19,10 @@ from scipy import signal
 import unmingle
 from benchmarks import contest
 from unmingle.base.recording import ArrayRecording, Samples
+from unmingle.dsp.normalisation import Normalised
 from unmingle.schema.options import Options
 from unmingle.separation import engine
+from unmingle.separation.registry import resolve
 
 RATE = 16_000
 
@@ -69,9 +71,9 @@ def peak_mib(case: Case) -> float:
     """The most held in arrays at once, if each block of images is let go as the service does."""
     os.environ["UNMINGLE_THREADS"] = str(case.threads)
     recording = ArrayRecording(mixture(case), RATE)
-    options = Options(sources=case.sources).resolved(case.microphones)
+    options = resolve(Options(sources=case.sources), case.microphones)
     tracemalloc.start()
-    deque(engine.fit(recording, options).blocks(), maxlen=0)
+    deque(engine.fit(Normalised.measure(recording), options, drop_spares=True).blocks(), maxlen=0)
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     return peak / 2**20

@@ -15,6 +15,7 @@ from unmingle.base.progress import unreported
 from unmingle.dsp.arrays import unit_columns
 from unmingle.evaluation.mer import mer
 from unmingle.schema.options import Options
+from unmingle.separation.registry import resolve
 
 BINS = slice(8, None, 16)
 """Bins are estimated one by one, so a regular sample of them gives the mean MER."""
@@ -23,7 +24,7 @@ BINS = slice(8, None, 16)
 def estimators(shape: tuple[int, int]) -> dict[str, stages.MixingEstimator]:
     """Each at its defaults. `bayes` has as many sweeps as the service would give it."""
     channels, sources = shape
-    sweeps = Options(sources=sources, method="bayes").resolved(channels).settings["sweeps"]
+    sweeps = resolve(Options(sources=sources, method="bayes"), channels).settings["sweeps"]
     return {
         "bayes": stages.Bayes(sweeps),
         "ML-gradient": stages.MlGradient(),

@@ -1,6 +1,7 @@
 import os
 import socket
 
+import numpy as np
 import pytest
 from botocore.retries.standard import ExponentialBackoff
 
@@ -20,6 +21,11 @@ def _no_cloud():
         for name in ("AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE", "BOTO_CONFIG"):
             patch.setenv(name, os.devnull)
         yield
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
 
 
 def installed(kind, *arguments):

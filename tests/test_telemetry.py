@@ -23,7 +23,7 @@ COMMAND = "from unmingle_app.cli.main import main; main()"
     [
         ["-c", CALL],
         ["-c", COMMAND, "separate", EXAMPLE, "--sources", "3", "--out", "voices"],
-        ["-c", "import unmingle_worker.attempt"],
+        ["-c", "import unmingle_worker.__main__ as worker; worker.warm_up()"],
         ["-c", "import training.examples"],
     ],
     ids=["python", "command line", "worker", "training"],

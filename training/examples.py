@@ -11,12 +11,13 @@ from scipy import signal
 from training.rooms import draw_responses
 from training.voices import RATE, coloured, draw_sources
 from unmingle.base.recording import ArrayRecording, Samples
-from unmingle.dsp.kernels.assignment import best_order
+from unmingle.dsp.kernels.assignment import best_permutation
 from unmingle.dsp.kernels.lanes import padded
+from unmingle.dsp.normalisation import Normalised
 from unmingle.schema.options import Options
 from unmingle.separation import engine
 from unmingle.separation.methods.refiner.band import Band
-from unmingle.separation.methods.refiner.refiner import spatial_cues
+from unmingle.separation.methods.refiner.refiner import spatial_features
 from unmingle.separation.methods.spatial.method import Spatial
 from unmingle.separation.methods.spatial.model import SpatialModel
 
@@ -46,22 +47,24 @@ def draw_example(rng: np.random.Generator, readers: Sequence[Path]) -> dict[str,
     while True:
         mixture, images = draw_scene(rng, readers)
         options = Options(sources=len(images), method="spatial")
-        separator = engine.fit(ArrayRecording(mixture, RATE), options, method=Spatial())
+        separator = engine.fit(
+            Normalised.measure(ArrayRecording(mixture, RATE)), options, method=Spatial()
+        )
         model, stft, level = separator.model, separator.stft, separator.audio.level
         band = Band.of(stft.frequencies)
-        if isinstance(model, SpatialModel) and len(model.shapes) >= band.bins:
+        if isinstance(model, SpatialModel) and len(model.scms) >= band.bins:
             break  # Sustained sound is never refined.
-    fitted = model.adapt(padded(stft.of(mixture / level)[: len(model.shapes)])).below(band.bins)
+    fitted = model.adapt(padded(stft.of(mixture / level)[: len(model.scms)])).below(band.bins)
     channels = np.sort(rng.permutation(mixture.shape[1])[:_KEPT_CHANNELS])
     backward = model.whitening.backward[: band.bins, channels]
 
     true = np.stack([padded(stft.of(each[:, channels] / level)[: band.bins]) for each in images], 1)
     found, order = fitted.images(backward), np.empty(len(images), np.int64)
-    best_order(np.einsum("fnmt,fkmt->nk", found, true.conj()).real.astype(np.float64), order)
+    best_permutation(np.einsum("fnmt,fkmt->nk", found, true.conj()).real.astype(np.float64), order)
     return {
         "spectra": np.stack([fitted.spectra.real, fitted.spectra.imag], -1).astype(np.float16),
-        "cues": spatial_cues(fitted).astype(np.float16),
-        "shapes": fitted.shapes,
+        "cues": spatial_features(fitted).astype(np.float16),
+        "shapes": fitted.scms,
         "backward": backward.astype(np.complex64),
         "truth": band.signals(true[:, order]).astype(np.float16),
     }

@@ -55,17 +55,17 @@ class Passes(nn.Module):
             return images.real, images.imag
 
 
-def wiener(spectra: Tensor, shapes: Tensor, backward: Tensor, log_shares: Tensor) -> Tensor:
+def wiener(spectra: Tensor, scms: Tensor, backward: Tensor, log_shares: Tensor) -> Tensor:
     """(scenes, sources, channels, bins, frames): `v_n R_n S^-1 z`, at the microphones."""
     shares = log_shares.softmax(1)
-    mixed = torch.einsum("bnft,bfnijc->bfijtc", shares, torch.view_as_real(shapes))
+    mixed = torch.einsum("bnft,bfnijc->bfijtc", shares, torch.view_as_real(scms))
     system = torch.cat([torch.view_as_complex(mixed.contiguous()), spectra[:, :, :, None]], 3)
     for pivot in range(spectra.shape[2]):  # Gauss-Jordan, for all points at once.
         column, system = system[:, :, :, :1], system[:, :, :, 1:]
         row = system[:, :, pivot, None] / column[:, :, pivot, None].real.clamp(min=5e-6)
         unit = torch.arange(spectra.shape[2], device=row.device)[:, None, None] == pivot
         system = torch.where(unit, row, system - column * row)
-    outputs = (backward[:, :, None] @ shapes).flatten(2, 3) @ system[:, :, :, 0]
+    outputs = (backward[:, :, None] @ scms).flatten(2, 3) @ system[:, :, :, 0]
     return outputs.unflatten(2, (shares.shape[1], -1)).permute(0, 2, 3, 1, 4) * shares[:, :, None]
 
 

@@ -11,20 +11,19 @@ from unmingle.audio.arrays import as_samples
 from unmingle.audio.files import Header
 from unmingle.audio.tracks import MemoryTrack, Track
 from unmingle.base.errors import InputError
-from unmingle.base.progress import Progress, unreported
+from unmingle.base.progress import Progress, Stage, unreported
 from unmingle.base.recording import ArrayRecording, Samples
-from unmingle.base.stopwatch import Stopwatch
+from unmingle.base.tracker import Tracker
 from unmingle.evaluation import bss_eval
 from unmingle.pipeline.admission import admit_headers, admit_scoring
-from unmingle.pipeline.files import separate_recording
+from unmingle.pipeline.steps import separate_recording
 from unmingle.schema.limits import Limits
 from unmingle.schema.metrics import Metrics
-from unmingle.schema.options import MethodName, Options
-from unmingle.separation.checks import CheckedMethod
-from unmingle.separation.method import Method
 from unmingle.separation.methods.papers.method import ColumnMethod
+from unmingle.separation.methods.spatial.method import Spatial
 from unmingle.separation.mixing import Mixing
-from unmingle.sync.synchronisation import Lineup
+from unmingle.separation.request import parse_options
+from unmingle.sync.synchronisation import Synchronisation
 
 _DEFAULT_LIMITS = Limits()
 
@@ -45,7 +44,7 @@ def separate(
     audio: ArrayLike,
     rate: float,
     sources: int | Literal["auto"] = 3,
-    method: MethodName | Method = "best",
+    method: str | ColumnMethod | Spatial = "best",
     seed: int = 0,
     *,
     references: Iterable[ArrayLike] = (),
@@ -59,12 +58,14 @@ def separate(
     options, such as `microphone` and the method's own. With `references`, the true images, the
     metrics hold scores. Raises InputError.
     """
-    stopwatch = Stopwatch(progress, "checking")
-    # Stages carry their own constants, so they take the STFT of a method that has no others.
-    name, stages = (method, None) if not isinstance(method, Method) else (_like(method), method)
-    if stages and "aligner" in settings:
-        raise InputError("invalid_option", "aligner: stages bring their own.")
-    options = Options.parse({"sources": sources, "method": name, "seed": seed, **settings})
+    tracker, stages = Tracker(progress), None
+    tracker(Stage.CHECKING, 0)
+    if isinstance(method, ColumnMethod | Spatial):
+        if "aligner" in settings:
+            raise InputError("invalid_option", "aligner: stages bring their own.")
+        # Stages carry their own constants, so they take the STFT of a method that has no others.
+        stages, method = method, "mask" if isinstance(method, ColumnMethod) else "spatial"
+    options = parse_options({"sources": sources, "method": method, "seed": seed, **settings})
     mixture = ArrayRecording(as_samples(audio, "the audio"), _whole_hertz(rate))
     truths, headers = _images(references, "reference", mixture.rate)
     admission = admit_headers([_header(mixture, "the audio")], headers, options, limits)
@@ -75,11 +76,13 @@ def separate(
         tracks.append(MemoryTrack(mixture.rate, mixture.channels, mixture.length))
         return tracks[number]
 
-    stages = stages and CheckedMethod(stages)
-    outcome = separate_recording(Lineup([mixture]), truths, admission, new_track, stopwatch, stages)
+    outcome = separate_recording(
+        Synchronisation([mixture]), truths, admission, new_track, tracker, stages
+    )
     full = (tracks[number].read(0, mixture.length) for number in outcome.order)
     images = np.stack([outcome.delivery.samples(*each) for each in enumerate(full)])
-    outcome.metrics.timings = stopwatch.finish()
+    tracker(Stage.ENCODING, 1)
+    outcome.metrics.timings = tracker.timings()
     return Result(images, outcome.metrics, outcome.mixing)
 
 
@@ -107,10 +110,6 @@ def _whole_hertz(rate: float) -> int:
     if value.dtype.kind in "fiu" and value.size == 1 and 0 < (hertz := value.item()) == hertz // 1:
         return int(hertz)
     raise InputError("unsupported_rate", f"The rate is {rate!r}. Give a whole number of Hz.")
-
-
-def _like(method: Method) -> MethodName:
-    return "mask" if isinstance(method, ColumnMethod) else "spatial"
 
 
 def _images(

@@ -5,7 +5,8 @@ callable with the protocol's signature. docs/stages.md has examples.
 """
 
 from unmingle.base.progress import Progress
-from unmingle.dsp.arrays import Columns, Orders, Spectra
+from unmingle.dsp.arrays import Columns, Spectra
+from unmingle.dsp.arrays import Permutations as Orders
 from unmingle.dsp.stft import Stft
 from unmingle.dsp.whitening import Mixture
 from unmingle.separation.methods.papers.columns.bayes import Bayes, Chain

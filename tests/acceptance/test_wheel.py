@@ -21,7 +21,7 @@ from tests.acceptance.processes import Process, environment
 from unmingle.dsp.kernels.compiling import _CACHE_FOLDER
 
 CHECKOUT = Path(__file__).parents[2]
-PACKAGES = ["app", "unmingle", "worker"]
+PACKAGES = ["unmingle", "app/unmingle_app", "worker/unmingle_worker"]
 
 
 def files_in(root):

@@ -6,7 +6,7 @@ import soundfile
 from typer.testing import CliRunner
 
 from tests.audio.scenes import RATE, true_images
-from unmingle.schema.options import Options
+from unmingle.separation.request import OptionsRequest
 from unmingle_app.cli.main import cli
 
 
@@ -102,7 +102,9 @@ def test_limits_come_from_the_environment():
 
 def test_every_option_has_a_flag():
     text = separate("--help").stdout
-    assert [name for name in Options.model_fields if name.replace("_", "-") not in text] == []
+    assert [
+        name for name in OptionsRequest.model_fields if name.replace("_", "-") not in text
+    ] == []
 
 
 def test_says_how_many_sources_it_counted():

@@ -14,8 +14,8 @@ from tests.audio.encoded import SOUND, compress, patched, plain
 from tests.audio.reading import as_file, assert_close, assert_read_as, read, read_whole, refusal
 from unmingle.audio.decoding import read_header
 from unmingle.audio.files import AudioFile
-from unmingle.audio.tracks import BLOCK
 from unmingle.base.errors import InputError
+from unmingle.base.recording import BLOCK
 
 LENGTH = BLOCK + 4321
 SAMPLES = np.random.default_rng(0).integers(-100, 100, (LENGTH, 2)).astype(np.float32) / 128

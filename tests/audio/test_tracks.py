@@ -3,8 +3,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
-from unmingle.audio.tracks import FileTrack, Stack
+from unmingle.audio.tracks import FileTrack
 from unmingle.base.recording import ArrayRecording
+from unmingle.base.views import Stack
 
 SAMPLES = np.arange(60000, dtype=np.float32).reshape(-1, 3)
 

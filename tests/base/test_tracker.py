@@ -1,12 +1,49 @@
-from unmingle.base import stopwatch
+import pytest
+
+from unmingle.base import tracker as module
+from unmingle.base.progress import Stage, held, part
+from unmingle.base.tracker import Tracker
 
 
-def test_adds_up_each_stage_and_never_lets_the_fraction_fall(monkeypatch):
-    monkeypatch.setattr(stopwatch, "perf_counter", iter([10, 10, 11, 13, 17, 25]).__next__)
-    calls = []
-    watch = stopwatch.Stopwatch(lambda *call: calls.append(call), "a")
-    watch("b", 0.5)
-    watch("a", 0.4)
-    watch("c", 0.6)
-    assert watch.finish() == {"a": 2, "b": 1, "c": 12, "total": 15}
-    assert calls == [("a", 0), ("b", 0.5), ("a", 0.5), ("c", 0.6), ("c", 1)]
+@pytest.fixture
+def fractions():
+    return []
+
+
+@pytest.fixture
+def tracker(fractions):
+    tracker = Tracker(lambda _, fraction: fractions.append(fraction))
+    tracker.expect(Stage.SEPARATING)
+    return tracker
+
+
+def test_the_fraction_follows_the_blocks_though_a_stage_is_left_out(tracker, fractions):
+    for block in range(4):
+        part(tracker, block, 4)(Stage.SEPARATING, 1)
+        tracker(Stage.WRITING, (block + 1) / 4)
+    assert fractions[1::2] == pytest.approx([0.25, 0.5, 0.75, 1])
+    assert 0 < fractions[0] < fractions[1] < fractions[2]
+
+
+def test_an_earlier_a_held_or_an_unknown_stage_moves_nothing(tracker, fractions):
+    tracker(Stage.WRITING, 0.5)
+    tracker(Stage.ALIGNING, 0.1)
+    tracker("mine", 1)
+    held(tracker, Stage.WRITING, 1, 2)(Stage.SCORING, 1)
+    assert fractions == pytest.approx([0.5] * 4)
+
+
+def test_a_step_counts_only_if_it_is_expected(tracker, fractions):
+    tracker.expect(Stage.SCORING)
+    tracker(Stage.DECODING, 1)
+    tracker(Stage.WRITING, 1)
+    tracker(Stage.ENCODING, 0)
+    assert fractions[0] == 0 < fractions[1] < fractions[2] == 1
+
+
+def test_each_stage_gets_the_time_before_its_reports(monkeypatch):
+    monkeypatch.setattr(module, "perf_counter", iter([10, 11, 13, 17]).__next__)
+    tracker = Tracker()
+    for stage in (Stage.DECODING, "mine", Stage.DECODING):
+        tracker(stage, 1)
+    assert tracker.timings() == {"decoding": 5, "mine": 2, "total": 7}

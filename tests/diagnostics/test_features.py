@@ -4,13 +4,13 @@ from scipy import signal
 
 from tests.audio.scenes import RATE, true_images
 from unmingle.diagnostics.confidence import confidences, weakness
-from unmingle.diagnostics.features import CueMeter
+from unmingle.diagnostics.features import FeatureMeter
 
 IMAGES = true_images(48000, gains=(1, 1, 1))
 
 
 def measured(images, rate=RATE, block=10**6):
-    meter = CueMeter(len(images), rate, [0, 1])
+    meter = FeatureMeter(len(images), rate, [0, 1])
     for start in range(0, images.shape[1], block):
         meter.add(images[:, start : start + block].astype(np.float32))
     return meter
@@ -18,7 +18,7 @@ def measured(images, rate=RATE, block=10**6):
 
 def judged(images):
     meter = measured(images)
-    confidence = confidences(meter.cues(), meter.peaks())
+    confidence = confidences(meter.features(), meter.peaks())
     return confidence, [each.code for each in weakness(confidence, meter.shares())]
 
 
@@ -36,7 +36,7 @@ def test_the_confidence_falls_as_the_images_blend_until_it_warns():
 def test_bands_that_hold_different_sources_disagree():
     low = signal.sosfiltfilt(signal.butter(8, 750, fs=RATE, output="sos"), IMAGES, axis=1)
     swapped = low[[1, 0, 2]] + IMAGES - low
-    first, second, untouched = measured(swapped).cues().band_agreement
+    first, second, untouched = measured(swapped).features().band_agreement
     assert max(first, second) < 0 < 0.9 < untouched
 
 
@@ -53,8 +53,8 @@ def test_a_spare_track_has_no_confidence_and_leaves_the_others_alone(level):
 )
 def test_cues_depend_on_no_level_offset_or_block(gain, offset, block):
     images = signal.resample_poly(blended(0.3), 6, 1, axis=1)
-    cues = measured(gain * images + offset, 6 * RATE, block).cues()
-    np.testing.assert_allclose(cues, measured(images, 6 * RATE).cues(), atol=0.01)
+    features = measured(gain * images + offset, 6 * RATE, block).features()
+    np.testing.assert_allclose(features, measured(images, 6 * RATE).features(), atol=0.01)
 
 
 def test_a_talker_who_says_little_is_no_spare():
@@ -66,4 +66,6 @@ def test_a_talker_who_says_little_is_no_spare():
 
 def test_digital_silence_changes_nothing():
     padded = np.pad(blended(0.3), [(0, 0), (512 * 100, 0), (0, 0)])
-    np.testing.assert_allclose(measured(padded).cues(), measured(blended(0.3)).cues(), atol=1e-3)
+    np.testing.assert_allclose(
+        measured(padded).features(), measured(blended(0.3)).features(), atol=1e-3
+    )

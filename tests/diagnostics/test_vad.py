@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from unmingle.diagnostics.vad import spans, speaking
+from unmingle.base.spans import spans_of
+from unmingle.diagnostics.vad import Vad
 
 FRAMES = 2000
 
@@ -16,7 +17,7 @@ def talker(*turns, db=0, seed=0):
 
 
 def found(*powers):
-    return [spans(each).tolist() for each in speaking(np.array(powers))]
+    return [spans_of(each).tolist() for each in Vad()(np.array(powers))]
 
 
 def test_short_pauses_are_bridged_and_blips_dropped():

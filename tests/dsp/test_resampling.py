@@ -5,7 +5,7 @@ import pytest
 
 from tests.sync.recorders import files
 from unmingle.dsp.clock import Clock
-from unmingle.dsp.resampling import Retimed
+from unmingle.dsp.resampling import Resampled
 
 NOISE = np.random.default_rng(0).normal(size=(5000, 2)).astype(np.float32)
 
@@ -20,18 +20,18 @@ def test_clocks_compose_and_invert():
 def test_a_tone_is_interpolated_within_65_db(of_nyquist):
     clock, times = Clock(100.3, 4e-4), np.arange(4000)
     [tone] = files(np.cos(np.pi * of_nyquist * np.arange(5000))[:, None])
-    error = Retimed(tone, clock, 4000).read(0, 4000)[:, 0]
+    error = Resampled(tone, clock, 4000).read(0, 4000)[:, 0]
     error -= np.cos(np.pi * of_nyquist * clock.at(times))
     assert np.abs(error).max() < 10 ** (-65 / 20)
 
 
 def test_any_stretch_is_the_same_as_in_the_whole():
-    retimed = Retimed(*files(NOISE), Clock(-300.7, -2e-4), 6000)
+    retimed = Resampled(*files(NOISE), Clock(-300.7, -2e-4), 6000)
     edges = [0, 0, 1, 250, 301, 4999, 5400, 6000]
     pieces = [retimed.read(*span) for span in pairwise(edges)]
     np.testing.assert_array_equal(np.concatenate(pieces), retimed.read(0, 6000))
 
 
 def test_a_whole_shift_copies_samples_and_pads_with_silence():
-    shifted = Retimed(*files(NOISE), Clock(-7), 5010).read(0, 5010)
+    shifted = Resampled(*files(NOISE), Clock(-7), 5010).read(0, 5010)
     np.testing.assert_array_equal(shifted, np.pad(NOISE, [(7, 3), (0, 0)]))

@@ -11,7 +11,7 @@ from unmingle.base.errors import UnmingleError
 from unmingle.jobs import intake, sweeper
 from unmingle.jobs.record import upload_key
 from unmingle.jobs.uploads import Uploads
-from unmingle.separation.cost import output_bytes
+from unmingle.separation.cost import JobCost
 
 CLIP = speech()
 """Made once, since a float WAV carries the time at which it was written."""
@@ -92,8 +92,7 @@ def test_rivals_never_overshoot_the_waiting_limit(backend):
 def test_rivals_never_overshoot_the_stored_bytes(backend):
     first = submit(backend)
     each = backend.store.stored_bytes(first.owner)
-    shape = first.input.rate, first.input.channels, first.input.samples
-    assert each == len(CLIP) + output_bytes(first.options, *shape)
+    assert each == len(CLIP) + JobCost.of(first.options, first.input).output_bytes
     backend = with_settings(backend, max_stored_bytes=3 * each)
     assert at_once(8, lambda: submit(backend)).count("too_much_stored") == 6
 

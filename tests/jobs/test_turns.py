@@ -3,10 +3,10 @@ from uuid import uuid4
 from tests.jobs.samples import publish, submit
 from unmingle.audio.files import Header
 from unmingle.jobs.record import Failure
-from unmingle.jobs.turns import predicted_seconds
 from unmingle.jobs.uploads import Upload
 from unmingle.pipeline.admission import admit_headers
 from unmingle.schema.options import Options
+from unmingle.separation.cost import JobCost
 
 
 def queue(backend, seconds, owner="local"):
@@ -32,8 +32,8 @@ def test_a_stream_of_clips_starves_no_long_job(backend):
     long = queue(backend, 600)
     passed = 0
     while queue(backend, 10) and (job := backend.leases.claim()).id != long.id:
-        passed += predicted_seconds(job.input, job.options)
-        assert passed <= predicted_seconds(long.input, long.options)
+        passed += JobCost.of(job.options, job.input).seconds
+        assert passed <= JobCost.of(long.options, long.input).seconds
     assert passed > 0
 
 

@@ -13,6 +13,7 @@ from tests.audio.scenes import RATE, as_file, true_images
 from unmingle.audio.writing import encoder
 from unmingle.base.errors import InputError
 from unmingle.base.progress import unreported
+from unmingle.base.tracker import Tracker
 from unmingle.output.delivery import nearest
 from unmingle.pipeline.files import separate_files
 from unmingle.schema.encodings import ENCODINGS
@@ -29,7 +30,9 @@ def run(tmp_path):
         folder = Path(tempfile.mkdtemp(dir=tmp_path))
         options = Options(sources=sources, **fields)
         audio = [as_file(mixture, name)]
-        metrics = separate_files(audio, [], options, folder, limits=Limits(), progress=progress)
+        metrics = separate_files(
+            audio, [], options, folder, limits=Limits(), tracker=Tracker(progress)
+        )
         paths = [folder / metrics.file_name(each) for each in metrics.sources]
         images = [soundfile.read(path, dtype="float32", always_2d=True)[0] for path in paths]
         return np.stack(images), metrics, paths

@@ -8,8 +8,10 @@ from tests.audio.scenes import RATE, as_file
 from unmingle.base.errors import InputError
 from unmingle.pipeline.admission import admit
 from unmingle.schema.limits import Limits
+from unmingle.schema.metrics import InputFacts
 from unmingle.schema.options import Options
-from unmingle.separation.cost import output_bytes
+from unmingle.separation.cost import JobCost
+from unmingle.separation.registry import resolve
 
 
 def blank(name="take.wav", length=RATE, channels=2, rate=RATE):
@@ -30,7 +32,7 @@ def test_gives_the_facts_and_resolved_options_and_rewinds():
     file = blank(length=12000)
     admission = admitted([file])
     assert dict(admission.input) == {"rate": RATE, "channels": 2, "samples": 12000, "seconds": 1.5}
-    assert admission.options == Options(sources=3).resolved(2)
+    assert admission.options == resolve(Options(sources=3), 2)
     assert admission.warnings == []
     assert file.stream.tell() == 0
 
@@ -78,7 +80,7 @@ def test_refuses_no_audio():
         ("max_rate", RATE, "unsupported_rate"),
         (
             "max_output_bytes",
-            output_bytes(Options(sources=3), RATE, 3, 2 * RATE),
+            JobCost.of(Options(sources=3), InputFacts.of(RATE, 3, 2 * RATE)).output_bytes,
             "output_too_large",
         ),
         ("max_reference_channels", 6, "scoring_too_large"),

@@ -1,6 +1,6 @@
 import json
 import tempfile
-from itertools import pairwise
+from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
@@ -10,8 +10,10 @@ import soundfile
 import unmingle
 from tests.audio.scenes import RATE, as_file, true_images
 from unmingle.base.errors import InputError
-from unmingle.base.stopwatch import Stopwatch
-from unmingle.pipeline.files import separate_files, warm_up
+from unmingle.base.progress import Stage
+from unmingle.base.tracker import Tracker
+from unmingle.pipeline.files import separate_files
+from unmingle.pipeline.warm_up import warm_up
 from unmingle.schema.limits import Limits
 from unmingle.schema.metrics import Metrics
 from unmingle.schema.options import Options
@@ -117,24 +119,23 @@ def test_files_and_arrays_are_refused_alike(run, samples, code):
 
 
 @pytest.mark.parametrize(("seconds", "format"), [(2, "wav"), (34, "flac")])
-def test_the_steps_report_rising_fractions_and_each_is_timed(run, monkeypatch, seconds, format):
-    """They are heard before the stopwatch, which would hide a fall."""
-    calls = []
+def test_each_stage_reports_rising_counts_and_is_timed(run, seconds, format):
+    """They are heard before the tracker, which would hide a fall."""
+    counts, fractions = defaultdict(list), []
 
-    class Overheard(Stopwatch):
+    class Overheard(Tracker):
         def __call__(self, stage, fraction):
-            calls.append((stage, fraction))
+            counts[stage].append(fraction)
             super().__call__(stage, fraction)
 
-    monkeypatch.setattr("unmingle.pipeline.files.Stopwatch", Overheard)
     images = true_images(seconds * RATE)
     microphones = map(as_file, images.sum(axis=0).T)
-    _, metrics = run(*microphones, references=images, format=format, previews=True)
-    stages, fractions = zip(*calls, strict=True)
-    assert [pair for pair in pairwise(calls) if pair[1][1] < pair[0][1] - 1e-9] == []
-    assert (fractions[0], fractions[-2]) == (0, pytest.approx(1))
-    assert {"decoding", "separating", "scoring", "previewing"} <= set(stages)
-    assert set(metrics.timings) == {*stages, "total"}
+    tracker = Overheard(lambda _, fraction: fractions.append(fraction))
+    _, metrics = run(*microphones, references=images, format=format, previews=True, tracker=tracker)
+    assert [stage for stage, each in counts.items() if np.diff([0, *each, 1]).min() < -1e-9] == []
+    assert (fractions[0], fractions[-1]) == (0, 1)
+    assert {"decoding", "separating", "scoring", "previewing"} <= set(counts) <= set(Stage)
+    assert set(metrics.timings) == {*counts, "total"}
 
 
 @pytest.mark.parametrize("moment", [0.01, 0.3, 0.6, 0.9])
@@ -147,7 +148,7 @@ def test_raising_from_the_hook_cancels(run, tmp_path, moment):
             raise Canceled
 
     with pytest.raises(Canceled):
-        run(as_file(MIXTURE), references=IMAGES, progress=cancel)
+        run(as_file(MIXTURE), references=IMAGES, tracker=Tracker(cancel))
     assert list(tmp_path.rglob("source_*")) == []
 
 

@@ -101,7 +101,7 @@ def shares(rng, bins, sources, frames=128):
     return (powers / powers.sum(axis=1, keepdims=True)).astype(np.float32)
 
 
-def orders(rng, bins, sources):
+def permutations(rng, bins, sources):
     return rng.permuted(np.tile(np.arange(sources), (bins, 1)), axis=1)
 
 

@@ -129,29 +129,12 @@ def test_a_source_estimator_is_checked_on_every_block():
     refusal(replace(USUAL, source_estimator=late)).match("source estimator mine")
 
 
-class Mine:
-    """`spatial`, with a change to one part of its model."""
-
-    def __init__(self, part, change):
-        self.part, self.change = part, change
-
-    def fit(self, *given, **named):
-        model = stages.Spatial().fit(*given, **named)
-        parts = {name: getattr(model, name) for name in ("columns", "covariances", "diagnostics")}
-        if self.part == "apply":
-            return SimpleNamespace(**parts, apply=after(model.apply, self.change))
-        parts[self.part] = self.change(parts[self.part])
-        return SimpleNamespace(**parts, apply=model.apply)
-
-
-@pytest.mark.parametrize("part", ["columns", "covariances", "apply"])
-@pytest.mark.parametrize("fault", [name for name in FAULTS if name != "nothing"])
-def test_a_whole_method_and_its_model_are_checked(part, fault):
-    spoil, words = FAULTS[fault]
-    stage = "model SimpleNamespace returned images" if part == "apply" else f"Mine returned {part}"
-    refusal(Mine(part, spoil)).match(f"{stage} .*({words})")
-
-
 @pytest.mark.parametrize("diagnostics", [None, {"sampler": "fine"}])
 def test_diagnostics_must_fit_the_metrics(diagnostics):
-    refusal(Mine("diagnostics", lambda _: diagnostics)).match("Mine returned diagnostics")
+    odd = after(stages.Ssdc(), lambda estimate: replace(estimate, diagnostics=diagnostics))
+    refusal(replace(USUAL, mixing_estimator=odd)).match("mine returned diagnostics")
+
+
+def test_a_method_must_be_a_name_or_stages():
+    with pytest.raises(InputError, match=r"^method: "):
+        unmingle.separate(MIXTURE, 8000, method=SimpleNamespace(fit=None))

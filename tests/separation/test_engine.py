@@ -6,18 +6,20 @@ from scipy import signal
 
 from tests.separation import drawn
 from unmingle.base.recording import ArrayRecording
-from unmingle.schema.options import METHODS, Options
+from unmingle.dsp.normalisation import Normalised
+from unmingle.schema.options import Options
 from unmingle.separation import engine
+from unmingle.separation.method import BlockResult, Model
 from unmingle.separation.permutation.sawada import Sawada
 from unmingle.separation.permutation.search import Search
-from unmingle.separation.registry import method_for
+from unmingle.separation.registry import METHODS, resolve, spec_of
 
 RATE = 8000
 
 
 def fitted(mixture, sources, rate=RATE, **settings):
-    options = Options(sources=sources, **settings).resolved(mixture.shape[1])
-    return engine.fit(ArrayRecording(mixture, rate), options)
+    options = resolve(Options(sources=sources, **settings), mixture.shape[1])
+    return engine.fit(Normalised.measure(ArrayRecording(mixture, rate)), options)
 
 
 def images_of(separator):
@@ -70,7 +72,7 @@ def test_the_thread_count_changes_no_sample(truth, method, monkeypatch):
 @pytest.mark.parametrize(("name", "aligner"), [(None, Search()), ("sawada", Sawada())])
 def test_the_papers_methods_take_either_aligner(method, name, aligner):
     settings = {"aligner": name} if name else {}
-    assert method_for(Options(sources=3, method=method, **settings).resolved(2)).aligner == aligner
+    assert spec_of(Options(sources=3, method=method, **settings)).build().aligner == aligner
 
 
 def test_the_papers_aligner_separates_too(truth):
@@ -78,7 +80,7 @@ def test_the_papers_aligner_separates_too(truth):
     assert drawn.sdr(truth, images_of(separator)).mean() > 5
 
 
-def test_the_default_leaves_no_seams_though_it_adapts_to_each_block(truth):
+def test_the_default_adds_no_error_or_click_where_its_blocks_meet(truth):
     """A seam would be a burst of error, or a click in the band that the sources leave empty."""
     low = signal.sosfilt(signal.butter(16, 1500, fs=RATE, output="sos"), truth, axis=1)
     separator = fitted(low.sum(axis=0).astype(np.float32), 3)
@@ -131,3 +133,30 @@ def test_a_dead_or_copied_channel_comes_back_with_a_warning(truth, baseline, gai
     separator = fitted(images.sum(axis=0), 3)
     assert [each.code for each in separator.warnings] == ["redundant_channels"]
     assert drawn.sdr(images, images_of(separator)).mean() > baseline - 0.5
+
+
+class InTurns(Model):
+    """Gives each block whole to the next of three sources, which it knows by its state."""
+
+    columns = None
+
+    def fit(self, excerpts, frequencies, **_):
+        self.columns = np.zeros((*excerpts.shape[:2], 3), complex)
+        return self
+
+    def apply(self, block, state, *, progress):
+        source = state or 0
+        return BlockResult(block[:, None].copy(), [source], (source + 1) % 3)
+
+
+def test_a_model_gets_its_state_back_and_gives_only_the_sources_that_sound(rng):
+    mixture = rng.normal(size=(2 * RATE, 2)).astype(np.float32)
+    audio = Normalised.measure(ArrayRecording(mixture, RATE))
+    separator = engine.fit(audio, Options(sources=3, method="mask"), method=InTurns())
+    images = images_of(replace(separator, block_frames=16))
+    assert_sums_to(images, mixture)
+    edges = np.arange(1, 8) * 16 * separator.stft.hop
+    between_windows = images[:, edges - separator.stft.window] - audio.offsets / 3
+    assert (np.abs(between_windows).sum(axis=2) > 1e-6).T.tolist() == [
+        [source == block % 3 for source in range(3)] for block in range(7)
+    ]

@@ -8,9 +8,11 @@ import pytest
 
 import unmingle
 from tests.separation import drawn
+from unmingle.base.progress import unreported
 from unmingle.base.recording import ArrayRecording
-from unmingle.schema.options import METHODS, Options
-from unmingle.separation import engine
+from unmingle.dsp.normalisation import Normalised
+from unmingle.separation.registry import METHODS
+from unmingle.separation.talkers.counting.count import count_sources
 
 STFTS = [(16, 1), (16, 8), (1024, 64), (1024, 512)]
 LEAST = {"c": 0.1, "beta": 0.1, "burn_in": 0, "step": 0.001, "decay": 0.001, "frame_step": 1}
@@ -21,7 +23,7 @@ SHAPES = [(2, 1), (2, 8), (4, 8), (9, 8)]
 def assert_separates(channels, sources, method, rate=8000, **settings):
     mixture = drawn.scene(np.random.default_rng(0), channels, 3, 0.5, rate).sum(axis=0)
     known = {"sweeps": 10, "aligner": "search"} | settings
-    known = {name: value for name, value in known.items() if name in METHODS[method]}
+    known = {name: value for name, value in known.items() if name in METHODS[method].model_fields}
     images = unmingle.separate(mixture, rate, sources, method, 2**32 - 1, **known).images
     np.testing.assert_allclose(images.sum(axis=0), mixture, atol=1e-3)
 
@@ -43,7 +45,7 @@ def test_the_networks_take_any_window_that_is_accepted(rate, window):
 def test_channels_that_carry_one_signal_are_counted_as_one_source():
     mixture = np.random.default_rng(0).laplace(size=(8000, 1)) * [1, -0.5]
     recording = ArrayRecording(mixture.astype(np.float32), 8000)
-    count = engine.fit(recording, Options(sources="auto")).count
+    count = count_sources(Normalised.measure(recording), 0, unreported)
     assert (count.sources, count.confidence) == (1, 1)
 
 
@@ -58,7 +60,7 @@ import threading
 import numpy as np
 import unmingle
 from unmingle import stages
-from unmingle.separation.arrays import unit_columns
+from unmingle.dsp.arrays import unit_columns
 
 threading.stack_size(2**19)
 rng = np.random.default_rng(0)

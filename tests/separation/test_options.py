@@ -1,42 +1,50 @@
+import json
+from pathlib import Path
+
 import numpy as np
 import pytest
 
 import unmingle
 from unmingle.base.errors import InputError
 from unmingle.schema.limits import Limits
-from unmingle.schema.options import METHODS, Options
-from unmingle.separation import cost
+from unmingle.schema.metrics import InputFacts, Metrics
+from unmingle.schema.options import Options
+from unmingle.separation.cost import JobCost
+from unmingle.separation.registry import METHODS, resolve
+from unmingle.separation.request import OptionsRequest, parse_options
+
+RELEASED = Path(__file__).parents[1] / "output/metrics-0.1.0.json"
 
 
 @pytest.mark.parametrize("method", ["best", *METHODS])
 def test_resolving_fills_in_the_defaults_and_is_safe_to_repeat(method):
-    resolved = Options.parse({"sources": "3", "method": method}).resolved(2, seconds=10)
-    assert resolved.settings.keys() == METHODS[resolved.method].keys()
-    assert resolved.resolved(2) == resolved
+    resolved = resolve(parse_options({"sources": "3", "method": method}), 2, seconds=10)
+    assert resolved.settings.keys() == METHODS[resolved.method].model_fields.keys()
+    assert resolve(resolved, 2) == resolved
 
 
 def test_the_best_method_is_refined_which_has_no_choice_of_aligner():
-    assert Options(sources=3).resolved(2).method == "refined"
-    with pytest.raises(InputError, match=r"^aligner: refined has no such setting"):
-        Options(sources=3, aligner="sawada").resolved(2)
+    assert resolve(Options(sources=3), 2).method == "refined"
+    with pytest.raises(InputError, match=r"^aligner: spatial has no such setting"):
+        resolve(Options(sources=3, aligner="sawada"), 2)
 
 
 @pytest.mark.parametrize("stft", [{"window_ms": 64}, {"window_ms": 256, "hop_ms": 32}])
 def test_an_stft_that_the_networks_do_not_know_is_left_to_spatial(stft):
-    assert Options(sources=3, **stft).resolved(2).method == "spatial"
+    assert resolve(Options(sources=3, **stft), 2).method == "spatial"
     with pytest.raises(InputError, match="use spatial"):
-        Options(sources=3, method="refined", **stft).resolved(2)
+        resolve(Options(sources=3, method="refined", **stft), 2)
 
 
 @pytest.mark.parametrize(
     ("seconds", "sources", "window_ms"), [(1, 3, 128), (10, 4, 192), (10, 3, 256), (3600, 8, 256)]
 )
 def test_a_short_crowded_clip_gets_a_shorter_window(seconds, sources, window_ms):
-    assert Options(sources=sources).resolved(2, seconds).window_ms == window_ms
+    assert resolve(Options(sources=sources), 2, seconds).window_ms == window_ms
 
 
 def test_the_hop_follows_the_window():
-    assert Options(sources=3, method="ssdc", window_ms=256).resolved(2).hop_ms == 32
+    assert resolve(Options(sources=3, method="ssdc", window_ms=256), 2).hop_ms == 32
 
 
 @pytest.mark.parametrize(
@@ -45,16 +53,16 @@ def test_the_hop_follows_the_window():
 )
 def test_a_bad_option_is_refused_by_name(name, value):
     with pytest.raises(InputError, match=f"^{name}: "):
-        Options.parse({"sources": 3, "method": "ssdc", name: value}).resolved(2)
+        resolve(parse_options({"sources": 3, "method": "ssdc", name: value}), 2)
 
 
-@pytest.mark.parametrize("name", Options.model_fields)
+@pytest.mark.parametrize("name", OptionsRequest.model_fields)
 @pytest.mark.parametrize(
     "value", [True, False, np.True_, np.array(True), b"1", np.ones(1, int), [1], 1 + 0j]
 )
 def test_an_option_that_is_neither_a_number_nor_text_is_refused(name, value):
     with pytest.raises(InputError, match=f"^{name}: Input should be a number or text, not "):
-        Options.parse({"sources": 3, name: value})
+        parse_options({"sources": 3, name: value})
 
 
 @pytest.mark.parametrize("option", [{"sources": True}, {"seed": True}, {"sources": 2.5}])
@@ -67,24 +75,34 @@ def test_the_python_call_refuses_them_too(option):
 @pytest.mark.parametrize("kind", [str, float, np.int64, np.uint8, np.float32, np.str_, np.array])
 def test_a_number_may_come_as_text_or_from_numpy(kind):
     plain = {"sources": 3, "seed": 7, "microphone": 2, "window_ms": 64, "sweeps": 20}
-    given = Options.parse({name: kind(value) for name, value in plain.items()})
-    assert given.model_dump_json() == Options(**plain).model_dump_json()
+    given = parse_options({name: kind(value) for name, value in plain.items()})
+    assert given.model_dump_json() == Options(**plain | {"window_ms": 64.0}).model_dump_json()
 
 
 def test_too_much_memory_is_refused():
-    options = Options(sources=8, window_ms=1024).resolved(32)
+    options = resolve(Options(sources=8, window_ms=1024), 32)
     with pytest.raises(InputError, match="shorter window"):
-        cost.check(options, 192_000, 32, 192_000 * 60, Limits())
+        JobCost.of(options, InputFacts.of(192_000, 32, 192_000 * 60)).check(Limits())
 
 
 @pytest.mark.parametrize(
     ("channels", "sources", "sweeps"), [(2, 3, 500), (2, 4, 2000), (3, 4, 2000)]
 )
 def test_a_larger_problem_gets_more_sweeps(channels, sources, sweeps):
-    assert Options(sources=sources, method="bayes").resolved(channels).sweeps == sweeps
+    assert resolve(Options(sources=sources, method="bayes"), channels).sweeps == sweeps
 
 
 def test_too_much_work_is_refused_with_the_limit_and_what_to_change():
-    options = Options(sources=8, method="bayes", sweeps=20_000).resolved(4)
+    options = resolve(Options(sources=8, method="bayes", sweeps=20_000), 4)
     with pytest.raises(InputError, match=r"limit is 5.0e\+11. Use fewer sweeps"):
-        cost.check(options, 48_000, 4, 48_000 * 60, Limits())
+        JobCost.of(options, InputFacts.of(48_000, 4, 48_000 * 60)).check(Limits())
+
+
+def test_what_another_version_wrote_is_read_whole_and_refused_only_when_run():
+    later = {"sources": 16, "method": "later", "microphone": "own", "join": True}
+    written = json.loads(RELEASED.read_text())
+    written |= {"options": written["options"] | later, "talkers": []}
+    options = Metrics.model_validate(written).options
+    assert later.items() <= options.model_dump().items()
+    with pytest.raises(InputError, match="no method later"):
+        resolve(options, 2)

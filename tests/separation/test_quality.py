@@ -5,7 +5,7 @@ import pytest
 import soundfile
 
 import unmingle
-from tests.separation import drawn, talkers
+from tests.separation import drawn, voices
 from unmingle import example
 
 
@@ -15,7 +15,7 @@ def sdrs(images, rate):
 
 @pytest.mark.parametrize(("channels", "count", "floor"), [(2, 2, 17), (2, 3, 10), (4, 4, 14)])
 def test_made_up_talkers_in_an_echoing_room(rng, channels, count, floor):
-    found = sdrs(talkers.conversation(rng, channels, count, seconds=8), talkers.RATE)
+    found = sdrs(voices.conversation(rng, channels, count, seconds=8), voices.RATE)
     assert found.mean() > floor
     assert found.min() > floor - 2
 

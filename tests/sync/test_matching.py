@@ -4,11 +4,11 @@ import pytest
 from tests.sync.recorders import RATE, files, in_room, recorded, talkers
 from unmingle.base.progress import unreported
 from unmingle.dsp.clock import Clock
-from unmingle.sync.matching import place
+from unmingle.sync.matching import find_clocks
 
 
-def placed(*sounds):
-    return place(files(*sounds), unreported)
+def found(*sounds):
+    return find_clocks(files(*sounds), unreported)
 
 
 def late_ms(each):
@@ -29,7 +29,7 @@ def halves(delays, seconds=50, **room):
 def test_finds_offset_and_drift(late, ppm):
     mixture = talkers(100 if abs(late) > 10 else 25).sum(axis=0)
     first = recorded(mixture[:, :1], max(-late, 0))
-    _, second = placed(first, recorded(mixture[:, 1:], max(late, 0), ppm))
+    _, second = found(first, recorded(mixture[:, 1:], max(late, 0), ppm))
     assert late_ms(second) == pytest.approx(1000 * late, abs=0.3)
     assert 1e6 * second.clock.drift == pytest.approx(ppm, abs=0.3 if ppm else 0)
 
@@ -38,13 +38,13 @@ def test_finds_offset_and_drift(late, ppm):
 @pytest.mark.parametrize("delays", [(-1, 1), (30, -20)])
 def test_a_change_of_talker_is_no_drift(delays, echo):
     mixture = halves(delays, echo=echo)
-    assert placed(mixture[:, :1], mixture[:, 1:])[1] == (Clock(), 0)
+    assert found(mixture[:, :1], mixture[:, 1:])[1] == (Clock(), 0)
 
 
 @pytest.mark.parametrize("echo", [0, 0.05])
 def test_a_change_of_talker_biases_neither_drift_nor_centre(echo):
     mixture = halves((30, -20), echo=echo)
-    _, second = placed(mixture[:, :1], recorded(mixture[:, 1:], 0.2, 50))
+    _, second = found(mixture[:, :1], recorded(mixture[:, 1:], 0.2, 50))
     assert 1e6 * second.clock.drift == pytest.approx(50, abs=0.2)
     assert late_ms(second) == pytest.approx(200 - 1000 * 5 / RATE, abs=0.1)
 
@@ -55,26 +55,26 @@ def test_faint_bleed_is_enough():
     host, guest = (rng.normal(size=len(turn)) * (turn == each) for each in (0, 1))
     mixture = in_room(rng, host, 30, (1, 0.02)) + in_room(rng, guest, -30, (0.02, 1))
     mixture += 0.03 * rng.normal(size=mixture.shape)
-    _, second = placed(mixture[:, :1], recorded(mixture[:, 1:], 2, -80))
+    _, second = found(mixture[:, :1], recorded(mixture[:, 1:], 2, -80))
     assert late_ms(second) == pytest.approx(2000, abs=0.3)
     assert 1e6 * second.clock.drift == pytest.approx(-80, abs=0.5)
 
 
 def test_an_exact_loop_on_one_clock_stays():
     mixture = np.tile(talkers(2).sum(axis=0), (10, 1))
-    assert placed(mixture[:, :1], mixture[:, 1:])[1] == (Clock(), 0)
+    assert found(mixture[:, :1], mixture[:, 1:])[1] == (Clock(), 0)
 
 
 def test_a_file_is_tied_through_another_and_a_stranger_to_none():
     near, far, stranger = (talkers(10, seed=seed).sum(axis=0) for seed in range(3))
     between = near[:, 1:] + far[:, :1]
     sounds = stranger, near[:, :1], recorded(far[:, 1:], 1), recorded(between, 0.5)
-    found = placed(*sounds, np.zeros((RATE, 1)), np.ones((5, 1)), np.ones((0, 1)))
-    assert [each.leader for each in found] == [0, 1, 1, 1, 4, 5, 6]
-    assert [late_ms(each) for each in found[:4]] == pytest.approx([0, 0, 1000, 500], abs=2)
+    clocks = found(*sounds, np.zeros((RATE, 1)), np.ones((5, 1)), np.ones((0, 1)))
+    assert [each.leader for each in clocks] == [0, 1, 1, 1, 4, 5, 6]
+    assert [late_ms(each) for each in clocks[:4]] == pytest.approx([0, 0, 1000, 500], abs=2)
 
 
 def test_a_dead_channel_of_a_file_is_passed_over():
     mixture = talkers(10).sum(axis=0)
-    _, second = placed(mixture[:, :1] * [0, 1, -1], recorded(mixture[:, 1:], 0.5))
+    _, second = found(mixture[:, :1] * [0, 1, -1], recorded(mixture[:, 1:], 0.5))
     assert late_ms(second) == pytest.approx(500, abs=0.3)

@@ -12,11 +12,12 @@ import unmingle
 from tests.separation.drawn import sdr
 from tests.sync.recorders import RATE, files, recorded, side_by_side, talkers
 from unmingle.audio.files import AudioFile
+from unmingle.base.tracker import Tracker
 from unmingle.dsp.clock import Clock
 from unmingle.pipeline.files import separate_files
 from unmingle.schema.limits import Limits
 from unmingle.schema.options import Options
-from unmingle.sync.synchronisation import Lineup
+from unmingle.sync.synchronisation import Synchronisation
 
 IMAGES = talkers(12.5)
 MIXTURE = IMAGES.sum(axis=0)
@@ -114,17 +115,17 @@ def test_lining_up_can_be_canceled(run):
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        run(MIXTURE[:, :1], MIXTURE[:, 1:], progress=cancel)
+        run(MIXTURE[:, :1], MIXTURE[:, 1:], tracker=Tracker(cancel))
 
 
 def test_a_late_file_keeps_no_images_waiting_in_memory():
     def peak(late):
         sounds = files(*np.ones((2, 200 * RATE, 1)))
-        lineup = Lineup(sounds, [Clock(), Clock(-late * RATE, 1e-4)])
+        synchronisation = Synchronisation(sounds, [Clock(), Clock(-late * RATE, 1e-4)])
         blocks = (np.ones((3, RATE, 2), np.float32) for _ in range(200 + late))
         tracemalloc.start()
         try:
-            assert sum(block.shape[1] for block in lineup.returned(blocks)) == 200 * RATE
+            assert sum(block.shape[1] for block in synchronisation.restored(blocks)) == 200 * RATE
             return tracemalloc.get_traced_memory()[1]
         finally:
             tracemalloc.stop()

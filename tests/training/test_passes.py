@@ -3,12 +3,12 @@
 import numpy as np
 import pytest
 
-from tests.separation import drawn, talkers
+from tests.separation import drawn, voices
 from unmingle.base.progress import unreported
 from unmingle.dsp.stft import Stft
 from unmingle.separation.methods.refiner import networks
 from unmingle.separation.methods.refiner.band import Band
-from unmingle.separation.methods.refiner.refiner import refined, spatial_cues
+from unmingle.separation.methods.refiner.refiner import refine, spatial_features
 from unmingle.separation.methods.spatial.method import Spatial
 
 torch = pytest.importorskip("torch")
@@ -47,17 +47,17 @@ def test_the_networks_give_what_the_shipped_ones_give(shipped, name, sources, ch
 @pytest.mark.parametrize(("sources", "channels"), [(3, 2), (2, 4)])
 def test_the_passes_give_what_the_refiner_gives(shipped, monkeypatch, sources, channels):
     monkeypatch.setattr(networks, "MARGIN_POINTS", 2**20)  # Each piece sees all, as in training.
-    rng, stft = np.random.default_rng(0), Stft(talkers.RATE, 4096, 1024)
+    rng, stft = np.random.default_rng(0), Stft(voices.RATE, 4096, 1024)
     band = Band.of(stft.frequencies)
-    mixture = talkers.conversation(rng, channels, sources, seconds=3).sum(axis=0)
+    mixture = voices.conversation(rng, channels, sources, seconds=3).sum(axis=0)
     block = np.ascontiguousarray(stft.of(mixture / mixture.std())[: band.bins, :, :48])
     frequencies = stft.frequencies[: band.bins]
     model = Spatial().fit(block, frequencies, sources=sources, rank=channels, rng=rng)
     fitted, backward = model.adapt(block), model.whitening.backward
     example = {
         "spectra": np.stack([fitted.spectra.real, fitted.spectra.imag], -1),
-        "cues": spatial_cues(fitted),
-        "shapes": fitted.shapes,
+        "cues": spatial_features(fitted),
+        "shapes": fitted.scms,
         "backward": backward.astype(np.complex64),
     }
     start, _, end = shipped({name: torch.tensor(each)[None] for name, each in example.items()})
@@ -68,7 +68,7 @@ def test_the_passes_give_what_the_refiner_gives(shipped, monkeypatch, sources, c
         return np.linalg.norm((found - expected)[..., 6:-6]) / np.linalg.norm(expected[..., 6:-6])
 
     before = fitted.images(backward)
-    after = refined(fitted, backward, frequencies, unreported)
+    after = refine(fitted, backward, frequencies, unreported)
     assert distance(start, before) < 1e-3
     assert distance(end, after) < 2e-3
     assert distance(start, after) > 0.05

@@ -12,7 +12,7 @@ import pytest
 import soundfile
 from scipy.optimize import linear_sum_assignment
 
-from tests.separation import talkers
+from tests.separation import voices
 from training import __main__ as training
 from unmingle.separation.methods.refiner.band import Band
 from unmingle.separation.methods.refiner.networks import onnxruntime
@@ -35,7 +35,7 @@ def speech(tmp_path_factory):
     """Enough readers for those held out to fill a scene."""
     folder, rng = tmp_path_factory.mktemp("speech"), np.random.default_rng(0)
     for reader in range(5 * training.HELD_OUT_EVERY):
-        soundfile.write(folder / f"{reader:02}.flac", talkers.voice(rng, 2), talkers.RATE)
+        soundfile.write(folder / f"{reader:02}.flac", voices.voice(rng, 2), voices.RATE)
     return folder
 
 

@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from unmingle.audio.content import check_finite
 from unmingle.base.errors import InputError
 from unmingle.base.recording import Samples
 
@@ -40,6 +39,18 @@ def as_samples(audio: ArrayLike, name: str) -> Samples:
     samples = full_scale(array)
     check_finite(samples, name)
     return samples
+
+
+def check_finite(block: Samples, name: str, start: int = 0) -> None:
+    """Refuse a block, which begins at sample `start` of `name`, if it holds a NaN or infinity."""
+    finite = np.isfinite(block)
+    if not finite.all():
+        sample, channel = np.unravel_index(np.argmin(finite), finite.shape)
+        raise InputError(
+            "invalid_samples",
+            f"Sample {start + sample} of channel {channel + 1} in {name} is "
+            f"{block[sample, channel]}. Every sample must be a finite 32-bit number.",
+        )
 
 
 def full_scale(array: NDArray[Any]) -> Samples:

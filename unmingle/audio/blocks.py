@@ -7,9 +7,8 @@ from typing import NamedTuple
 import av
 import numpy as np
 
-from unmingle.audio.tracks import BLOCK
 from unmingle.base.errors import InputError
-from unmingle.base.recording import Samples
+from unmingle.base.recording import BLOCK, Samples
 
 _MAX_RATIO = 48
 """A greater change of rate could turn one block into gigabytes."""

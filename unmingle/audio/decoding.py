@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import TypeAlias
 
+from unmingle.audio.arrays import check_finite
 from unmingle.audio.blocks import Block
 from unmingle.audio.compressed import Compressed
 from unmingle.audio.containers import Part, parts
-from unmingle.audio.content import check_finite
 from unmingle.audio.files import AudioFile, Header, Report
 from unmingle.audio.plain import Plain
 from unmingle.audio.refusals import truncated, undecodable

@@ -10,7 +10,7 @@ from unmingle.audio.containers import Part
 from unmingle.audio.files import Header, Report
 from unmingle.audio.refusals import check_whole, undecodable
 from unmingle.audio.streams import Span
-from unmingle.audio.tracks import BLOCK
+from unmingle.base.recording import BLOCK
 
 _LOSSLESS = ("PCM", "DPCM", "FLOAT", "DOUBLE", "DWVW")
 

@@ -14,9 +14,9 @@ from unmingle.audio.blocks import Block, conformed
 from unmingle.audio.decoding import Reader, decode, open_parts, read_header
 from unmingle.audio.files import AudioFile, Header, Report
 from unmingle.audio.refusals import undecodable
-from unmingle.audio.tracks import FileTrack, blocks
-from unmingle.base.progress import Progress
-from unmingle.base.recording import Recording
+from unmingle.audio.tracks import FileTrack
+from unmingle.base.progress import Progress, Stage
+from unmingle.base.recording import Recording, blocks
 
 Verdict = TypeVar("Verdict")
 
@@ -47,7 +47,7 @@ def decoded(
         if (rate, channels, length) != (old.rate, old.channels, old.length):
             headers[number] = replace(old, rate=rate, channels=channels, length=length, exact=False)
             admit(headers)
-        progress("decoding", min(done / total, 1))
+        progress(Stage.DECODING, min(done / total, 1))
 
     reports = [Report(partial(reach, number)) for number in range(len(files))]
     readers: list[list[Reader]] = [[] for _ in files]

@@ -1,15 +1,11 @@
 """Recordings that are written and read a block at a time, on disk or in memory."""
 
 import threading
-from collections.abc import Iterator, Sequence
 from typing import BinaryIO, Protocol
 
 import numpy as np
 
 from unmingle.base.recording import Recording, Samples
-
-BLOCK = 2**16
-"""Samples of each channel that are handled at once."""
 
 _STORED = np.dtype("<f4")
 
@@ -25,6 +21,7 @@ class FileTrack:
     """Interleaved 32-bit floats in a file, from its present position on. Threads may share it.
 
     The file is read and never mapped, as mapped pages would count as the process's memory.
+    A block of silence is left as a hole, which takes no room on most file systems.
     """
 
     def __init__(self, file: BinaryIO, rate: int, channels: int) -> None:
@@ -38,7 +35,11 @@ class FileTrack:
     def append(self, block: Samples) -> None:
         with self._lock:
             self._seek(self.length)
-            self._file.write(_interleaved(block).data)
+            if block.any():
+                self._file.write(_interleaved(block).data)
+            elif block.size:  # Its last sample extends the file.
+                self._seek(self.length + len(block) - 1)
+                self._file.write(_interleaved(block[-1:]).data)
             self.length += len(block)
 
     def read(self, start: int, stop: int) -> Samples:
@@ -77,37 +78,3 @@ class MemoryTrack:
 
     def read(self, start: int, stop: int) -> Samples:
         return self._samples[start:stop]
-
-
-class Stack:
-    """Recordings of one rate as one, their channels side by side. Short ones end in silence.
-
-    It is as long as the longest, unless given a length.
-    """
-
-    def __init__(self, parts: Sequence[Recording], length: int | None = None) -> None:
-        self.rate = parts[0].rate
-        self.channels = sum(part.channels for part in parts)
-        self.length = max(part.length for part in parts) if length is None else length
-        self._parts = parts
-
-    def read(self, start: int, stop: int) -> Samples:
-        samples = np.zeros((stop - start, self.channels), np.float32)
-        channel = 0
-        for part in self._parts:
-            block = part.read(min(start, part.length), min(stop, part.length))
-            samples[: len(block), channel : channel + part.channels] = block
-            channel += part.channels
-        return samples
-
-
-def fitted(recordings: Sequence[Recording], length: int) -> list[Recording]:
-    """Each cut or padded to this length, from which a lossy codec's last frame leaves it."""
-    return [each if each.length == length else Stack([each], length) for each in recordings]
-
-
-def blocks(recording: Recording) -> Iterator[tuple[Samples, float]]:
-    """Each block of a recording in turn, with the fraction read so far."""
-    for start in range(0, recording.length, BLOCK):
-        stop = min(start + BLOCK, recording.length)
-        yield recording.read(start, stop), stop / recording.length

@@ -1,17 +1,48 @@
 """The hook through which long work reports how far it is, and through which it is canceled."""
 
 from collections.abc import Callable
+from enum import StrEnum
 from typing import TypeAlias
 
 Progress: TypeAlias = Callable[[str, float], None]
-"""Called often, on the caller's thread, with a stage's name and the fraction done. To cancel the
-work, raise from it."""
+"""Called often, on the caller's thread. To cancel the work, raise from it.
+
+A step gives its `Stage`, and its own count of what is completed over the total. A `Tracker` turns
+that into the fraction of the whole job, which is what a user's callback gets.
+"""
+
+
+class Stage(StrEnum):
+    UPLOADING = "uploading"
+    DECODING = "decoding"
+    SYNCHRONIZING = "synchronizing"
+    CHECKING = "checking"
+    MEASURING = "measuring"
+    COUNTING = "counting"
+    SURVEYING = "surveying"
+    ESTIMATING_MIXING = "estimating the mixing"
+    SAMPLING = "sampling"
+    CLUSTERING = "clustering"
+    ALIGNING = "aligning"
+    TYING = "tying the bins"
+    SEPARATING = "separating"
+    REFINING = "refining"
+    WRITING = "writing"
+    SCORING = "scoring"
+    PREVIEWING = "previewing"
+    ENCODING = "encoding"
+    STORING = "storing"
 
 
 def unreported(stage: str, fraction: float) -> None:
     """The hook of a caller who isn't listening."""
 
 
-def between(progress: Progress, start: float, end: float) -> Progress:
-    """The hook for a part of the work that takes the whole from `start` to `end`."""
-    return lambda stage, fraction: progress(stage, start + (end - start) * fraction)
+def part(progress: Progress, completed: int, total: int, size: int = 1) -> Progress:
+    """The hook for the next `size` items of a loop that has completed so many of its total."""
+    return lambda stage, fraction: progress(stage, (completed + size * fraction) / total)
+
+
+def held(progress: Progress, stage: Stage, completed: int = 0, total: int = 1) -> Progress:
+    """The hook for work that another stage does on behalf of this one. It stays at this count."""
+    return lambda _stage, _fraction: progress(stage, completed / total)

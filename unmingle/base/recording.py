@@ -1,5 +1,6 @@
 """A recording as the methods see it: samples that can be read a stretch at a time."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Protocol, TypeAlias
 
@@ -7,6 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 Samples: TypeAlias = NDArray[np.float32]
+
+BLOCK = 2**16
+"""Samples of each channel that are handled at once."""
 
 
 class Recording(Protocol):
@@ -43,3 +47,19 @@ class ArrayRecording:
 
     def read(self, start: int, stop: int) -> Samples:
         return self.samples[start:stop]
+
+
+def read_padded(recording: Recording, start: int, stop: int) -> Samples:
+    """A copy of any stretch, silent beyond the recording's ends. Its channels are contiguous."""
+    rows = np.zeros((recording.channels, stop - start), np.float32)
+    first, last = max(start, 0), min(stop, recording.length)
+    if first < last:
+        rows[:, first - start : last - start] = recording.read(first, last).T
+    return rows.T
+
+
+def blocks(recording: Recording) -> Iterator[tuple[Samples, float]]:
+    """Each block of a recording in turn, with the fraction read so far."""
+    for start in range(0, recording.length, BLOCK):
+        stop = min(start + BLOCK, recording.length)
+        yield recording.read(start, stop), stop / recording.length

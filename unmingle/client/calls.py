@@ -19,7 +19,7 @@ import httpx
 from pydantic import ValidationError
 
 from unmingle.base.errors import UnmingleError
-from unmingle.base.progress import Progress, between, unreported
+from unmingle.base.progress import Progress, Stage, part, unreported
 from unmingle.client.replies import Job, ServiceError
 from unmingle.client.retrying import retried
 from unmingle.output.folders import drafting
@@ -89,7 +89,7 @@ class Client:
             files = []
             for field, path in parts:
                 size = path.stat().st_size
-                stream = _Upload(path, between(progress, sent / total, (sent + size) / total))
+                stream = _Upload(path, part(progress, sent, total, size))
                 name = os.fsencode(path.name).decode(errors="replace")
                 files.append((field, (name, stack.enter_context(stream))))
                 sent += size
@@ -197,7 +197,7 @@ class _Upload(io.FileIO):
         self._progress = progress
 
     def read(self, size: int | None = -1, /) -> bytes:
-        self._progress("uploading", self.tell() / self._size)
+        self._progress(Stage.UPLOADING, self.tell() / self._size)
         return super().read(size)
 
 

@@ -7,11 +7,12 @@ import numpy as np
 
 from unmingle.base.errors import Notice
 from unmingle.base.recording import Samples
+from unmingle.base.spans import spans_of
 from unmingle.diagnostics.confidence import confidences, weakness
-from unmingle.diagnostics.features import CueMeter
+from unmingle.diagnostics.features import FeatureMeter
 from unmingle.diagnostics.levels import ChannelLevels, LevelMeter
 from unmingle.diagnostics.tdoa import delays_ms, live_channels
-from unmingle.diagnostics.vad import spans, speaking
+from unmingle.diagnostics.vad import Vad
 from unmingle.schema.metrics import Interval, SourceFacts, reported
 from unmingle.separation.mixing import Mixing
 
@@ -35,13 +36,13 @@ class Diagnosis:
         self._mixing = mixing
         self._rate = rate
         self._levels = LevelMeter(sources, rate, channels)
-        self._returned = LevelMeter(sources, rate, channels)
-        self._cues = CueMeter(sources, rate, live_channels(mixing))
+        self._restored = LevelMeter(sources, rate, channels)
+        self._features = FeatureMeter(sources, rate, live_channels(mixing))
 
     def add(self, block: Samples) -> None:
         """Take in the next (sources, samples, channels)."""
         self._levels.add(block)
-        self._cues.add(block)
+        self._features.add(block)
 
     def watch(self, blocks: Iterable[Samples]) -> Iterator[Samples]:
         """Add each block, and pass it on."""
@@ -49,13 +50,13 @@ class Diagnosis:
             self.add(block)
             yield block
 
-    def add_returned(self, block: Samples) -> None:
+    def add_restored(self, block: Samples) -> None:
         """Take in images that went on to other timelines. Levels and peaks are then theirs."""
-        self._returned.add(block)
+        self._restored.add(block)
 
     @property
     def _written(self) -> LevelMeter:
-        return self._returned if self._returned.length else self._levels
+        return self._restored if self._restored.length else self._levels
 
     def channel_levels(self, number: int) -> ChannelLevels:
         """Those of an image, once the findings are made."""
@@ -63,12 +64,12 @@ class Diagnosis:
 
     def findings(self) -> Findings:
         self._levels.finish()
-        self._returned.finish()
+        self._restored.finish()
         levels, frame, length = self._written.levels_db(), self._levels.frame, self._levels.length
-        active = speaking(self._levels.frame_powers())
-        turns = [np.minimum(spans(each) * frame, length) for each in active]
-        shares, peaks = self._cues.shares(), self._cues.peaks()
-        confidence = confidences(self._cues.cues(), peaks)
+        active = Vad()(self._levels.frame_powers())
+        turns = [np.minimum(spans_of(each) * frame, length) for each in active]
+        shares, peaks = self._features.shares(), self._features.peaks()
+        confidence = confidences(self._features.features(), peaks)
         delays = delays_ms(self._mixing)
         delays[peaks < _SILENT] = np.nan
         order = np.argsort(-levels, kind="stable").tolist()

@@ -1,7 +1,7 @@
 """Signs of how well each source was separated, read from the images alone as they go by.
 
-Each cue compares an image with the rest, which is the sum of the other images. So it works for
-any method, and a near-silent track doesn't change the cues of the others.
+Each feature compares an image with the rest, which is the sum of the other images. So it works for
+any method, and a near-silent track doesn't change the features of the others.
 """
 
 from collections.abc import Sequence
@@ -23,12 +23,12 @@ _FRAMES_AT_ONCE = 32
 _OFFSET_BINS = 2
 """Under a Hann window, a constant offset reaches so many bins."""
 _SPLIT_HZ, _TOP_HZ = 750, 4000
-"""The low band ends at the first. Cues that weigh all bins alike stop at the second."""
+"""The low band ends at the first. Features that weigh all bins alike stop at the second."""
 _FLOOR = 1e-3
 _TINY = 1e-30
 
 
-class Cues(NamedTuple):
+class Features(NamedTuple):
     """One value a source in each."""
 
     leakage_db: Values
@@ -41,7 +41,7 @@ class Cues(NamedTuple):
     bands hold different sources."""
 
 
-class CueMeter:
+class FeatureMeter:
     """Keeps a few sums for each source and bin, from at most four of the `live` channels."""
 
     def __init__(self, sources: int, rate: int, live: Sequence[int]) -> None:
@@ -80,9 +80,9 @@ class CueMeter:
         """The energy of each source's loudest frame, over that of the loudest of all."""
         return _over(self._loudest, self._loudest.max())
 
-    def cues(self) -> Cues:
+    def features(self) -> Features:
         leakage = _over(np.abs(self._in_phase).sum(axis=1), self._own.sum(axis=1))
-        return Cues(
+        return Features(
             leakage_db=_decibels(leakage),
             distinctness_db=_decibels(1 - self._spatial_likeness().mean(axis=1)),
             band_agreement=self._band_agreement(),

@@ -3,7 +3,8 @@
 bins        frequencies of the STFT, from 0 Hz up; always the first axis
 frames      times of the STFT; always the last axis, so that kernels vectorise over it
 channels    microphones, or after whitening the principal components that stand for them
-sources     talkers, in each bin's own order until they are aligned
+sources     talkers, in each bin's own order until the permutations are aligned
+slots       the sources in the order that all bins share after that
 
 Inside kernels the papers' letters are used: f, t, m and n index these four axes, of sizes F, T, M
 and N. In one bin, x = A s.
@@ -21,16 +22,16 @@ Images: TypeAlias = NDArray[np.complex64]
 """(bins, sources, channels, frames): each source as every channel heard it."""
 
 Powers: TypeAlias = NDArray[np.float32]
-"""(bins, sources, frames): each source's power at each point, or its share of the point."""
+"""(bins, sources, frames): each source's power at each point, or its posterior there."""
 
 Columns: TypeAlias = NDArray[np.complex128]
 """(bins, channels, sources): each bin's mixing matrix."""
 
 Covariances: TypeAlias = NDArray[np.complex128]
-"""(bins, sources, channels, channels): each source's spatial covariance."""
+"""(bins, sources, channels, channels): each source's spatial covariance matrix (SCM)."""
 
-Orders: TypeAlias = NDArray[np.int64]
-"""(bins, sources): `orders[f, n]` is where bin f keeps the source that belongs in place n."""
+Permutations: TypeAlias = NDArray[np.int64]
+"""(bins, sources): `permutations[f, n]` is where bin f keeps the source that belongs in slot n."""
 
 Frequencies: TypeAlias = NDArray[np.float64]
 """(bins,), in Hz, evenly spaced from 0."""

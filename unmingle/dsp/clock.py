@@ -2,11 +2,6 @@
 
 from dataclasses import dataclass
 
-STAGE = "synchronizing"
-
-MAX_OFFSET_SECONDS = 90
-MAX_DRIFT = 500e-6
-
 
 @dataclass(frozen=True)
 class Clock:

@@ -1,22 +1,63 @@
-"""Makes the images sum to the mixture, by sharing out whatever a model left."""
+"""Mixture consistency (Wisdom and others, 2019): estimates are made to sum to the mixture.
+
+Whatever they leave of it goes to the sources by their power there.
+"""
+
+from typing import TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from unmingle.dsp.arrays import TINY, Images, Powers, Spectra
 from unmingle.dsp.kernels.compiling import kernel
-from unmingle.dsp.kernels.lanes import abs2, broadcast, in_lanes, real_scratch
+from unmingle.dsp.kernels.lanes import abs2, broadcast, in_lanes
 from unmingle.dsp.kernels.threads import in_blocks
 
+Scalar = TypeVar("Scalar", np.float32, np.complex64)
 
-def completed(images: Images, spectra: Spectra) -> Images:
+
+@kernel
+def enforce_mixture_consistency(
+    estimates: NDArray[Scalar], mixture: NDArray[Scalar], shares: Powers
+) -> None:
+    """In place, on (bins, sources, channels, frames) estimates, real or complex.
+
+    `mixture` has no axis of sources, and `shares`, which sum to 1, have none of channels.
+    """
+    F, N, M, T = estimates.shape
+    rest = np.empty(T, mixture.dtype)
+    for f in range(F):
+        for m in range(M):
+            for t in range(T):
+                rest[t] = mixture[f, m, t]
+            for n in range(N):
+                for t in range(T):
+                    rest[t] -= estimates[f, n, m, t]
+            for n in range(N):
+                for t in range(T):
+                    estimates[f, n, m, t] += shares[f, n, t] * rest[t]
+
+
+def power_shares(images: Images) -> Powers:
+    """Each source's share of the power at each point. The frames must fill whole lanes."""
+    shares = np.empty((*images.shape[:2], images.shape[3]), np.float32)
+    _power_shares(images, shares)
+    return shares
+
+
+def consistent_images(images: Images, spectra: Spectra) -> Images:
     """`images`, changed in place, and extended to the bins of `spectra` that they don't reach.
 
-    The rest of a point goes to the sources by their power there. A bin above the images goes by
-    their power in the top octave below it.
+    A bin above the images is shared by their power in the top octave below it.
     """
     band = len(images)
     shares = np.empty((band, images.shape[1], images.shape[3]), np.float32)
-    in_blocks(lambda bins: _share_rest(images[bins], spectra[bins], shares[bins]), band, 256)
+
+    def enforce(bins: slice) -> None:
+        _power_shares(images[bins], shares[bins])
+        enforce_mixture_consistency(images[bins], spectra[bins], shares[bins])
+
+    in_blocks(enforce, band, 256)
     if band == len(spectra):
         return images
     whole = np.empty((len(spectra), *images.shape[1:]), np.complex64)
@@ -27,23 +68,17 @@ def completed(images: Images, spectra: Spectra) -> Images:
 
 
 @kernel
-def _share_rest(images: Images, spectra: Spectra, shares: Powers) -> None:
-    y, x, share = in_lanes(images), in_lanes(spectra), in_lanes(shares)
+def _power_shares(images: Images, shares: Powers) -> None:
+    y, share = in_lanes(images), in_lanes(shares)
     F, N, M, T = y.shape
-    powers = real_scratch((N,))
     for f in range(F):
         for t in range(T):
             whole = broadcast(0.0)
             for n in range(N):
-                powers[n] = broadcast(TINY)
+                power = broadcast(TINY)
                 for m in range(M):
-                    powers[n] += abs2(y[f, n, m, t])
-                whole += powers[n]
+                    power += abs2(y[f, n, m, t])
+                share[f, n, t] = power
+                whole += power
             for n in range(N):
-                share[f, n, t] = powers[n] / whole
-            for m in range(M):
-                rest = x[f, m, t]
-                for n in range(N):
-                    rest -= y[f, n, m, t]
-                for n in range(N):
-                    y[f, n, m, t] += share[f, n, t] * rest
+                share[f, n, t] /= whole

@@ -1,4 +1,4 @@
-"""Views of a recording: as another clock would have sampled it, or some of its channels."""
+"""A recording as another clock would have sampled it."""
 
 import math
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
-from unmingle.base.recording import Recording, Samples
+from unmingle.base.recording import Recording, Samples, read_padded
 from unmingle.dsp.clock import Clock
 from unmingle.dsp.kernels.compiling import kernel
 
@@ -22,7 +22,7 @@ REACH = _TAPS // 2 + 1
 
 
 @dataclass(frozen=True)
-class Retimed:
+class Resampled:
     """Sample `n` is the source at `clock.at(n)`, or silence where that is outside of it.
 
     A shift by whole samples copies them exactly. Anything else is band-limited interpolation.
@@ -47,11 +47,11 @@ class Retimed:
     def read(self, start: int, stop: int) -> Samples:
         offset, drift = self.clock.offset, self.clock.drift
         if self.exact:
-            return padded(self.source, start + int(offset), stop + int(offset))
+            return read_padded(self.source, start + int(offset), stop + int(offset))
         positions = offset + (1 + drift) * np.arange(start, stop)
         first = math.floor(self.clock.at(start)) - REACH
         last = math.ceil(self.clock.at(stop)) + REACH
-        rows = np.ascontiguousarray(padded(self.source, first, last).T)
+        rows = read_padded(self.source, first, last).T
         ticks = np.rint(positions * _PHASES).astype(np.int64) - first * _PHASES
         result = np.empty((self.channels, stop - start), np.float32)
         _interpolate(rows, ticks, _filters(), result)
@@ -72,36 +72,7 @@ class Upsampled:
 
     def read(self, start: int, stop: int) -> Samples:
         slower = Clock(drift=self.source.rate / self.rate - 1)
-        return Retimed(self.source, slower, self.length).read(start, stop)
-
-
-@dataclass(frozen=True)
-class Channels:
-    """Some neighbouring channels of a recording."""
-
-    source: Recording
-    first: int
-    channels: int
-
-    @property
-    def rate(self) -> int:
-        return self.source.rate
-
-    @property
-    def length(self) -> int:
-        return self.source.length
-
-    def read(self, start: int, stop: int) -> Samples:
-        return self.source.read(start, stop)[:, self.first : self.first + self.channels]
-
-
-def padded(recording: Recording, start: int, stop: int) -> Samples:
-    """Any stretch, with silence beyond the recording's ends."""
-    samples = np.zeros((stop - start, recording.channels), np.float32)
-    first, last = max(start, 0), min(stop, recording.length)
-    if first < last:
-        samples[first - start : last - start] = recording.read(first, last)
-    return samples
+        return Resampled(self.source, slower, self.length).read(start, stop)
 
 
 @cache

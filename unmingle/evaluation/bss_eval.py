@@ -19,11 +19,11 @@ from scipy import fft
 from scipy.optimize import linear_sum_assignment
 
 from unmingle.base.errors import InputError
-from unmingle.base.progress import Progress, between, unreported
+from unmingle.base.progress import Progress, Stage, part, unreported
 from unmingle.base.recording import Recording
 from unmingle.dsp.blas import one_blas_thread
 from unmingle.evaluation.decibels import CAP_DB, ratio_db
-from unmingle.evaluation.frames import STAGE, frame_blocks
+from unmingle.evaluation.frames import frame_blocks
 from unmingle.evaluation.projection import projected_energies
 
 TAPS = 512
@@ -56,9 +56,9 @@ def evaluate(
     sources that have no reference.
     """
     _check_alike(references, estimates)
-    correlations, energies = _correlate(references, estimates, between(progress, 0, 0.5))
+    correlations, energies = _correlate(references, estimates, part(progress, 0, 2))
     true, estimated = energies[: len(references), None], energies[len(references) :]
-    shared, own, joint = _fit(correlations, len(references), between(progress, 0.5, 1))
+    shared, own, joint = _fit(correlations, len(references), part(progress, 1, 2))
 
     sdr = ratio_db(true, estimated - 2 * shared + true)
     isr = ratio_db(true, own - 2 * shared + true)
@@ -72,7 +72,7 @@ def evaluate(
     table = np.full((4, len(references)), np.nan)
     table[:, matched] = np.stack([sdr, isr, sir, sar])[:, matched, columns]
     matches = dict(zip(matched.tolist(), columns.tolist(), strict=True))
-    progress(STAGE, 1)
+    progress(Stage.SCORING, 1)
     return Scores(
         sdr=table[0],
         isr=table[1],
@@ -137,6 +137,5 @@ def _fit(
         return by_estimate
 
     shared = np.einsum("rcec->re", against[0].reshape(references, channels, -1, channels))
-    marks = np.linspace(0, 0.5, references + 1).tolist()
-    own = [fit_by(n, n + 1, between(progress, marks[n], marks[n + 1])) for n in range(references)]
-    return shared, np.stack(own), fit_by(0, references, between(progress, 0.5, 1))
+    own = [fit_by(n, n + 1, part(progress, n, 2 * references)) for n in range(references)]
+    return shared, np.stack(own), fit_by(0, references, part(progress, 1, 2))

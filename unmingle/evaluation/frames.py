@@ -7,11 +7,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from unmingle.base.errors import InputError
-from unmingle.base.progress import Progress, unreported
-from unmingle.base.recording import Recording
-
-STAGE = "scoring"
-BLOCK_SAMPLES = 2**16
+from unmingle.base.progress import Progress, Stage, unreported
+from unmingle.base.recording import BLOCK, Recording, read_padded
 
 
 def frame_blocks(
@@ -23,15 +20,14 @@ def frame_blocks(
     taken to be silent after it.
     """
     length = recordings[0].length
-    step = max(1, BLOCK_SAMPLES // hop) * hop
+    step = max(1, BLOCK // hop) * hop
     for start in range(0, length, step):
-        progress(STAGE, start / length)
+        progress(Stage.SCORING, start / length)
         last_frame = range(start, min(start + step, length), hop)[-1]
         stop = last_frame + size
         block = np.concatenate(
-            [each.read(start, min(stop, length)).T for each in recordings], dtype=np.float64
+            [read_padded(each, start, stop).T for each in recordings], dtype=np.float64
         )
         if not np.isfinite(block).all():
             raise InputError("invalid_samples", "Audio with NaN or infinity can't be scored.")
-        block = np.pad(block, ((0, 0), (0, max(0, stop - length))))
         yield sliding_window_view(block, size, axis=1)[:, ::hop].swapaxes(0, 1)

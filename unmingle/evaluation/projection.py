@@ -12,8 +12,7 @@ from contextlib import suppress
 import numpy as np
 from numpy.typing import NDArray
 
-from unmingle.base.progress import Progress, unreported
-from unmingle.evaluation.frames import STAGE
+from unmingle.base.progress import Progress, Stage, unreported
 
 LOADINGS = (1e-12, 3e-11, 1e-9, 1e-7, 1e-4)
 """Relative to each signal's energy. The first lies far under the noise of a 16-bit recording."""
@@ -53,7 +52,7 @@ def _schur(
     remainder = against.reshape(-1, targets)
     energies = np.zeros(targets)
     for tap in range(taps):
-        progress(STAGE, 1 - (1 - tap / taps) ** 2)
+        progress(Stage.SCORING, 1 - (1 - tap / taps) ** 2)
         if tap:
             u, v = _rotate(u[:, :-signals], v[:, signals:])
         coordinates = np.linalg.solve(u[:, :signals].T, remainder[:signals])

@@ -3,10 +3,9 @@
 import math
 from collections.abc import Sequence
 
-from unmingle.base.progress import Progress, between
+from unmingle.base.progress import Progress, Stage, part
 from unmingle.base.recording import Recording
 from unmingle.evaluation import bss_eval
-from unmingle.evaluation.frames import STAGE
 from unmingle.evaluation.mer import mer, principal_directions
 from unmingle.schema.metrics import MEASURES, SourceScores, reported
 from unmingle.separation.mixing import Mixing
@@ -14,18 +13,18 @@ from unmingle.separation.mixing import Mixing
 
 def score_sources(
     references: Sequence[Recording],
-    lined_up: Sequence[Recording],
+    synchronised: Sequence[Recording],
     images: Sequence[Recording],
     mixing: Mixing,
     progress: Progress,
 ) -> tuple[list[SourceScores], list[int]]:
     """Each image's scores, and the references that were left over. Both count from 1.
 
-    `lined_up` holds the references on the timeline on which the mixing was fitted.
+    `synchronised` holds the references on the timeline on which the mixing was fitted.
     """
-    progress(STAGE, 0)
-    scores = bss_eval.evaluate(references, images, between(progress, 0, 0.8))
-    directions = principal_directions(lined_up, mixing.window, between(progress, 0.8, 1))
+    progress(Stage.SCORING, 0)
+    scores = bss_eval.evaluate(references, images, part(progress, 0, 3, size=2))
+    directions = principal_directions(synchronised, mixing.window, part(progress, 2, 3))
     table = {measure: getattr(scores, measure) for measure in MEASURES}
     table["mer"] = mer(mixing.columns, directions[: len(mixing.columns)])
 

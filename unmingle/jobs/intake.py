@@ -1,13 +1,14 @@
 """Taking a job in, and erasing one: the two requests that change both rows and files."""
 
 import hashlib
+import io
 import json
 import os
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
-from typing import TypeAlias
+from typing import TypeAlias, cast
 from uuid import uuid4
 
 from sqlalchemy.exc import DBAPIError, SQLAlchemyError
@@ -135,7 +136,7 @@ def _fingerprint(files: Files, options: Options) -> str:
 
     def digest(file: AudioFile) -> str:
         file.stream.seek(0)
-        return hashlib.file_digest(file.stream, "sha256").hexdigest()  # type: ignore[arg-type]
+        return hashlib.file_digest(cast(io.RawIOBase, file.stream), "sha256").hexdigest()
 
     digests = {role: [digest(file) for file in each] for role, each in files.items()}
     request = json.dumps([digests, options.model_dump(exclude_defaults=True)], sort_keys=True)

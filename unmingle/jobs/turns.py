@@ -11,31 +11,8 @@ import math
 import sqlalchemy as sa
 
 from unmingle.jobs.tables import queue_clock
-from unmingle.schema.metrics import InputFacts
-from unmingle.schema.options import Options
-from unmingle.separation.cost import Plan
 
-# Round figures for one core. Only ratios order the queue, and time limits leave a wide margin.
-_FIXED_SECONDS = 1.0
-_SECONDS_A_SAMPLE = 1e-6
-_SECONDS_A_SUBSET = 1e-7
 _LANE_RATIO = 4
-_MOST_SOURCES = 8
-
-
-def predicted_seconds(facts: InputFacts, options: Options) -> float:
-    """Roughly how long a job takes: fitting on an excerpt, then applying to every point."""
-    plan = Plan.of(options, facts.rate, facts.channels)
-    frames = facts.samples / plan.hop
-    fitted = min(frames, plan.fit_frames)
-    sources = _MOST_SOURCES if options.sources == "auto" else options.count
-    samples = (frames + fitted * facts.channels) * plan.bins * facts.channels * sources
-    seconds = _FIXED_SECONDS + samples * _SECONDS_A_SAMPLE
-    if options.aligner:
-        swept = fitted / (options.frame_step or 1) * (options.sweeps or 0)
-        subsets = options.subsets(facts.channels) * plan.bins * (frames + swept)
-        seconds += subsets * _SECONDS_A_SUBSET
-    return seconds
 
 
 def lane_of(cost: float) -> int:

@@ -16,7 +16,7 @@ from unmingle.jobs.record import DELETED, RECEIVING, Job, Role, Status, upload_k
 from unmingle.jobs.storage import Storage
 from unmingle.jobs.tables import jobs, now
 from unmingle.pipeline.admission import Admission
-from unmingle.separation.cost import output_bytes
+from unmingle.separation.cost import JobCost
 
 _receiving = jobs.c.status == RECEIVING
 
@@ -53,9 +53,8 @@ class Uploads:
     def reserve(self, upload: Upload) -> str:
         """Insert a hidden row and return its id, or return the id of the row that has the key."""
         owner, facts, options = upload.owner, upload.admission.input, upload.admission.options
-        result_bytes = output_bytes(options, facts.rate, facts.channels, facts.samples)
-        cost = turns.predicted_seconds(facts, options)
-        lane = turns.lane_of(cost)
+        cost = JobCost.of(options, facts)
+        result_bytes, lane = cost.output_bytes, turns.lane_of(cost.seconds)
         last = sa.select(sa.func.max(jobs.c.turn)).where(waiting_for(owner), jobs.c.lane == lane)
 
         with one_at_a_time(self.engine, owner) as connection:
@@ -82,7 +81,7 @@ class Uploads:
                 upload_bytes=upload.size,
                 result_bytes=result_bytes,
                 lane=lane,
-                turn=turns.next_turn(connection, cost, connection.scalar(last)),
+                turn=turns.next_turn(connection, cost.seconds, connection.scalar(last)),
                 created_at=now,
                 lease_until=now + self.lease_seconds,
             )

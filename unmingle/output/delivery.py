@@ -42,9 +42,8 @@ class Delivery:
             pairs = zip(sources, levels, strict=True)
             microphones = [nearest(heard.rms, source.delays_ms) for source, heard in pairs]
         else:
-            microphones = [
-                None if options.microphone == "all" else options.microphone for _ in sources
-            ]
+            chosen = None if options.microphone == "all" else int(options.microphone)
+            microphones = [chosen] * len(sources)
         bits = ENCODINGS[options.format].bits
         if bits is None:
             return cls(options.format, microphones, 1.0, [])
@@ -60,13 +59,13 @@ class Delivery:
     def facts(self) -> OutputFacts:
         return OutputFacts(format=self.format, gain_db=20 * np.log10(self.gain))
 
-    def channels(self, place: int) -> slice:
-        """Those that are kept of the source in this place, from 0."""
-        return _channels(self.microphones[place])
+    def channels(self, slot: int) -> slice:
+        """Those that are kept of the source in this slot, from 0."""
+        return _channels(self.microphones[slot])
 
-    def samples(self, place: int, image: Samples) -> Samples:
+    def samples(self, slot: int, image: Samples) -> Samples:
         """What reading this source's file would give."""
-        kept, bits = image[:, self.channels(place)], ENCODINGS[self.format].bits
+        kept, bits = image[:, self.channels(slot)], ENCODINGS[self.format].bits
         if bits is None:
             return kept
         return np.asarray(quantised(kept, self.gain, bits) / full_scale(bits), np.float32)

@@ -10,7 +10,8 @@ from unmingle.schema.encodings import ENCODINGS
 from unmingle.schema.limits import Limits
 from unmingle.schema.metrics import InputFacts
 from unmingle.schema.options import Options
-from unmingle.separation import cost
+from unmingle.separation.cost import JobCost
+from unmingle.separation.registry import resolve
 
 MIN_SECONDS = 0.5
 _CODEC_PADDING = 4096
@@ -29,9 +30,8 @@ class Admission:
 
     def recheck(self, counted: Options) -> None:
         """Check a job of `sources=auto` again, now that the number is known. Raises InputError."""
-        facts = self.input
         try:
-            cost.check(counted, facts.rate, facts.channels, facts.samples, self.limits)
+            JobCost.of(counted, self.input).check(self.limits)
         except InputError as error:
             detail = f"{counted.count} sources were counted. {error.detail}"
             raise InputError(error.code, detail) from None
@@ -63,15 +63,10 @@ def admit_headers(
     _check_separable(mixture)
     _check_size(mixture, limits)
     _check_references(references, mixture, limits)
-    options = options.resolved(mixture.channels)
+    options = resolve(options, mixture.channels)
     _check_delivery(mixture, options)
-    cost.check(options, mixture.rate, mixture.channels, mixture.length, limits, len(references))
-    facts = InputFacts(
-        rate=mixture.rate,
-        channels=mixture.channels,
-        samples=mixture.length,
-        seconds=mixture.length / mixture.rate,
-    )
+    facts = InputFacts.of(mixture.rate, mixture.channels, mixture.length)
+    JobCost.of(options, facts, len(references)).check(limits)
     return Admission(facts, options, _notices(audio, references) + _padding(audio, mixture), limits)
 
 

@@ -1,6 +1,7 @@
 """What is reported about a finished separation: the content of metrics.json."""
 
 import math
+from typing import Literal, Self, TypeAlias
 
 from pydantic import BaseModel, Field
 
@@ -9,6 +10,8 @@ from unmingle.schema.encodings import ENCODINGS, FormatName
 from unmingle.schema.options import Options
 
 MEASURES = ("sdr", "isr", "sir", "sar")
+
+Kind: TypeAlias = Literal["speech", "other"]
 
 
 def reported(score: float) -> float | None:
@@ -23,6 +26,10 @@ class InputFacts(BaseModel):
     channels: int = Field(description="Microphones, over all files.")
     samples: int = Field(description="Samples in each channel.")
     seconds: float = Field(description="The length.")
+
+    @classmethod
+    def of(cls, rate: int, channels: int, samples: int) -> Self:
+        return cls(rate=rate, channels=channels, samples=samples, seconds=samples / rate)
 
 
 class ClockFacts(BaseModel):
@@ -54,6 +61,9 @@ class SourceFacts(BaseModel):
     """What can be said of one separated source without a reference."""
 
     index: int = Field(description="From 1, loudest first.")
+    kind: str = Field(
+        default="speech", description="speech, or other for tonal sound such as an instrument's."
+    )
     level_db: float = Field(description="RMS level, in dB relative to full scale.")
     active_share: float = Field(description="The share of the recording that its intervals cover.")
     confidence: float = Field(description="The estimated chance that it is well separated.")

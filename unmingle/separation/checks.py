@@ -8,11 +8,10 @@ from numpy.typing import NDArray
 from pydantic import ValidationError
 
 from unmingle.base.errors import InputError
-from unmingle.base.progress import Progress, unreported
-from unmingle.dsp.arrays import Columns, Covariances, Frequencies, Images, Orders, Spectra
+from unmingle.base.progress import Progress
+from unmingle.dsp.arrays import Columns, Images, Permutations, Spectra
 from unmingle.dsp.whitening import Mixture
 from unmingle.schema.metrics import SamplerFacts
-from unmingle.separation.method import Method, Model
 from unmingle.separation.stages import (
     Aligner,
     Cues,
@@ -50,16 +49,18 @@ def estimate_sources(
     return _Stage("source estimator", estimator).array("sources", estimates, np.complex64, *axes)
 
 
-def align(aligner: Aligner, cues: Cues, rng: np.random.Generator, progress: Progress) -> Orders:
+def align(
+    aligner: Aligner, cues: Cues, rng: np.random.Generator, progress: Progress
+) -> Permutations:
     stage, (bins, sources, _) = _Stage("aligner", aligner), cues.shares.shape
     returned = aligner(cues, rng=rng, progress=progress)
-    orders = stage.array("orders", returned, np.int64, "bins, sources", (bins, sources))
-    for f in np.flatnonzero((np.sort(orders) != np.arange(sources)).any(axis=1)):
+    permutations = stage.array("orders", returned, np.int64, "bins, sources", (bins, sources))
+    for f in np.flatnonzero((np.sort(permutations) != np.arange(sources)).any(axis=1)):
         raise stage.error(
-            f"the order {orders[f].tolist()} for bin {f}. "
+            f"the order {permutations[f].tolist()} for bin {f}. "
             f"Each must hold every number from 0 to {sources - 1} once."
         )
-    return orders
+    return permutations
 
 
 def checked_images(
@@ -69,47 +70,6 @@ def checked_images(
     bins, channels, frames = block
     axes = "bins, sources, channels, frames", (bins, sources, channels, frames)
     return _Stage(role, stage).array("images", images, np.complex64, *axes)
-
-
-@dataclass(frozen=True)
-class CheckedMethod:
-    """A user's method, whose model is checked once it is fitted and whenever it is applied."""
-
-    method: Method
-
-    def fit(
-        self,
-        excerpts: Spectra,
-        frequencies: Frequencies,
-        *,
-        sources: int,
-        rank: int,
-        rng: np.random.Generator,
-        progress: Progress,
-    ) -> "CheckedModel":
-        stage, (bins, channels, _) = _Stage("method", self.method), excerpts.shape
-        model = self.method.fit(
-            excerpts, frequencies, sources=sources, rank=rank, rng=rng, progress=progress
-        )
-        stage.attribute(model, "apply")
-        columns = stage.columns(model, (bins, channels, sources))
-        covariances = stage.attribute(model, "covariances")
-        if covariances is not None:
-            axes = "bins, sources, channels, channels", (bins, sources, channels, channels)
-            covariances = stage.array("covariances", covariances, np.complex128, *axes)
-        return CheckedModel(model, columns, covariances, stage.diagnostics(model))
-
-
-@dataclass(frozen=True)
-class CheckedModel:
-    model: Model
-    columns: Columns
-    covariances: Covariances | None
-    diagnostics: dict[str, Any]
-
-    def apply(self, block: Spectra, *, progress: Progress = unreported) -> Images:
-        images = self.model.apply(block, progress=progress)
-        return checked_images("model", self.model, images, self.columns.shape[2], block.shape)
 
 
 @dataclass(frozen=True)

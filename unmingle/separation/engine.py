@@ -1,27 +1,25 @@
 """Runs a method over a recording of any length, in memory that doesn't grow with it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from math import ceil
 
 import numpy as np
 
 from unmingle.base.errors import Notice
-from unmingle.base.progress import Progress, between, unreported
+from unmingle.base.progress import Progress, part, unreported
 from unmingle.base.recording import Recording, Samples
 from unmingle.dsp.blas import one_blas_thread
-from unmingle.dsp.consistency import completed
+from unmingle.dsp.consistency import consistent_images
 from unmingle.dsp.kernels.lanes import whole_lanes
-from unmingle.dsp.normalisation import Conditioned
+from unmingle.dsp.normalisation import Normalised
 from unmingle.dsp.stft import Stft
-from unmingle.schema.metrics import CountFacts
 from unmingle.schema.options import Options
-from unmingle.separation.cost import Plan
 from unmingle.separation.method import Method, Model
 from unmingle.separation.mixing import Mixing
-from unmingle.separation.registry import method_for
+from unmingle.separation.plan import Plan
+from unmingle.separation.registry import resolve, spec_of
 from unmingle.separation.talkers.counting import spares
-from unmingle.separation.talkers.counting.count import count_sources
 from unmingle.separation.talkers.excerpts import excerpts, occupied_bins
 
 
@@ -29,13 +27,12 @@ from unmingle.separation.talkers.excerpts import excerpts, occupied_bins
 class Separator:
     """A model, and the recording that it was fitted to."""
 
-    audio: Conditioned
+    audio: Normalised
     options: Options
     """With nothing left open."""
     stft: Stft
     model: Model
     block_frames: int
-    count: CountFacts | None = None
 
     @property
     def present(self) -> int:
@@ -69,11 +66,13 @@ class Separator:
         """The images from start to end, in (sources, samples, channels) blocks."""
         length = self.audio.recording.length
         frames = whole_lanes(self.stft.frames(length))
-        unfinished = None
+        unfinished, state = None, None
         size = whole_lanes(ceil(frames / ceil(frames / self.block_frames)))  # No stub at the end.
         for first in range(0, frames, size):
             stop = min(first + size, frames)
-            images = self._images(first, stop, between(progress, first / frames, stop / frames))
+            images, state = self._images(
+                first, stop, state, part(progress, first, frames, stop - first)
+            )
             if unfinished is not None:
                 images[:, : unfinished.shape[1]] += unfinished
             start, _ = self.stft.span(first, stop)
@@ -84,58 +83,58 @@ class Separator:
                 yield spares.padded(finished, self.options.count)
 
     @one_blas_thread()
-    def _images(self, first: int, stop: int, progress: Progress) -> Samples:
-        """What these frames add to the samples under them."""
+    def _images(
+        self, first: int, stop: int, state: object, progress: Progress
+    ) -> tuple[Samples, object]:
+        """What these frames add to the samples under them, and the model's state after them."""
         spectra = self.stft.analyse(self.audio.read(*self.stft.span(first, stop)))
-        images = self.model.apply(spectra[: self._band], progress=progress)
-        images = completed(images, spectra)
+        result = self.model.apply(spectra[: len(self.model.columns)], state, progress=progress)
+        images, sounding, state = result.images, result.sources, result.state
+        del result
+        images = consistent_images(images, spectra)
         bins, sources, channels, frames = images.shape
         rows = self.stft.synthesise(images.reshape(bins, sources * channels, frames)).T
-        return rows.reshape(sources, channels, -1).transpose(0, 2, 1)
-
-    @property
-    def _band(self) -> int:
-        return len(self.model.columns)
+        rows = rows.reshape(sources, channels, -1)
+        if sounding is not None:
+            rows, heard = np.zeros((self.present, *rows.shape[1:]), np.float32), rows
+            rows[list(sounding)] = heard
+        return rows.mT, state
 
 
 @one_blas_thread()
 def fit(
-    recording: Recording,
+    audio: Normalised,
     options: Options,
     progress: Progress = unreported,
     method: Method | None = None,
-    recheck: Callable[[Options], None] = lambda _: None,
+    *,
+    drop_spares: bool = False,
 ) -> Separator:
     """Learn how the sources reach the microphones, by `method` or else the options' own.
 
-    If the sources have to be counted, `recheck` may refuse the options that come of it.
+    With `drop_spares`, a full-rank model of more sources than there are is fitted again with fewer.
     """
-    audio = Conditioned.measure(recording, between(progress, 0, 0.05))
-    count = None
-    if options.sources == "auto":
-        count = count_sources(audio, options.seed, between(progress, 0.05, 0.4))
-        options = options.model_copy(update={"sources": count.sources})
-        recheck(options.resolved(recording.channels))
-        progress = between(progress, 0.4, 1)
-    options = options.resolved(recording.channels, audio.seconds)
-    plan = Plan.of(options, recording.rate, recording.channels)
-    stft = Stft(recording.rate, plan.window, plan.hop)
-    spectra = excerpts(audio, stft, plan.fit_frames, between(progress, 0.05, 0.1))
+    recording = audio.recording
+    options = resolve(options, recording.channels, audio.seconds)
+    spec = spec_of(options)
+    shape = recording.rate, recording.channels, recording.length, options.count
+    plan = Plan(*shape, spec.window_ms, spec.hop_ms)
+    stft = Stft(plan.rate, plan.window, plan.hop)
+    spectra = excerpts(audio, stft, plan.fit_frames, progress)
     band = occupied_bins(spectra)
     spectra, frequencies = spectra[:band], stft.frequencies[:band]
 
-    def learn(sources: int, progress: Progress) -> Model:
+    def learn(sources: int) -> Model:
         rng = np.random.default_rng(options.seed)
-        return (method or method_for(options)).fit(
+        return (method or spec.build()).fit(
             spectra, frequencies, sources=sources, rank=audio.rank, rng=rng, progress=progress
         )
 
-    model = learn(options.count, between(progress, 0.1, 0.9))
-    if not count and not method and model.covariances is not None:
-        checking = between(progress, 0.9, 0.95)
+    model = learn(options.count)
+    if drop_spares and model.covariances is not None:
         present = spares.sources_present(
-            audio, spectra, frequencies, model.covariances, options.seed, checking
+            audio, spectra, frequencies, model.covariances, options.seed, progress
         )
         if present < options.count:
-            model = learn(present, between(progress, 0.95, 1))
-    return Separator(audio, options, stft, model, plan.block_frames, count)
+            model = learn(present)
+    return Separator(audio, options, stft, model, plan.block_frames)

@@ -33,6 +33,6 @@ class Mixing:
         return replace(self, columns=columns, covariances=covariances)
 
     def reordered(self, order: Sequence[int]) -> Self:
-        """The same with source `order[n]` in place n."""
+        """The same with source `order[n]` in slot n."""
         covariances = None if self.covariances is None else self.covariances[:, order]
         return replace(self, columns=self.columns[..., order], covariances=covariances)

@@ -1,38 +1,63 @@
-"""The method behind each name in the options."""
+"""The methods by name. To add one, write a `MethodSpec` in a file under `methods`, and list it."""
 
+from collections.abc import Mapping
+from pkgutil import resolve_name
+from typing import Any
+
+from unmingle.base.errors import InputError
 from unmingle.schema.options import Options
-from unmingle.separation.method import Method
-from unmingle.separation.methods.papers.columns.bayes import Bayes
-from unmingle.separation.methods.papers.columns.hierarchical import Hierarchical
-from unmingle.separation.methods.papers.columns.ssdc import Ssdc
-from unmingle.separation.methods.papers.method import ColumnMethod
-from unmingle.separation.methods.papers.sources.least_l1 import LeastL1
-from unmingle.separation.methods.papers.sources.mask import BinaryMask
-from unmingle.separation.methods.papers.sources.posterior_mean import PosteriorMean
-from unmingle.separation.methods.refiner.refiner import refined
-from unmingle.separation.methods.spatial.method import Spatial
-from unmingle.separation.permutation.sawada import Sawada
-from unmingle.separation.permutation.search import Search
+from unmingle.separation.spec import MethodSpec
+
+_SPECS = {
+    "refined": "refiner.spec:RefinedSpec",
+    "spatial": "spatial.spec:SpatialSpec",
+    "ssdc": "papers.specs:SsdcSpec",
+    "bayes": "papers.specs:BayesSpec",
+    "map": "papers.specs:MapSpec",
+    "mask": "papers.specs:MaskSpec",
+}
+
+METHODS: Mapping[str, type[MethodSpec]] = {
+    name: resolve_name(f"unmingle.separation.methods.{spec}") for name, spec in _SPECS.items()
+}
+
+BEST = ("refined", "spatial")
+"""`best` is the first of these that accepts the settings."""
 
 
-def method_for(options: Options) -> Method:
-    """The method that these resolved options describe."""
-    settings = options.settings
-    del settings["window_ms"], settings["hop_ms"]
-    aligner = Sawada() if settings.pop("aligner", None) == "sawada" else Search()
-    match options.method:
-        case "refined":
-            return Spatial(refiner=refined)
-        case "spatial":
-            return Spatial()
-        case "ssdc":
-            return ColumnMethod(Ssdc(), PosteriorMean(**settings), aligner)
-        case "bayes":
-            posterior_mean = PosteriorMean(settings["c"], settings["beta"])
-            return ColumnMethod(Bayes(**settings), posterior_mean, aligner)
-        case "map":
-            return ColumnMethod(Hierarchical(), LeastL1(), aligner)
-        case "mask":
-            return ColumnMethod(Ssdc(), BinaryMask(), aligner)
-        case "best":
-            raise ValueError("The options are not resolved.")
+def resolve(options: Options, channels: int, seconds: float | None = None) -> Options:
+    """The options with `best` named and the defaults filled in. Safe to repeat. Raises InputError.
+
+    A default may stay open until the sources are counted, or the `seconds` of sound are known.
+    """
+    *preferred, last = BEST if options.method == "best" else [options.method]
+    for method in preferred:
+        try:
+            return _resolve_as(method, options, channels, seconds)
+        except InputError:
+            continue
+    return _resolve_as(last, options, channels, seconds)
+
+
+def spec_of(options: Options) -> MethodSpec:
+    """The named method's spec, with the options' settings. Raises InputError."""
+    if options.method not in METHODS:
+        raise InputError("invalid_option", f"method: This version has no method {options.method}")
+    spec = METHODS[options.method]
+    for name in sorted(options.settings.keys() - spec.model_fields.keys()):
+        raise InputError(
+            "invalid_option",
+            f"{name}: {options.method} has no such setting, only {', '.join(spec.model_fields)}",
+        )
+    return spec(**options.settings)
+
+
+def default_settings(method: str) -> dict[str, Any]:
+    """A default of None depends on the problem."""
+    return METHODS[method]().model_dump()
+
+
+def _resolve_as(method: str, options: Options, channels: int, seconds: float | None) -> Options:
+    options = options.model_copy(update={"method": method})
+    settings = spec_of(options).resolved(options, channels, seconds)
+    return Options(**options.model_dump(include=set(Options.model_fields)), **settings)

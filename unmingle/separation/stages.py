@@ -7,7 +7,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from unmingle.base.progress import Progress
-from unmingle.dsp.arrays import Columns, Covariances, Frequencies, Orders, Powers, Spectra
+from unmingle.dsp.arrays import Columns, Covariances, Frequencies, Permutations, Powers, Spectra
 from unmingle.dsp.whitening import Mixture
 
 
@@ -38,13 +38,15 @@ class Cues:
     """What is known of each bin's sources before they are aligned."""
 
     shares: Powers
-    """Each source's share of each point."""
+    """Each source's posterior at each point."""
     covariances: Covariances
     """Between the microphones, not whitened; of any scale."""
     frequencies: Frequencies
 
 
 class Aligner(Protocol):
-    """Decides which source of one bin is which source of the others."""
+    """Solves the permutation problem: which source of one bin is which source of the others."""
 
-    def __call__(self, cues: Cues, *, rng: np.random.Generator, progress: Progress) -> Orders: ...
+    def __call__(
+        self, cues: Cues, *, rng: np.random.Generator, progress: Progress
+    ) -> Permutations: ...

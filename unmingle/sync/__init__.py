@@ -1,5 +1,5 @@
-"""Lining up files from separate recorders, which start and run as each one pleases.
+"""Separate recorders, each with its own start and sample rate offset (SRO), and dropouts.
 
-Reading order: `clock`, `retiming`, `offset`, `drift`, `matching`, `lineup`, `returning`; then,
-for microphones that are off at times, `silences`, `dropouts`, `gaps`.
+Reading order: `offset`, `sro`, `matching`, `synchronisation`, `restoring`; then, for microphones
+that are off at times, `silences`, `dropouts`, `filling`.
 """

@@ -8,12 +8,13 @@ from typing import Self, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from unmingle.audio.content import one_signal
 from unmingle.base.errors import Notice
-from unmingle.base.progress import Progress, between
+from unmingle.base.progress import Progress, Stage, held
 from unmingle.base.recording import Recording, Samples
-from unmingle.dsp.normalisation import Conditioned
-from unmingle.sync.silences import Spans, find_silences, runs
+from unmingle.base.spans import Spans, duration, flags_of, spans_of
+from unmingle.dsp.normalisation import Normalised
+from unmingle.separation.separability import one_signal
+from unmingle.sync.silences import find_silences
 
 Microphones: TypeAlias = tuple[int, ...]
 """Channels, from 0, in order."""
@@ -47,7 +48,7 @@ class Gated:
     def read(self, start: int, stop: int) -> Samples:
         start, stop = self.stretch.start + start, self.stretch.start + stop
         samples = self.source.read(start, stop)[:, self.microphones]
-        samples[~covered(self.spans, start, stop)] = 0
+        samples[~flags_of(self.spans, start, stop)] = 0
         return samples
 
 
@@ -74,12 +75,12 @@ class Dropouts:
         edges, on = self._stretches
         sets, which = np.unique(on, axis=0, return_inverse=True)
         for number, flags in enumerate(sets):
-            yield tuple(np.flatnonzero(flags).tolist()), edges[runs(which.ravel() == number)]
+            yield tuple(np.flatnonzero(flags).tolist()), edges[spans_of(which.ravel() == number)]
 
     def common(self, microphones: Microphones) -> Spans:
         """When all of these are on."""
         edges, on = self._stretches
-        return edges[runs(np.asarray(on[:, microphones].all(axis=1)))]
+        return edges[spans_of(np.asarray(on[:, microphones].all(axis=1)))]
 
     def heard_by(self, microphones: Microphones, stretch: range | None = None) -> Recording:
         """These channels, in digital silence whenever one is off. No method learns from that."""
@@ -102,10 +103,10 @@ class Dropouts:
         times = {each: duration(self.common(each)) / self.recording.rate for each in sets}
         sets.sort(key=lambda each: -times[each] * np.log(len(each)))
         best, most = None, 0
-        for done, each in enumerate(sets):
+        for each in sets:
             if times[each] >= _FEWEST_SECONDS and times[each] * np.log(len(each)) > most:
-                part = between(progress, 1 - 0.5**done, 1 - 0.5 ** (done + 1))
-                worth = times[each] * np.log(Conditioned.measure(self.heard_by(each), part).rank)
+                audio = Normalised.measure(self.heard_by(each), held(progress, Stage.CHECKING, 1))
+                worth = times[each] * np.log(audio.rank)
                 if worth > most:
                     best, most = each, worth
         if best is None:
@@ -134,18 +135,6 @@ class Dropouts:
         ends = [0, self.recording.length]
         edges = np.unique(np.concatenate([ends, *(each.ravel() for each in self.spans)]))
         return edges, ~np.stack([_within(each, edges[:-1]) for each in self.spans], axis=1)
-
-
-def duration(spans: Spans) -> int:
-    return int(np.diff(spans).sum())
-
-
-def covered(spans: Spans, start: int, stop: int) -> NDArray[np.bool_]:
-    """For each sample from `start` to `stop`, whether it lies in a span."""
-    flags = np.zeros(stop - start, bool)
-    for first, last in spans[(spans[:, 0] < stop) & (spans[:, 1] > start)] - start:
-        flags[max(first, 0) : last] = True
-    return flags
 
 
 def _within(spans: Spans, samples: NDArray[np.int64]) -> NDArray[np.bool_]:

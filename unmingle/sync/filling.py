@@ -13,20 +13,19 @@ from typing import Self
 import numpy as np
 from scipy import ndimage
 
-from unmingle.audio.tracks import BLOCK
-from unmingle.base.progress import Progress, between
-from unmingle.base.recording import Samples
+from unmingle.base.progress import Progress, Stage
+from unmingle.base.recording import BLOCK, Samples
+from unmingle.base.spans import Spans, duration, flags_of
 from unmingle.dsp.arrays import TINY, Covariances, adjoint, principal_columns
-from unmingle.dsp.normalisation import Conditioned
+from unmingle.dsp.normalisation import Normalised
 from unmingle.separation import engine
 from unmingle.separation.engine import Separator
 from unmingle.separation.methods.spatial.marginal import KnownCovariances, regression
 from unmingle.separation.methods.spatial.model import SpatialModel
 from unmingle.separation.mixing import Mixing
 from unmingle.separation.talkers.excerpts import excerpts
-from unmingle.sync.dropouts import Dropouts, Microphones, covered, duration
-from unmingle.sync.restoring import complete
-from unmingle.sync.silences import Spans
+from unmingle.sync.dropouts import Dropouts, Microphones
+from unmingle.sync.restoring import match_channels
 
 _CONTEXT_SECONDS = 3
 """A model also sees this much before and after its time, as it adapts to each block."""
@@ -34,7 +33,7 @@ _FADE_SECONDS = 0.002
 
 
 @dataclass(frozen=True)
-class GapFiller:
+class DropoutFiller:
     """A separator that was fitted to some of the microphones, extended to all and to any few."""
 
     separator: Separator
@@ -60,17 +59,17 @@ class GapFiller:
         for channel in sorted(set(range(channels)) - set(learned)):
             if not duration(dropouts.common((*learned, channel))):
                 continue
-            part = between(progress, channel / channels, (channel + 1) / channels)
-            audio = Conditioned.measure(
-                dropouts.heard_by((*learned, channel)), between(part, 0, 0.5)
-            )
-            spectra = excerpts(audio, separator.stft, separator.block_frames, between(part, 0.5, 1))
+            audio = Normalised.measure(dropouts.heard_by((*learned, channel)), progress)
+            spectra = excerpts(audio, separator.stft, separator.block_frames, progress)
             heard, added = np.split(spectra, [len(learned)], axis=1)
             heard = np.ascontiguousarray(heard)
             frequencies = separator.stft.frequencies
             start = KnownCovariances(known).model(heard, frequencies, separator.audio.rank)
             weights[:, :, channel], unexplained[:, :, channel] = regression(start, heard, added)
-        joint = weights @ known @ adjoint(weights) + unexplained[..., None] * np.eye(channels)
+        joint = np.empty((*weights.shape[:3], channels), complex)
+        for source, each in enumerate(weights.swapaxes(0, 1)):
+            np.matmul(each @ known[:, source], adjoint(each), out=joint[:, source])
+        joint[..., range(channels), range(channels)] += unexplained
         joint /= np.einsum("fnii->fn", joint).real[..., None, None] + TINY
         return cls(separator, learned, dropouts, joint)
 
@@ -92,8 +91,8 @@ class GapFiller:
         recording, present = self.dropouts.recording, self.separator.present
         start = 0
 
-        def report(stage: str, _: float) -> None:
-            progress(stage, start / recording.length)
+        def report(_stage: str, _fraction: float) -> None:
+            progress(Stage.SEPARATING, start / recording.length)
 
         waiting = deque(sorted(self._passages(report), key=lambda each: each.stretch.start))
         current: list[_Passage] = []
@@ -109,7 +108,9 @@ class GapFiller:
             whole = recording.read(start, stop).T
             for channel in range(recording.channels):
                 if not all(channel in each.microphones for each in current):
-                    complete(images[:present, channel, None], whole[channel, None], recording.rate)
+                    match_channels(
+                        images[:present, channel, None], whole[channel, None], recording.rate
+                    )
             yield images.mT
 
     def _passages(self, progress: Progress) -> Iterator["_Passage"]:
@@ -132,11 +133,11 @@ class GapFiller:
         else:
             model = separator.model
             method = KnownCovariances(
-                self.covariances[:, :, microphones][..., microphones],
+                self.covariances[..., *np.ix_(microphones, microphones)],
                 model.refiner if isinstance(model, SpatialModel) else None,
             )
             options = separator.options.model_copy(update={"sources": separator.present})
-            separator = engine.fit(heard, options, progress, method)
+            separator = engine.fit(Normalised.measure(heard, progress), options, progress, method)
         yield from separator.blocks(progress)
 
 
@@ -171,6 +172,6 @@ class _Passage:
 
     def _gains(self, start: int, stop: int) -> Samples:
         first = max(start - self._fade, self.stretch.start)
-        flags = covered(self._spans, first, min(stop + self._fade, self.stretch.stop))
+        flags = flags_of(self._spans, first, min(stop + self._fade, self.stretch.stop))
         gains = ndimage.uniform_filter1d(flags.astype(np.float32), 2 * self._fade + 1)
         return gains[start - first : stop - first]

@@ -5,56 +5,53 @@ from typing import NamedTuple
 
 import numpy as np
 
-from unmingle.base.progress import Progress, between
+from unmingle.base.progress import Progress, Stage, part
 from unmingle.base.recording import Recording
-from unmingle.dsp.clock import STAGE, Clock
-from unmingle.dsp.resampling import Channels
+from unmingle.base.views import Channels
+from unmingle.dsp.clock import Clock
+from unmingle.dsp.gcc_phat import MAX_TDOA_SECONDS
 from unmingle.sync.offset import find_anchor
 from unmingle.sync.sro import refine
-
-ACOUSTIC_SECONDS = 0.006
-"""A delay that sound could have taken between microphones, and that the aligner can find."""
 
 _GLANCES = 32
 _GLANCE = 2**13
 
 
-class Placed(NamedTuple):
+class FileClock(NamedTuple):
     clock: Clock
     """From the samples of file `leader` to this file's."""
     leader: int
     """The first of the files that this one is tied to by common sound. Perhaps itself."""
 
 
-def place(files: Sequence[Recording], progress: Progress) -> list[Placed]:
+def find_clocks(files: Sequence[Recording], progress: Progress) -> list[FileClock]:
     """Tie each file to the first, or else to any that is tied already, as along a row of tables."""
     channels = [_loudest(file) for file in files]
-    placed: dict[int, Placed] = {}
+    found: dict[int, FileClock] = {}
     for leader in range(len(files)):
-        if leader in placed:
+        if leader in found:
             continue
-        placed[leader], group = Placed(Clock(), leader), [leader]
+        found[leader], group = FileClock(Clock(), leader), [leader]
         for known in group:  # It grows meanwhile.
-            for number in [each for each in range(len(files)) if each not in placed]:
-                done = (len(placed) - 1) / (len(files) - 1)
-                part = between(progress, done, done + 1 / (len(files) - 1))
-                clock = _match(channels[known], channels[number], part)
+            for number in [each for each in range(len(files)) if each not in found]:
+                matching = part(progress, len(found) - 1, len(files) - 1)
+                clock = _match(channels[known], channels[number], matching)
                 if clock is not None:
-                    placed[number] = Placed(clock.after(placed[known].clock), leader)
+                    found[number] = FileClock(clock.after(found[known].clock), leader)
                     group.append(number)
-    progress(STAGE, 1)
-    return [placed[number] for number in range(len(files))]
+    progress(Stage.SYNCHRONIZING, 1)
+    return [found[number] for number in range(len(files))]
 
 
 def _match(reference: Recording, other: Recording, progress: Progress) -> Clock | None:
     """Exactly `Clock()` for files of one recorder, and None if they have nothing in common."""
-    anchor = find_anchor(reference, other, between(progress, 0, 0.4))
+    anchor = find_anchor(reference, other, part(progress, 0, 2))
     if anchor is None:
         return None
-    clock, spread = refine(reference, other, anchor, between(progress, 0.4, 1))
+    clock, spread = refine(reference, other, anchor, part(progress, 1, 2))
     if clock.drift:
         return clock
-    if abs(clock.offset) / reference.rate <= max(ACOUSTIC_SECONDS, spread):
+    if abs(clock.offset) / reference.rate <= max(MAX_TDOA_SECONDS, spread):
         return Clock()
     return Clock(round(clock.offset))
 

@@ -7,9 +7,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy import fft, signal
 
-from unmingle.base.progress import Progress
+from unmingle.base.progress import Progress, Stage
 from unmingle.base.recording import Recording, Samples
-from unmingle.dsp.clock import MAX_DRIFT, MAX_OFFSET_SECONDS, STAGE
+from unmingle.dsp.gcc_phat import phase_transform
+
+MAX_OFFSET_SECONDS = 90
+MAX_DRIFT = 500e-6
 
 _RATE = 4000
 """Signals are thinned to about this rate."""
@@ -53,7 +56,7 @@ def find_anchor(reference: Recording, other: Recording, progress: Progress) -> A
 
     for number, (start, stop) in enumerate(_probes(reference, other), 1):
         anchor = _look_for(reference, start, stop, other)
-        progress(STAGE, number / _PROBES)
+        progress(Stage.SYNCHRONIZING, number / _PROBES)
         if anchor is not None:
             anchors.append(anchor)
             if len(allies(anchor)) >= _ENOUGH:
@@ -83,11 +86,11 @@ def _look_for(reference: Recording, start: int, stop: int, other: Recording) -> 
     probe = _whitened(reference.read(start, stop), step)
     if not probe.any():
         return None
-    field = _whitened(other.read(first, last), step)
+    searched = _whitened(other.read(first, last), step)
 
-    lags = len(field) + len(probe) - 1
+    lags = len(searched) + len(probe) - 1
     size = fft.next_fast_len(lags, real=True)
-    spectrum = fft.rfft(field, size)
+    spectrum = fft.rfft(searched, size)
     times = np.arange(len(probe))
     shifts = first - start + (np.arange(lags) - len(probe) + 1) * step
     # Of equal peaks, as exact loops give, the nearest wins.
@@ -112,7 +115,7 @@ def _whitened(samples: Samples, step: int) -> Samples:
     window = np.sin(np.pi * (np.arange(_FRAME) + 0.5) / _FRAME).astype(np.float32)
     whole = np.pad(thinned, (hop, hop + -len(thinned) % hop), "edge")
     frames = np.lib.stride_tricks.sliding_window_view(whole, _FRAME)[::hop]
-    spectra = np.sign(fft.rfft((frames - frames[:, hop, None]) * window))
+    spectra = phase_transform(fft.rfft((frames - frames[:, hop, None]) * window))
     spectra[:, :3] = 0  # Hum and rumble.
     pieces = fft.irfft(spectra) * window
     return np.asarray(pieces[:-1, hop:] + pieces[1:, :hop], np.float32).ravel()[: len(thinned)]

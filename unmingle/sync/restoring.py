@@ -8,15 +8,16 @@ from tempfile import TemporaryFile
 import numpy as np
 from scipy import ndimage
 
-from unmingle.audio.tracks import BLOCK, FileTrack
-from unmingle.base.recording import Recording, Samples
+from unmingle.audio.tracks import FileTrack
+from unmingle.base.recording import BLOCK, Recording, Samples, read_padded
 from unmingle.dsp.clock import Clock
-from unmingle.dsp.resampling import REACH, Retimed, padded
+from unmingle.dsp.consistency import enforce_mixture_consistency
+from unmingle.dsp.resampling import REACH, Resampled
 
 _POWER_SECONDS = 0.01
 
 
-def returned(
+def on_own_timelines(
     blocks: Iterable[Samples],
     files: Sequence[Recording],
     clocks: Sequence[Clock],
@@ -64,21 +65,27 @@ def _part(track: Recording, file: Recording, back: Clock, start: int, stop: int)
     sources, count = track.channels // file.channels, min(stop, file.length) - start
     images = np.zeros((sources, file.channels, stop - start), np.float32)
     if count > 0:
-        retimed = Retimed(track, back, file.length)
-        images[..., :count] = retimed.read(start, start + count).T.reshape(sources, -1, count)
-        if not retimed.exact:
-            complete(images[..., :count], padded(file, start, start + count).T, file.rate)
+        resampled = Resampled(track, back, file.length)
+        images[..., :count] = resampled.read(start, start + count).T.reshape(sources, -1, count)
+        if not resampled.exact:
+            match_channels(
+                images[..., :count], read_padded(file, start, start + count).T, file.rate
+            )
     return images.mT
 
 
-def complete(images: Samples, whole: Samples, rate: int) -> None:
-    """Give what is missing of `whole` to (sources, channels, samples), by their power, in place.
+def match_channels(images: Samples, whole: Samples, rate: int) -> None:
+    """Make (sources, channels, samples) images sum to `whole`, by their recent power, in place.
 
     Where the file is digitally silent, what spilled there is taken out.
     """
     size = round(_POWER_SECONDS * rate) | 1
     powers = ndimage.uniform_filter1d(np.square(images, dtype=np.float64), size)
     np.maximum(powers, np.finfo(np.float64).tiny, out=powers)
-    images += powers / powers.sum(axis=0) * (whole - images.sum(axis=0))
+    shares = (powers / powers.sum(axis=0)).astype(np.float32)
+    # Each channel has shares of its own, as a bin does.
+    enforce_mixture_consistency(
+        images.swapaxes(0, 1)[:, :, None], whole[:, None], shares.swapaxes(0, 1)
+    )
     if np.count_nonzero(whole == 0) >= size:
         images *= ndimage.minimum_filter1d(ndimage.maximum_filter1d(whole != 0, size), size)

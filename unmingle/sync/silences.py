@@ -11,15 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from unmingle.audio.tracks import BLOCK
-from unmingle.base.progress import Progress
-from unmingle.base.recording import Recording, Samples
+from unmingle.base.progress import Progress, Stage
+from unmingle.base.recording import BLOCK, Recording, Samples, read_padded
+from unmingle.base.spans import Flags, Spans, spans_of
 from unmingle.dsp.kernels.compiling import kernel
-from unmingle.dsp.resampling import padded
 
-Spans: TypeAlias = NDArray[np.int64]
-"""(spans, 2): the start and the stop of each, in order."""
-Frames: TypeAlias = NDArray[np.bool_]
 Levels: TypeAlias = NDArray[np.float32]
 """The RMS of each frame, as a share of the channel's loud level."""
 
@@ -58,22 +54,18 @@ def find_silences(recording: Recording, progress: Progress) -> list[Spans]:
         off = _nothing(own, loudest, step / loud[channel]) | _hiss(own, loudest)
         if not off.any() or _is_gated(off, others):
             return np.zeros((0, 2), np.int64)
-        return np.array([_exact(recording, channel, span, frame) for span in frame * runs(off)])
+        return np.array([_exact(recording, channel, span, frame) for span in frame * spans_of(off)])
 
     return [silences(channel) for channel in range(recording.channels)]
 
 
-def runs(flags: Frames) -> Spans:
-    return np.flatnonzero(np.diff(flags, prepend=False, append=False)).reshape(-1, 2)
-
-
-def _runs_holding(flags: Frames, marks: Frames, fewest: int) -> Frames:
+def _runs_holding(flags: Flags, marks: Flags, fewest: int) -> Flags:
     """Those runs of `flags` in which at least so many frames are marked."""
     labels, count = ndimage.label(flags)
     return np.asarray(np.bincount(labels[flags & marks], minlength=count + 1)[labels] >= fewest)
 
 
-def _nothing(own: Levels, loudest: Levels, step: float) -> Frames:
+def _nothing(own: Levels, loudest: Levels, step: float) -> Flags:
     """The frames of a constant, with the faint sound that a lossy codec spreads into it.
 
     In a pause, rounding to the samples' `step` can leave a working microphone constant too.
@@ -82,7 +74,7 @@ def _nothing(own: Levels, loudest: Levels, step: float) -> Frames:
     return _runs_holding(own <= _FAR_BELOW * loudest, unheard, _CONSTANT_FRAMES)
 
 
-def _hiss(own: Levels, loudest: Levels) -> Frames:
+def _hiss(own: Levels, loudest: Levels) -> Flags:
     """The frames of a muted or unplugged input, which holds only dither or its own noise."""
     unheard = (own > 0) & (own < _FAR_BELOW * loudest)
     if not unheard.any():
@@ -93,11 +85,11 @@ def _hiss(own: Levels, loudest: Levels) -> Frames:
     return off & (len(rest) > 0 and np.quantile(rest, 0.05) > _APART * hiss)
 
 
-def _is_gated(off: Frames, others: Levels) -> bool:
+def _is_gated(off: Flags, others: Levels) -> bool:
     """Whether most of the others' sound falls in these silences, beyond what chance would give."""
     energies = np.square(others[others.any(axis=1)])
     share = np.mean(energies[:, off].sum(axis=1) / energies.sum(axis=1))
-    gain = 10 ** (_GATED_DB / 10 / np.sqrt(len(runs(off))))
+    gain = 10 ** (_GATED_DB / 10 / np.sqrt(len(spans_of(off))))
     return bool(share > 0.5 and share * (1 - off.mean()) > gain * (1 - share) * off.mean())
 
 
@@ -110,8 +102,8 @@ def _exact(recording: Recording, channel: int, span: Spans, frame: int) -> tuple
         return int(np.argmin(np.append(alike, False)))
 
     start, stop = span.tolist()
-    start -= reach(padded(recording, start - 2 * frame, start + frame)[::-1])
-    stop += reach(padded(recording, stop - frame, stop + 2 * frame))
+    start -= reach(read_padded(recording, start - 2 * frame, start + frame)[::-1])
+    stop += reach(read_padded(recording, stop - frame, stop + 2 * frame))
     return max(start, 0), recording.length if stop > recording.length - frame else stop
 
 
@@ -123,7 +115,7 @@ def _frame_levels(recording: Recording, frame: int, progress: Progress) -> tuple
         last = min(first + size, levels.shape[1])
         block = np.ascontiguousarray(recording.read(first * frame, last * frame))
         step = min(step, _measure(block, frame, first, levels))
-        progress("checking", last / levels.shape[1])
+        progress(Stage.CHECKING, last / levels.shape[1])
     return levels, step
 
 

@@ -1,4 +1,4 @@
-"""The exact clock, from how the phase of short-time cross-spectra advances.
+"""The sample rate offset (SRO), or drift, from how the phase of short-time cross-spectra advances.
 
 A snapshot is the cross-spectrum of one second of two recordings. Two snapshots of one talker are
 alike, echoes and all, but for the time that the clocks slipped between them. Snapshots of different
@@ -15,10 +15,12 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import fft, signal
 
-from unmingle.base.progress import Progress, between
+from unmingle.base.progress import Progress, Stage, part
 from unmingle.base.recording import Recording
-from unmingle.dsp.clock import STAGE, Clock
-from unmingle.dsp.resampling import Retimed
+from unmingle.dsp.arrays import TINY, power
+from unmingle.dsp.clock import Clock
+from unmingle.dsp.gcc_phat import cross_correlation, peak, phase_transform
+from unmingle.dsp.resampling import Resampled
 from unmingle.sync.offset import Anchor
 
 Reals: TypeAlias = NDArray[np.float64]
@@ -54,22 +56,17 @@ class Match(NamedTuple):
 class _Snapshots:
     times: Reals
     spectra: Spectra
-    """(snapshots, bins), of the other as the clock retimes it, against the reference."""
+    """(snapshots, bins), of the other as the clock resamples it, against the reference."""
     frame_seconds: float
 
     def peaks(self, spectra: Spectra) -> tuple[Reals, Reals]:
         """The delay at which each spectrum's correlation peaks, and the weight that it deserves."""
         size = fft.next_fast_len(4 * spectra.shape[1], real=True)
         reach = round(_REACH_SECONDS / self.frame_seconds * size)
-        whole = fft.irfft(spectra, size)
-        heights = np.abs(np.concatenate([whole[:, -reach:], whole[:, :reach]], axis=1))
-        best = heights[:, 1:-1].argmax(axis=1) + 1
-        before, top, after = (heights[np.arange(len(best)), best + side] for side in (-1, 0, 1))
-        tiny = np.finfo(np.float32).tiny
-        vertex = np.clip((after - before) / (2 * (2 * top - before - after).clip(tiny)), -1, 1)
-        deviations = np.sqrt(np.mean(whole**2, axis=1)).clip(tiny)
-        delays = (best - reach + vertex) * self.frame_seconds / size
-        return delays, np.maximum(top / deviations - _CLEAR, 0).astype(np.float64)
+        lags, heights = peak(cross_correlation(spectra, size, reach))
+        deviations = np.sqrt(2 * power(spectra).sum(axis=1)).clip(TINY) / size  # By Parseval.
+        weights = np.maximum(heights / deviations - _CLEAR, 0)
+        return np.asarray(lags * self.frame_seconds / size, float), weights.astype(float)
 
 
 class _Slips(NamedTuple):
@@ -107,9 +104,8 @@ def refine(reference: Recording, other: Recording, anchor: Anchor, progress: Pro
     def snapshots(step: int, span: int) -> _Snapshots:
         first = max(anchor.sample - span // 2, 0, clock.inverse().at(0))
         last = min(anchor.sample + span // 2, reference.length, clock.inverse().at(other.length))
-        retimed = Retimed(other, clock, reference.length)
-        part = between(progress, step / steps, (step + 1) / steps)
-        return _snapshots(reference, retimed, int(first), int(last), part)
+        resampled = Resampled(other, clock, reference.length)
+        return _snapshots(reference, resampled, int(first), int(last), part(progress, step, steps))
 
     # The whole is measured twice, as its snapshots may have been smeared the first time.
     for step, span in enumerate([*spans, spans[-1]]):
@@ -142,12 +138,12 @@ def _snapshots(
     def phases(recording: Recording, start: int) -> Spectra:
         samples = recording.read(start, start + size)[:, 0]
         frames = np.lib.stride_tricks.sliding_window_view(samples, frame)[:: frame // 3]
-        return np.asarray(np.sign(fft.rfft(frames * window)[:, :bins]))
+        return phase_transform(fft.rfft(frames * window)[:, :bins])
 
     spectra = np.zeros((count, bins), np.complex64)
     for number, start in enumerate(starts.tolist()):
         spectra[number] = np.mean(phases(other, start) * phases(reference, start).conj(), axis=0)
-        progress(STAGE, (number + 1) / count)
+        progress(Stage.SYNCHRONIZING, (number + 1) / count)
     spectra[:, :lowest] = 0
     return _Snapshots(starts / rate, spectra, frame / rate)
 

@@ -8,19 +8,20 @@ from itertools import accumulate
 from pathlib import Path
 from typing import Self
 
-from unmingle.audio.tracks import Stack
 from unmingle.base.errors import Notice
 from unmingle.base.progress import Progress
 from unmingle.base.recording import Recording, Samples
-from unmingle.dsp.clock import MAX_OFFSET_SECONDS, Clock
-from unmingle.dsp.resampling import Channels, Retimed
+from unmingle.base.views import Channels, Stack
+from unmingle.dsp.clock import Clock
+from unmingle.dsp.resampling import Resampled
 from unmingle.schema.metrics import ClockFacts
-from unmingle.sync.matching import Placed, place
-from unmingle.sync.restoring import returned
+from unmingle.sync.matching import FileClock, find_clocks
+from unmingle.sync.offset import MAX_OFFSET_SECONDS
+from unmingle.sync.restoring import on_own_timelines
 
 
 @dataclass(frozen=True)
-class Lineup:
+class Synchronisation:
     """The common timeline runs at the first file's pace, from the earliest start to the last end.
 
     Where all files share a clock it is their own, and every sample is left as it is.
@@ -46,11 +47,11 @@ class Lineup:
     ) -> Self:
         if len(files) == 1:
             return cls(files)
-        placed = place(files, progress)
-        earliest = Clock(math.floor(min(each.clock.inverse().offset for each in placed)))
-        clocks = [each.clock.after(earliest) for each in placed]
-        facts = _facts(placed, files[0].rate)
-        return cls(files, clocks, facts, _warnings(placed, facts, names), folder, names)
+        found = find_clocks(files, progress)
+        earliest = Clock(math.floor(min(each.clock.inverse().offset for each in found)))
+        clocks = [each.clock.after(earliest) for each in found]
+        facts = _facts(found, files[0].rate)
+        return cls(files, clocks, facts, _warnings(found, facts, names), folder, names)
 
     @property
     def moves(self) -> bool:
@@ -69,7 +70,7 @@ class Lineup:
         each = [name for file, name in pairs for _ in range(file.channels)]
         return [f"Channel {number}{name}" for number, name in enumerate(each, 1)]
 
-    def lined_up(self, image: Recording) -> Recording:
+    def synchronised(self, image: Recording) -> Recording:
         """On the common timeline, from all channels side by side on their files' own."""
         if not self.moves:
             return image
@@ -78,19 +79,21 @@ class Lineup:
         return self._stacked([Channels(image, first, file.channels) for first, file in pairs])
 
     def channel(self, image: Recording, number: int) -> Recording:
-        """One channel of `lined_up(image)`, from 0, without resampling the others."""
+        """One channel of `synchronised(image)`, from 0, without resampling the others."""
         pairs = zip(self.files, self.clocks, strict=True)
         clocks = [clock for file, clock in pairs for _ in range(file.channels)]
-        return Retimed(Channels(image, number, 1), clocks[number], max(self._ends))
+        return Resampled(Channels(image, number, 1), clocks[number], max(self._ends))
 
-    def returned(self, blocks: Iterable[Samples]) -> Iterable[Samples]:
+    def restored(self, blocks: Iterable[Samples]) -> Iterable[Samples]:
         """Blocks of images, from the common timeline to the files' own."""
-        return returned(blocks, self.files, self.clocks, self.folder) if self.moves else blocks
+        return (
+            on_own_timelines(blocks, self.files, self.clocks, self.folder) if self.moves else blocks
+        )
 
     def _stacked(self, parts: Sequence[Recording]) -> Recording:
         if self.moves:
             length = max(self._ends)
-            parts = [Retimed(*pair, length) for pair in zip(parts, self.clocks, strict=True)]
+            parts = [Resampled(*pair, length) for pair in zip(parts, self.clocks, strict=True)]
         return Stack(parts) if len(parts) > 1 else parts[0]
 
     @property
@@ -99,7 +102,7 @@ class Lineup:
         return [math.ceil(clock.inverse().at(file.length)) for file, clock in pairs]
 
 
-def _facts(placed: Sequence[Placed], rate: int) -> list[ClockFacts]:
+def _facts(found: Sequence[FileClock], rate: int) -> list[ClockFacts]:
     return [
         ClockFacts(
             file=number,
@@ -107,16 +110,16 @@ def _facts(placed: Sequence[Placed], rate: int) -> list[ClockFacts]:
             offset_ms=1000 * clock.inverse().offset / rate + 0.0,
             drift_ppm=1e6 * clock.drift,
         )
-        for number, (clock, leader) in enumerate(placed, 1)
+        for number, (clock, leader) in enumerate(found, 1)
     ]
 
 
 def _warnings(
-    placed: Sequence[Placed], facts: Sequence[ClockFacts], names: Sequence[str]
+    found: Sequence[FileClock], facts: Sequence[ClockFacts], names: Sequence[str]
 ) -> list[Notice]:
-    [(main, _)] = Counter(each.leader for each in placed).most_common(1)
+    [(main, _)] = Counter(each.leader for each in found).most_common(1)
     warnings = []
-    for number, ((clock, leader), fact, name) in enumerate(zip(placed, facts, names, strict=True)):
+    for number, ((clock, leader), fact, name) in enumerate(zip(found, facts, names, strict=True)):
         if clock != Clock():
             start = f"{abs(fact.offset_ms):.1f} ms {'after' if fact.offset_ms >= 0 else 'before'}"
             pace = f"{abs(fact.drift_ppm):.2f} ppm {'faster' if clock.drift > 0 else 'slower'}"

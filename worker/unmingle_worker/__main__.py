@@ -12,7 +12,7 @@ from unmingle.base.errors import UnmingleError
 from unmingle.jobs.backend import Backend, open_backend
 from unmingle.jobs.logs import configure_logging
 from unmingle.jobs.settings import Settings
-from unmingle.pipeline.files import warm_up
+from unmingle.pipeline.warm_up import warm_up
 from unmingle_worker.attempt import run_next
 
 logger = logging.getLogger("unmingle_worker")

@@ -15,7 +15,8 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from unmingle.audio.files import AudioFile
 from unmingle.base.errors import InputError, UnmingleError
-from unmingle.base.progress import Progress, between
+from unmingle.base.progress import Progress, Stage, part
+from unmingle.base.tracker import Tracker
 from unmingle.jobs.backend import Backend
 from unmingle.jobs.faults import STORAGE_FULL, out_of_space
 from unmingle.jobs.probe import probe
@@ -30,9 +31,6 @@ from unmingle_worker.transfers import ReportingFile, download
 from unmingle_worker.watchdog import Watchdog
 
 logger = logging.getLogger(__name__)
-
-_SEPARATED = 0.97
-"""The progress at which only storing the results is left."""
 
 
 def run_next(backend: Backend, stopping: threading.Event) -> bool:
@@ -58,6 +56,8 @@ class _Attempt:
         self.while_held = Patience(lambda: self.heartbeat.interrupted, self._excuse_outage)
         self.until_stopped = Patience(stopping.is_set)
         self.furthest_stored = 0.0
+        self.tracker = Tracker(self._progress)
+        self.tracker.expect(Stage.STORING)
 
     def run(self) -> None:
         """Do the work and record how it ended. Stored files go only if surely never published."""
@@ -79,8 +79,8 @@ class _Attempt:
     def _work(self) -> tuple[Metrics, list[str]]:
         try:
             with self.watchdog.watching():
-                metrics = self._separate(between(self._progress, 0, _SEPARATED))
-                return metrics, self._store(between(self._storing, _SEPARATED, 1))
+                metrics = self._separate()
+                return metrics, self._store(self._storing)
         finally:
             shutil.rmtree(self.folder, ignore_errors=True)
 
@@ -116,7 +116,7 @@ class _Attempt:
         """To send again what a failed write had sent is no progress."""
         if fraction > self.furthest_stored:
             self.furthest_stored = fraction
-            self._progress(stage, fraction)
+            self.tracker(stage, fraction)
         elif self.heartbeat.interrupted:
             raise Interrupted
 
@@ -130,7 +130,7 @@ class _Attempt:
             self.watchdog.excuse()
             self.furthest_stored = 0.0  # A large file may take long to send again.
 
-    def _separate(self, progress: Progress) -> Metrics:
+    def _separate(self) -> Metrics:
         job = self.job
         self.folder.mkdir()
         with ExitStack() as streams:
@@ -148,7 +148,7 @@ class _Attempt:
                 job.options,
                 self.folder,
                 limits=self.backend.settings.limits,
-                progress=progress,
+                tracker=self.tracker,
                 previews=True,
             )
 
@@ -161,7 +161,7 @@ class _Attempt:
                 yield stream
         else:
             with TemporaryFile(dir=self.folder) as copy:
-                advanced = partial(self._progress, "decoding", 0)
+                advanced = partial(self.tracker, Stage.DECODING, 0)
                 self.while_held(partial(download, storage, key, copy, advanced))
                 copy.seek(0)
                 yield copy
@@ -173,7 +173,7 @@ class _Attempt:
         if not self.while_held(lambda: self.backend.leases.make_room(self.job, size)):
             raise Interrupted
         for done, path in enumerate(paths):
-            storing = between(progress, done / len(paths), (done + 1) / len(paths))
+            storing = part(progress, done, len(paths))
             self.while_held(partial(self._store_file, path, storing))
             path.unlink()
         return [path.name for path in paths]

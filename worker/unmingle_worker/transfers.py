@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import BinaryIO
 
-from unmingle.base.progress import Progress
+from unmingle.base.progress import Progress, Stage
 from unmingle.jobs.storage import CHUNK_BYTES, Storage
 
 
@@ -27,5 +27,5 @@ class ReportingFile(io.BufferedReader):
         self._progress = progress
 
     def read(self, size: int | None = -1, /) -> bytes:
-        self._progress("storing", self.tell() / self._size)
+        self._progress(Stage.STORING, self.tell() / self._size)
         return super().read(size)

@@ -6,11 +6,12 @@ import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 
 from unmingle.jobs.leases import Leases
 from unmingle.jobs.record import Failure, Job
 from unmingle.jobs.repeating import repeating
-from unmingle.jobs.turns import predicted_seconds
+from unmingle.separation.cost import JobCost
 
 logger = logging.getLogger(__name__)
 
@@ -22,14 +23,13 @@ _STDERR = 2
 
 def time_limit(job: Job, stall_seconds: float) -> float:
     """The longest that an attempt may take, even if it keeps reporting progress."""
-    predicted = predicted_seconds(job.input, job.options)
+    predicted = JobCost.of(job.options, job.input).seconds
     return _STALLS_ALLOWED * stall_seconds + _SLOWDOWN_ALLOWED * predicted
 
 
 class Watchdog:
     def __init__(self, leases: Leases, job: Job, stall_seconds: float) -> None:
         self._leases, self._job, self._stall_seconds = leases, job, stall_seconds
-        self._limit = time_limit(job, stall_seconds)
         self._started_at = self._heard_at = time.monotonic()
 
     def hear(self) -> None:
@@ -44,9 +44,11 @@ class Watchdog:
 
     @contextmanager
     def watching(self) -> Iterator[None]:
+        """Raises InputError for a job whose options this version doesn't know."""
+        tick = partial(self._tick, time_limit(self._job, self._stall_seconds))
         try:
             self._arm()
-            with repeating("watch the job", self._tick, _TICK_SECONDS):
+            with repeating("watch the job", tick, _TICK_SECONDS):
                 yield
         finally:
             faulthandler.cancel_dump_traceback_later()
@@ -56,13 +58,13 @@ class Watchdog:
         seconds = self._stall_seconds + self._leases.seconds
         faulthandler.dump_traceback_later(seconds, exit=True, file=_STDERR)
 
-    def _tick(self) -> None:
+    def _tick(self, limit: float) -> None:
         self._arm()
         now = time.monotonic()
         if now - self._heard_at > self._stall_seconds:
             self._bite(f"made no progress for {self._stall_seconds:,.0f} s")
-        elif now - self._started_at > self._limit:
-            self._bite(f"ran past its limit of {self._limit:,.0f} s")
+        elif now - self._started_at > limit:
+            self._bite(f"ran past its limit of {limit:,.0f} s")
 
     def _bite(self, cause: str) -> None:
         logger.error("Job %s: attempt %d %s", self._job.id, self._job.attempt, cause)

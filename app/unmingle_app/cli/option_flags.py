@@ -28,11 +28,11 @@ class OptionFlagsCommand(FileListsCommand):
 
 def _flags() -> list[Any]:
     """Typer makes flags from a signature alone."""
-    from unmingle.schema.options import Options
+    from unmingle.separation.request import OptionsRequest
 
     def bearer() -> None: ...
 
-    parameters = [_flag(name, field) for name, field in Options.model_fields.items()]
+    parameters = [_flag(name, field) for name, field in OptionsRequest.model_fields.items()]
     bearer.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     app = typer.Typer(add_completion=False, rich_markup_mode=None)
     app.command()(bearer)

@@ -44,11 +44,11 @@ def separate(
 ) -> None:
     """Separate a recording into source_1.wav, source_2.wav, ..., loudest first."""
     from unmingle.output.folders import drafting
-    from unmingle.schema.options import Options
+    from unmingle.separation.request import parse_options
     from unmingle_app.cli import batch, report, separators
     from unmingle_app.cli.bars import Bars
 
-    options, references = Options.parse(context.obj), references or []
+    options, references = parse_options(context.obj), references or []
     if each and references:
         raise UnmingleError("usage", "References belong to one recording. Leave out --each.")
     chosen = separators.here(options) if server is None else separators.at(server, retries, options)

@@ -7,6 +7,7 @@ from typing import TypeAlias
 
 from unmingle.base.errors import InputError, UnmingleError
 from unmingle.base.progress import Progress
+from unmingle.base.tracker import Tracker
 from unmingle.output.folders import FolderError
 from unmingle.schema.metrics import Metrics
 from unmingle.schema.options import Options
@@ -33,7 +34,7 @@ def here(options: Options) -> Iterator[Separator]:
     ) -> Metrics:
         with to as folder, ExitStack() as stack:
             files = open_files(audio, stack), open_files(references, stack)
-            return separate_files(*files, options, folder, limits=limits, progress=progress)
+            return separate_files(*files, options, folder, limits=limits, tracker=Tracker(progress))
 
     with announcing_compilation(say):
         yield separator

@@ -1,7 +1,7 @@
 """The multipart form of a POST.
 
 It is parsed here, not by FastAPI's parameters, so that a request can be refused before its body
-is read, and so that the fields derive from `Options`.
+is read, and so that the fields derive from the registry.
 """
 
 import asyncio
@@ -20,6 +20,7 @@ from unmingle.jobs.backend import Backend
 from unmingle.jobs.record import Role
 from unmingle.jobs.settings import ServiceLimits
 from unmingle.schema.options import Options
+from unmingle.separation.request import OptionsRequest, parse_options
 from unmingle_app.http.multipart import Form, boundary_of, parse_form
 
 
@@ -52,7 +53,7 @@ async def read_submission(request: Request, backend: Backend) -> AsyncIterator[S
 
 def request_body() -> dict[str, Any]:
     """The form, as OpenAPI describes it."""
-    options = Options.model_json_schema()
+    options = OptionsRequest.model_json_schema()
     binary = {"type": "string", "format": "binary", "contentMediaType": "application/octet-stream"}
     files = {"type": "array", "items": binary}
     schema = {
@@ -124,6 +125,6 @@ def _options(form: Form) -> Options:
             continue
         if repeats:
             raise InputError("invalid_option", f"{name}: Send it only once")
-        if value or name not in Options.model_fields:
+        if value or name not in OptionsRequest.model_fields:
             given[name] = value
-    return Options.parse(given)
+    return parse_options(given)

@@ -11,7 +11,9 @@ from unmingle.base.errors import Notice
 from unmingle.jobs.record import Job, Status
 from unmingle.jobs.settings import ServiceLimits
 from unmingle.schema.metrics import InputFacts
-from unmingle.schema.options import BEST, METHODS, Options
+from unmingle.schema.options import Options
+from unmingle.separation.registry import BEST, METHODS, default_settings
+from unmingle.separation.request import OptionsRequest
 from unmingle_app.http.problems import Problem
 
 SEPARATIONS = "/v1/separations"
@@ -105,9 +107,9 @@ class Capabilities(BaseModel):
     def of(cls, version: str, limits: ServiceLimits) -> Self:
         return cls(
             version=version,
-            methods={name: dict(defaults) for name, defaults in METHODS.items()},
-            best=BEST,
-            options=Options.model_json_schema(),
+            methods={name: default_settings(name) for name in METHODS},
+            best=BEST[0],
+            options=OptionsRequest.model_json_schema(),
             formats=list(FORMATS),
             limits=limits,
         )

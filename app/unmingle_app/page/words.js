@@ -70,6 +70,7 @@ const STAGES = {
   counting: "Counting the sources",
   decoding: "Reading the recording",
   encoding: "Writing the tracks",
+  measuring: "Checking the recording",
   previewing: "Drawing the tracks",
   running: "Getting ready",
   scoring: "Scoring against the references",

@@ -7,7 +7,8 @@ import pytest
 import soundfile
 
 from tests.jobs.samples import post, stored
-from unmingle.schema.options import METHODS, Options
+from unmingle.separation.registry import METHODS
+from unmingle.separation.request import OptionsRequest
 from unmingle_app.http.waiting import preferred_wait
 from unmingle_worker.attempt import run_next
 
@@ -91,13 +92,14 @@ def test_a_source_honours_ranges_head_and_etags(client, backend):
 
 def test_capabilities_and_openapi_derive_from_the_options(client, backend):
     capabilities = client.get("/v1/capabilities").json()
-    assert capabilities["methods"] == METHODS
+    assert list(capabilities["methods"]) == list(METHODS)
+    assert capabilities["methods"]["mask"] == {"window_ms": 128, "hop_ms": 16, "aligner": "search"}
     assert capabilities["limits"] == backend.settings.limits.model_dump()
     assert "data_dir" not in capabilities["limits"]
 
     reply = client.get("/openapi.json")
     body = reply.json()["paths"]["/v1/separations"]["post"]["requestBody"]
     fields = body["content"]["multipart/form-data"]["schema"]["properties"]
-    assert set(fields) == {"audio", "references", *Options.model_fields}
+    assert set(fields) == {"audio", "references", *OptionsRequest.model_fields}
     known = {f"#/components/schemas/{name}" for name in reply.json()["components"]["schemas"]}
     assert set(re.findall(r'"\$ref":"([^"]+)"', reply.text)) <= known

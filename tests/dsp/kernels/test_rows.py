@@ -2,7 +2,7 @@ import numba
 import numpy as np
 
 from unmingle.dsp.kernels.lanes import in_lanes
-from unmingle.dsp.kernels.rows import add_correlations, add_in_order, scale_to_unit
+from unmingle.dsp.kernels.rows import add_correlations, add_permuted, scale_to_unit
 
 
 @numba.njit
@@ -11,8 +11,8 @@ def correlate(scores, left, right):
 
 
 @numba.njit
-def add(target, rows, orders):
-    add_in_order(in_lanes(target), 0, 0.5, in_lanes(rows), 1, orders)
+def add(target, rows, permutations):
+    add_permuted(in_lanes(target), 0, 0.5, in_lanes(rows), 1, permutations)
 
 
 @numba.njit

@@ -7,13 +7,13 @@ import soundfile
 
 from unmingle import Limits, example
 from unmingle.audio.files import AudioFile
-from unmingle.output.previews.stereo_pair import choose_ears
+from unmingle.output.previews.stereo_pair import choose_stereo_pairs
 from unmingle.pipeline.files import separate_files
 from unmingle.schema.options import Options
 
 
 @pytest.mark.parametrize(
-    ("microphones", "delays", "ears"),
+    ("microphones", "delays", "channels"),
     [
         ([None, None], [0, 1, 1, 1], [(0, 3)] * 3),
         ([None, None], [None, 0, 1, None], [(1, 2)] * 3),
@@ -21,9 +21,11 @@ from unmingle.schema.options import Options
         ([4, 2], [0, 1, 1, 1], [(0, 3), (3, 3), (1, 1)]),
     ],
 )
-def test_tracks_are_heard_at_the_delivered_or_the_outer_live_microphones(microphones, delays, ears):
+def test_tracks_are_heard_at_the_delivered_or_the_outer_live_microphones(
+    microphones, delays, channels
+):
     sources = [SimpleNamespace(microphone=each, delays_ms=delays) for each in microphones]
-    assert choose_ears(sources) == ears
+    assert choose_stereo_pairs(sources) == channels
 
 
 def test_recorders_are_heard_in_step_on_the_timeline_of_who_spoke_when(tmp_path):
@@ -38,7 +40,7 @@ def test_recorders_are_heard_in_step_on_the_timeline_of_who_spoke_when(tmp_path)
         soundfile.read(tmp_path / f"preview_{name}.mp3")[0] for name in ["mixture", 1, 2, 3]
     )
     audio[:rate, 0] = 0
-    for ear, microphone in zip(mixture[: len(audio)].T, audio.T, strict=True):
+    for each, microphone in zip(mixture[: len(audio)].T, audio.T, strict=True):
         lags = range(-rate // 200, rate // 200)  # Lining up centres the talkers' delays.
-        assert max(np.corrcoef(np.roll(ear, lag), microphone)[0, 1] for lag in lags) > 0.95
+        assert max(np.corrcoef(np.roll(each, lag), microphone)[0, 1] for lag in lags) > 0.95
     assert np.linalg.norm(sum(sources) - mixture) < 0.2 * np.linalg.norm(mixture)

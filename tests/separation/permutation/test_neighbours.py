@@ -2,19 +2,19 @@ import numpy as np
 import pytest
 
 from tests.separation import drawn
-from unmingle.separation.permutation.applying import reordered
+from unmingle.separation.permutation.applying import permuted
 from unmingle.separation.permutation.neighbours import decays, neighbour_means
 
 
 @pytest.mark.parametrize("frames", [32, 4000])
 @pytest.mark.parametrize("trusted", [slice(None), slice(5, 12)])
 def test_the_means_match_plain_ones(rng, trusted, frames):
-    values, orders = drawn.shares(rng, 20, 3, frames), drawn.orders(rng, 20, 3)
+    values, permutations = drawn.shares(rng, 20, 3, frames), drawn.permutations(rng, 20, 3)
     distances = abs(np.arange(20)[:, None] - np.arange(20))
     weights = np.mean([(1 - d) / 2 * d ** (distances - 1.0) for d in (0.5, 0.9)], axis=0)
     np.fill_diagonal(weights, 0)
-    expected = np.tensordot(weights[:, trusted], reordered(values, orders)[trusted], 1)
-    found = neighbour_means(values, orders, np.array([0.5, 0.9]), trusted, floor=0.01)
+    expected = np.tensordot(weights[:, trusted], permuted(values, permutations)[trusted], 1)
+    found = neighbour_means(values, permutations, np.array([0.5, 0.9]), trusted, floor=0.01)
     np.testing.assert_allclose(found, expected + 0.01, rtol=1e-5)
 
 

@@ -8,11 +8,12 @@ import unmingle
 from tests.separation import drawn
 from unmingle.base.errors import InputError
 from unmingle.base.recording import ArrayRecording
+from unmingle.dsp.normalisation import Normalised
 from unmingle.schema.limits import Limits
+from unmingle.schema.metrics import InputFacts
 from unmingle.schema.options import Options
-from unmingle.separation import engine
-from unmingle.separation.cost import output_bytes
-from unmingle.separation.talkers.counting.count import weigh
+from unmingle.separation.cost import JobCost
+from unmingle.separation.talkers.counting.count import count_sources, weigh
 from unmingle.separation.talkers.counting.spares import needed
 
 RATE = 16_000
@@ -44,20 +45,19 @@ def test_auto_gives_what_the_true_number_gives(rng, channels, sources):
     assert given.metrics.count is None
 
 
-@pytest.mark.parametrize(("asked", "method"), [("auto", "mask"), ("auto", "best"), (6, "best")])
-def test_the_fraction_that_a_fit_reports_rises_through_counting(rng, asked, method):
+def test_counting_reports_rising_counts_under_its_own_name(rng):
     reports = []
-    recording = ArrayRecording(scene(rng, 2, 3).sum(axis=0), RATE)
-    options = Options(sources=asked, method=method)
-    assert engine.fit(recording, options, lambda *report: reports.append(report)).present == 3
+    audio = Normalised.measure(ArrayRecording(scene(rng, 2, 3).sum(axis=0), RATE))
+    assert count_sources(audio, 0, lambda *report: reports.append(report)).sources == 3
     stages, done = zip(*reports, strict=True)
-    assert "counting" in stages
-    assert np.diff([0, *done, 1]).min() > -1e-9
+    assert set(stages) == {"counting"}
+    assert sorted(done) == list(done)
+    assert len(set(done)) > 2
 
 
 def test_limits_apply_to_the_number_counted(rng):
     mixture = scene(rng, 2, 3).sum(axis=0)
-    room = output_bytes(Options(sources=3), RATE, 2, len(mixture))
+    room = JobCost.of(Options(sources=3), InputFacts.of(RATE, 2, len(mixture))).output_bytes
     fits = Limits(max_output_bytes=room)
     assert len(unmingle.separate(mixture, RATE, "auto", limits=fits).images) == 3
     with pytest.raises(InputError, match="3 sources were counted") as refusal:

@@ -1,4 +1,4 @@
-"""The best one-to-one matching of sources to places, by the Hungarian method."""
+"""The best one-to-one matching of sources to slots, by the Hungarian method."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -7,30 +7,30 @@ from unmingle.dsp.kernels.compiling import inlined, kernel
 
 
 @kernel
-def best_order(scores: NDArray[np.float64], order: NDArray[np.int64]) -> float:
-    """Fill `order` so that the sum of `scores[place, order[place]]` is greatest; return that sum.
+def best_permutation(scores: NDArray[np.float64], permutation: NDArray[np.int64]) -> float:
+    """Fill in the one with the greatest sum of `scores[slot, permutation[slot]]`, and return that.
 
-    Where each place's favourite is a different source, as it mostly is, that is the answer.
+    Where each slot's favourite is a different source, as it mostly is, that is the answer.
     """
     N = len(scores)
     taken = 0
-    for place in range(N):
-        order[place] = 0
+    for slot in range(N):
+        permutation[slot] = 0
         for n in range(1, N):
-            if scores[place, n] > scores[place, order[place]]:
-                order[place] = n
-        taken |= 1 << order[place]
+            if scores[slot, n] > scores[slot, permutation[slot]]:
+                permutation[slot] = n
+        taken |= 1 << permutation[slot]
     if taken != (1 << N) - 1:
-        _hungarian(scores, order)
+        _hungarian(scores, permutation)
     result = 0.0
-    for place in range(N):
-        result += scores[place, order[place]]
+    for slot in range(N):
+        result += scores[slot, permutation[slot]]
     return result
 
 
 @inlined
-def _hungarian(scores: NDArray[np.float64], order: NDArray[np.int64]) -> None:
-    """Seat one place at a time along the cheapest augmenting path. Source N is the path's root."""
+def _hungarian(scores: NDArray[np.float64], permutation: NDArray[np.int64]) -> None:
+    """Seat one slot at a time along the cheapest augmenting path. Source N is the path's root."""
     N = len(scores)
     place_price, source_price, slack = np.zeros((3, N + 1))
     holder, previous = np.full((2, N + 1), -1)
@@ -39,10 +39,10 @@ def _hungarian(scores: NDArray[np.float64], order: NDArray[np.int64]) -> None:
         slack[:] = np.inf
         while holder[source] >= 0:
             visited |= 1 << source
-            place, nearest = holder[source], -1
+            slot, nearest = holder[source], -1
             for n in range(N):
                 if not visited >> n & 1:
-                    cost = -scores[place, n] - place_price[place] - source_price[n]
+                    cost = -scores[slot, n] - place_price[slot] - source_price[n]
                     if not cost >= slack[n]:
                         slack[n], previous[n] = cost, source
                     if nearest < 0 or slack[n] < slack[nearest]:
@@ -58,4 +58,4 @@ def _hungarian(scores: NDArray[np.float64], order: NDArray[np.int64]) -> None:
         while source != N:
             holder[source], source = holder[previous[source]], previous[source]
     for n in range(N):
-        order[holder[n]] = n
+        permutation[holder[n]] = n

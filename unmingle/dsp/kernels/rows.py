@@ -22,14 +22,14 @@ def add_correlations(
 
 
 @inlined
-def add_in_order(
-    target: Lanes, i: int, weight: float, rows: Lanes, f: int, orders: NDArray[np.int64]
+def add_permuted(
+    target: Lanes, i: int, weight: float, rows: Lanes, f: int, permutations: NDArray[np.int64]
 ) -> None:
-    """`target[i] += weight * rows[f]`, with bin f's sources in their places."""
+    """`target[i] += weight * rows[f]`, with bin f's sources in their slots."""
     _, N, T = rows.shape
     for n in range(N):
         for t in range(T):
-            target[i, n, t] += weight * rows[f, orders[f, n], t]
+            target[i, n, t] += weight * rows[f, permutations[f, n], t]
 
 
 @inlined

@@ -15,7 +15,7 @@ from unmingle.base.progress import Progress, unreported
 
 Result = TypeVar("Result")
 
-_PATIENCE_SECONDS = 0.25
+_REPORT_SECONDS = 0.25
 _BLOCK_BYTES = 2**20
 
 
@@ -54,7 +54,7 @@ def in_blocks(
     try:
         results = []
         for block, future in zip(blocks, futures, strict=True):
-            while not wait([future], _PATIENCE_SECONDS).done:
+            while not wait([future], _REPORT_SECONDS).done:
                 progress(stage, block.start / count)
             results.append(future.result())
             progress(stage, block.stop / count)

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.fft import next_fast_len, rfft
 
 from unmingle.base.recording import Samples
-from unmingle.output.previews.stereo_pair import Stereo
+from unmingle.output.previews.stereo_pair import StereoPair
 
 COLUMNS = 2000
 TOP_HZ = 8000
@@ -22,10 +22,10 @@ _SHADES = [(8, 10, 24), (44, 28, 100), (140, 42, 122), (230, 96, 72), (255, 240,
 """From silence to the loudest, ever lighter."""
 
 
-class Sketch:
+class Overview:
     """Peaks and magnitudes, gathered a stretch at a time."""
 
-    def __init__(self, track: Stereo) -> None:
+    def __init__(self, track: StereoPair) -> None:
         self._track = track
         rate, length = track.recording.rate, track.recording.length
         self.peaks = np.zeros(min(COLUMNS, length), np.float32)
@@ -53,8 +53,8 @@ class Sketch:
         windows = np.lib.stride_tricks.sliding_window_view(padded, 2 * half, axis=1)
         spectra = rfft(windows[:, self._centres[frames] - start] * self._window)
         heard = np.abs(spectra[:, :, 1 : 1 + len(self._tilt)]).sum(axis=0) * self._tilt
-        for place in range(self._frames_a_column):  # No column comes twice in one of these.
-            each = slice(place, None, self._frames_a_column)
+        for offset in range(self._frames_a_column):  # No column comes twice in one of these.
+            each = slice(offset, None, self._frames_a_column)
             self.magnitudes[frames[each] // self._frames_a_column] += heard[each]
 
     def _add_peaks(self, samples: Samples, start: int) -> None:

@@ -1,4 +1,4 @@
-"""Making the previews: one pass to sketch the tracks and find their peak, and one to encode."""
+"""Making the previews: one pass to draw the tracks and find their peak, and one to encode."""
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -8,20 +8,19 @@ from pathlib import Path
 
 from unmingle.audio.writing import Append
 from unmingle.base.cpus import thread_count
-from unmingle.base.progress import Progress, between
+from unmingle.base.progress import Progress, Stage, part
 from unmingle.output.previews.mp3 import mp3
-from unmingle.output.previews.overview import Sketch
-from unmingle.output.previews.stereo_pair import Stereo
+from unmingle.output.previews.overview import Overview
+from unmingle.output.previews.stereo_pair import StereoPair
 from unmingle.schema.previews import OUTLINE, Outline, audio_name, picture_name
 
 PEAK = 0.89
 """Where the gain puts the highest sample of all tracks. It leaves 1 dB for the codec's error."""
 
 _STRETCH = 2**17
-_SKETCHED = 0.2
 
 
-def write_previews(tracks: Sequence[Stereo], folder: Path, progress: Progress) -> None:
+def write_previews(tracks: Sequence[StereoPair], folder: Path, progress: Progress) -> None:
     """Write the files of the mixture, which comes first, and of each source."""
     names = ["mixture", *map(str, range(1, len(tracks)))]
     rate, length = tracks[0].recording.rate, tracks[0].recording.length
@@ -33,27 +32,29 @@ def write_previews(tracks: Sequence[Stereo], folder: Path, progress: Progress) -
                 stop = min(start + _STRETCH, length)
                 for future in [pool.submit(step, start, stop) for step in steps]:
                     future.result()
-                report("previewing", stop / length)
+                report(Stage.PREVIEWING, stop / length)
 
-        sketches = [Sketch(track) for track in tracks]
-        side_by_side([sketch.add for sketch in sketches], between(progress, 0, _SKETCHED))
-        peak = max(float(sketch.peaks.max()) for sketch in sketches) or 1.0
-        loudest = max(float(sketch.magnitudes.max()) for sketch in sketches) or 1.0
-        pictures = pool.map(lambda sketch: sketch.picture(loudest), sketches)
+        overviews = [Overview(track) for track in tracks]
+        side_by_side([overview.add for overview in overviews], part(progress, 0, 2))
+        peak = max(float(overview.peaks.max()) for overview in overviews) or 1.0
+        loudest = max(float(overview.magnitudes.max()) for overview in overviews) or 1.0
+        pictures = pool.map(lambda overview: overview.picture(loudest), overviews)
 
-        def encode(track: Stereo, append: Append, start: int, stop: int) -> None:
+        def encode(track: StereoPair, append: Append, start: int, stop: int) -> None:
             append(track.read(start, stop) / (peak / PEAK))
 
         encoders = [
             partial(encode, track, files.enter_context(mp3(folder / audio_name(name), rate)))
             for name, track in zip(names, tracks, strict=True)
         ]
-        side_by_side(encoders, between(progress, _SKETCHED, 1))
+        side_by_side(encoders, part(progress, 1, 2))
         for name, picture in zip(names, pictures, strict=True):
             (folder / picture_name(name)).write_bytes(picture)
 
-    peaks = [(sketch.peaks.astype(float) / peak).round(3).tolist() for sketch in sketches]
+    peaks = [(overview.peaks.astype(float) / peak).round(3).tolist() for overview in overviews]
     outline = Outline(
-        seconds=length / rate, top_hz=sketches[0].top_hz, peaks=dict(zip(names, peaks, strict=True))
+        seconds=length / rate,
+        top_hz=overviews[0].top_hz,
+        peaks=dict(zip(names, peaks, strict=True)),
     )
     (folder / OUTLINE).write_text(outline.model_dump_json(), encoding="utf-8")

@@ -3,11 +3,11 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from unmingle.dsp.arrays import Orders, Powers
-from unmingle.dsp.kernels.assignment import best_order
+from unmingle.dsp.arrays import Permutations, Powers
+from unmingle.dsp.kernels.assignment import best_permutation
 from unmingle.dsp.kernels.compiling import inlined, kernel
 from unmingle.dsp.kernels.lanes import Lanes, broadcast, fill, in_lanes, padded, total
-from unmingle.dsp.kernels.rows import add_correlations, add_in_order, scale_to_unit
+from unmingle.dsp.kernels.rows import add_correlations, add_permuted, scale_to_unit
 
 
 def standardised(shares: Powers) -> Powers:
@@ -47,8 +47,8 @@ def _sounding(share: Lanes, f: int, t: int) -> Lanes:
     return summed > 0.5
 
 
-def around_centroids(activity: Powers, first: int, steps: int) -> tuple[Orders, float]:
-    """k-means with one centroid a place, started from bin `first`; and how well it fits."""
+def around_centroids(activity: Powers, first: int, steps: int) -> tuple[Permutations, float]:
+    """k-means with one centroid a slot, started from bin `first`; and how well it fits."""
     centroids, sums = np.empty_like(activity[:1]), np.empty_like(activity[:1])
     return _around_centroids(activity, first, steps, centroids, sums)
 
@@ -56,14 +56,14 @@ def around_centroids(activity: Powers, first: int, steps: int) -> tuple[Orders, 
 @kernel
 def _around_centroids(
     activities: Powers, first: int, steps: int, for_centroids: Powers, for_sums: Powers
-) -> tuple[Orders, float]:
+) -> tuple[Permutations, float]:
     activity, centroids, sums = in_lanes(activities), in_lanes(for_centroids), in_lanes(for_sums)
     F, N, _ = activity.shape
-    orders, scores = np.empty((F, N), np.int64), np.empty((N, N))
+    permutations, scores = np.empty((F, N), np.int64), np.empty((N, N))
     for n in range(N):
-        orders[:, n] = n
+        permutations[:, n] = n
     fill(sums, 0.0)
-    add_in_order(sums, 0, 1.0, activity, first, orders)
+    add_permuted(sums, 0, 1.0, activity, first, permutations)
     fit = -np.inf
     for _ in range(steps):
         for n in range(N):
@@ -73,11 +73,11 @@ def _around_centroids(
         for f in range(F):
             scores.fill(0)
             add_correlations(scores, 1.0, centroids, 0, activity, f)
-            fit += best_order(scores, orders[f])
-            add_in_order(sums, 0, 1.0, activity, f, orders)
+            fit += best_permutation(scores, permutations[f])
+            add_permuted(sums, 0, 1.0, activity, f, permutations)
         if fit - previous <= 1e-4 * abs(fit):
             break
-    return orders, fit
+    return permutations, fit
 
 
 def correlations(

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from unmingle.base.progress import Progress, unreported
-from unmingle.dsp.arrays import Orders
-from unmingle.separation.permutation.applying import unchanged
+from unmingle.dsp.arrays import Permutations
+from unmingle.separation.permutation.applying import identity
 from unmingle.separation.stages import Cues
 
 
@@ -16,6 +16,6 @@ class AsGiven:
 
     def __call__(
         self, cues: Cues, *, rng: np.random.Generator, progress: Progress = unreported
-    ) -> Orders:
+    ) -> Permutations:
         bins, sources, _ = cues.shares.shape
-        return unchanged(bins, sources)
+        return identity(bins, sources)

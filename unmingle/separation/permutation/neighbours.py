@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from unmingle.dsp.arrays import TINY, Frequencies, Orders, Powers
+from unmingle.dsp.arrays import TINY, Frequencies, Permutations, Powers
 from unmingle.dsp.kernels.compiling import kernel
 from unmingle.dsp.kernels.lanes import broadcast, fill, in_lanes, real_array, real_scratch
 
@@ -20,23 +20,23 @@ def decays(frequencies: Frequencies, reaches_hz: Sequence[float]) -> NDArray[np.
 
 def neighbour_means(
     values: Powers,
-    orders: Orders,
+    permutations: Permutations,
     decays: NDArray[np.float64],
     trusted: slice = slice(None),
     floor: float = 0.0,
 ) -> Powers:
-    """For each bin and place, `floor` plus the values of the other `trusted` bins, weighted by the
+    """For each bin and slot, `floor` plus the values of the other `trusted` bins, weighted by the
     mean of these unit-area kernels."""
     out = np.empty_like(values)
     start, stop, _ = trusted.indices(len(values))
-    _both_ways(values, orders, decays, start, stop, floor, out)
+    _both_ways(values, permutations, decays, start, stop, floor, out)
     return out
 
 
 @kernel
 def _both_ways(
     values: Powers,
-    orders: Orders,
+    permutations: Permutations,
     decays: NDArray[np.float64],
     start: int,
     stop: int,
@@ -58,7 +58,7 @@ def _both_ways(
                 f = step if upward else F - 1 - step
                 trust = np.float32(start <= f < stop)
                 for n in range(N):
-                    source = orders[f, n]
+                    source = permutations[f, n]
                     for t in range(min(_SPAN, T - first)):
                         summed = broadcast(floor) if upward else mean[f, n, first + t]
                         here = value[f, source, first + t] * trust + TINY  # Denormals are slow.

@@ -4,7 +4,7 @@ from importlib.metadata import version
 from typing import Any
 
 from unmingle.jobs.settings import ServiceLimits
-from unmingle.schema.options import METHODS
+from unmingle.separation.registry import default_settings
 from unmingle_app.http.problems import Problem
 from unmingle_app.http.schemas import SEPARATIONS, Capabilities
 
@@ -13,7 +13,7 @@ JOB_ID = "1d1adf0459a44d7480d4fb3ea4dcd769"
 _ADDRESS = f"{SEPARATIONS}/{JOB_ID}"
 _INPUT = {"rate": 16000, "channels": 2, "samples": 144000, "seconds": 9.0}
 _COMMON = {"sources": 3, "seed": 0, "format": "wav", "microphone": "all"}
-_OPTIONS = {**_COMMON, "method": "refined", **METHODS["refined"]}
+_OPTIONS = {**_COMMON, "method": "refined", **default_settings("refined")}
 _SCORES = {"index": 1, "reference": 2, "sdr": 12.8, "isr": 19.4, "sir": 21.1, "sar": 13.9}
 _JOB = {
     "id": JOB_ID,
@@ -35,7 +35,7 @@ EXAMPLES: dict[str, dict[str, Any]] = {
     "Separation": _JOB,
     "SeparationList": {"items": [_JOB], "next_cursor": "41"},
     "JobProgress": {"stage": "separating", "fraction": 0.62, "seconds_left": 14.5},
-    "Options": {**_COMMON, "method": "bayes", **METHODS["bayes"], "sweeps": 500},
+    "Options": {**_COMMON, "method": "bayes", **default_settings("bayes"), "sweeps": 500},
     "Notice": {"code": "output_gain", "detail": "An image would clip in 16 bits, so all of…"},
     "Problem": Problem.of("job_not_found", "There is no job with this id.").model_dump(),
     "Metrics": {

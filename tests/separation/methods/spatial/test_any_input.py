@@ -8,9 +8,11 @@ from scipy import signal
 
 from unmingle.base.recording import ArrayRecording
 from unmingle.dsp.kernels.lanes import padded
+from unmingle.dsp.normalisation import Normalised
 from unmingle.schema.options import Options
 from unmingle.separation import engine
 from unmingle.separation.methods.spatial.method import Spatial
+from unmingle.separation.registry import resolve
 
 
 def noise(rng, samples, channels):
@@ -58,8 +60,8 @@ SOUNDS = [noise, tones, impulses, constant, silence, copies, band_limited, fadin
 
 
 def fitted(mixture, rate, **options):
-    resolved = Options(method="spatial", **options).resolved(mixture.shape[1])
-    return engine.fit(ArrayRecording(mixture, rate), resolved)
+    resolved = resolve(Options(method="spatial", **options), mixture.shape[1])
+    return engine.fit(Normalised.measure(ArrayRecording(mixture, rate)), resolved)
 
 
 def assert_sound(separator, mixture):

@@ -7,22 +7,24 @@ from unmingle.dsp.kernels import hermitian
 from unmingle.separation.methods.spatial import full_rank
 from unmingle.separation.methods.spatial.full_rank import FullRank
 
+SMOOTHING = (0.3, 0.2)
+
 
 def any_model(rng, channels, bins=4):
-    shapes = drawn.covariances(rng, bins, channels, 3, echo=0.5).astype(np.complex64)
+    scms = drawn.covariances(rng, bins, channels, 3, echo=0.5).astype(np.complex64)
     log_variances = rng.standard_normal((bins, 3, 48), np.float32)
-    return FullRank(drawn.spectra(rng, bins, channels, 48), shapes, log_variances)
+    return FullRank(drawn.spectra(rng, bins, channels, 48), scms, log_variances)
 
 
 def plain_smoothed(values):
-    for axis, weight in ((0, full_rank._ACROSS_BINS), (2, full_rank._ACROSS_FRAMES)):
+    for axis, weight in zip((0, 2), SMOOTHING, strict=True):
         values = ndimage.convolve1d(values, [weight, 1 - 2 * weight, weight], axis, mode="nearest")
     return values
 
 
-def plain_wiener(spectra, shapes, variances):
+def plain_wiener(spectra, scms, variances):
     """Each image's posterior mean and covariance, with the frames third."""
-    priors = variances[..., None, None] * shapes[:, :, None].astype(complex)
+    priors = variances[..., None, None] * scms[:, :, None].astype(complex)
     gains = priors @ np.linalg.inv(priors.sum(axis=1, keepdims=True))
     return gains @ spectra.mT[:, None, :, :, None], priors - gains @ priors
 
@@ -34,15 +36,15 @@ def error_db(found, true):
 @pytest.mark.parametrize("channels", [1, 2, 3, 8])
 def test_an_unstretched_step_is_the_papers_em_step(rng, channels):
     model = any_model(rng, channels)
-    means, doubts = plain_wiener(model.spectra, model.shapes, np.exp(model.log_variances))
+    means, doubts = plain_wiener(model.spectra, model.scms, np.exp(model.log_variances))
     moments = means @ means.conj().mT + doubts
-    variances = np.einsum("fnij,fntji->fnt", np.linalg.inv(model.shapes), moments).real / channels
-    shapes = (moments / variances[..., None, None]).mean(axis=2)
-    traces = np.einsum("fnii->fn", shapes).real[..., None]
+    variances = np.einsum("fnij,fntji->fnt", np.linalg.inv(model.scms), moments).real / channels
+    scms = (moments / variances[..., None, None]).mean(axis=2)
+    traces = np.einsum("fnii->fn", scms).real[..., None]
 
     known = hermitian.unrolled(channels)
-    full_rank._step(model.spectra, model.shapes, model.log_variances, known, 1.0)
-    np.testing.assert_allclose(model.shapes, shapes / traces[..., None], atol=1e-3)
+    full_rank._step(model.spectra, model.scms, model.log_variances, known, 1.0)
+    np.testing.assert_allclose(model.scms, scms / traces[..., None], atol=1e-3)
     np.testing.assert_allclose(np.exp(model.log_variances), variances * traces, rtol=1e-2)
 
 
@@ -50,20 +52,22 @@ def test_an_unstretched_step_is_the_papers_em_step(rng, channels):
 def test_the_images_match_a_plain_wiener_filter_across_blocks_of_bins(rng, channels):
     model, backward = any_model(rng, channels, bins=130), drawn.gaussian(rng, 130, 9, channels)
     variances = np.exp(plain_smoothed(model.log_variances))
-    model.smooth()
-    means, _ = plain_wiener(model.spectra, model.shapes, variances)
+    model.smooth(SMOOTHING)
+    means, _ = plain_wiener(model.spectra, model.scms, variances)
     expected = backward[:, None] @ means[..., 0].mT
     np.testing.assert_allclose(model.images(backward), expected, atol=1e-3)
 
 
-def test_shares_and_leaning_match_plain_ones(rng):
+def test_posteriors_and_suppression_match_plain_ones(rng):
     model, priors = any_model(rng, 2), drawn.shares(rng, 4, 3, 48)
     variances = np.exp(model.log_variances)
-    np.testing.assert_allclose(model.shares(), variances / variances.sum(1, keepdims=True), 1e-4)
-    model.lean_towards(priors)
-    likely = full_rank._UNLIKELY * priors.max(axis=1, keepdims=True)
-    leaning = np.minimum(priors / likely, 1) ** full_rank._LEANING
-    np.testing.assert_allclose(np.exp(model.log_variances), variances * leaning, rtol=1e-4)
+    np.testing.assert_allclose(
+        model.posteriors(), variances / variances.sum(1, keepdims=True), 1e-4
+    )
+    model.suppress_inactive(priors, 0.2, 0.45)
+    likely = 0.2 * priors.max(axis=1, keepdims=True)
+    suppression = np.minimum(priors / likely, 1) ** 0.45
+    np.testing.assert_allclose(np.exp(model.log_variances), variances * suppression, rtol=1e-4)
 
 
 @pytest.mark.parametrize(("channels", "sources"), [(2, 2), (2, 3), (3, 4), (8, 6)])
@@ -73,21 +77,23 @@ def test_drawn_covariances_and_images_are_recovered(rng, channels, sources):
     images, variances = drawn.full_rank(rng, covariances)
     spectra = images.sum(axis=1)
     blurred = (0.6 * covariances + 0.4 * np.eye(channels) / channels).astype(np.complex64)
-    model = FullRank.started(spectra, blurred, np.full(variances.shape, 1 / sources, np.float32))
+    model = FullRank.from_posteriors(
+        spectra, blurred, np.full(variances.shape, 1 / sources, np.float32), 0.02
+    )
     for _ in range(30):
-        model.step()
-    assert error_db(model.shapes, covariances) < error_db(blurred, covariances) - 2.5
+        model.step(SMOOTHING)
+    assert error_db(model.scms, covariances) < error_db(blurred, covariances) - 2.5
     ideal = plain_wiener(spectra, covariances, variances)[0][..., 0].mT
-    model.smooth()
+    model.smooth(SMOOTHING)
     found = model.images(np.tile(np.eye(channels), (16, 1, 1)))
     assert error_db(found, images) < error_db(ideal, images) + 3
 
 
-def test_silent_frames_teach_the_shapes_nothing(rng):
+def test_silent_frames_teach_the_scms_nothing(rng):
     model = any_model(rng, 2)
     padding = [(0, 0), (0, 0), (0, 64)]
     log_variances = np.pad(model.log_variances, padding, mode="edge")
-    padded = FullRank(np.pad(model.spectra, padding), model.shapes.copy(), log_variances)
-    model.step()
-    padded.step()
-    np.testing.assert_allclose(padded.shapes, model.shapes, atol=1e-5)
+    padded = FullRank(np.pad(model.spectra, padding), model.scms.copy(), log_variances)
+    model.step(SMOOTHING)
+    padded.step(SMOOTHING)
+    np.testing.assert_allclose(padded.scms, model.scms, atol=1e-5)

@@ -29,7 +29,7 @@ def test_a_drawn_model_is_recovered_in_one_order(rng, channels, sources):
     covariances = drawn.covariances(rng, BINS, channels, sources, echo=0.02)
     images, _ = drawn.full_rank(rng, covariances, 256)
     model = fitted(rng, images)
-    order, ratios = matched(model.apply(images.sum(axis=1)), images)
+    order, ratios = matched(model.apply(images.sum(axis=1)).images, images)
     assert ratios.min() > 4
     assert ratios.mean() > 6
     likeness = np.einsum("fnij,fkji->fnk", covariances, model.covariances[:, order]).real
@@ -51,7 +51,7 @@ def test_tying_mends_stray_bins_that_the_aligner_got_wrong(rng):
 
     images, _ = drawn.full_rank(rng, drawn.covariances(rng, BINS, 2, 3, echo=0.02), 256)
     usual, mended = (
-        matched(fitted(rng, images, method).apply(images.sum(axis=1)), images)[1].mean()
+        matched(fitted(rng, images, method).apply(images.sum(axis=1)).images, images)[1].mean()
         for method in (Spatial(), Spatial(careless))
     )
     assert mended > usual - 0.5
@@ -60,5 +60,5 @@ def test_tying_mends_stray_bins_that_the_aligner_got_wrong(rng):
 def test_applying_leaves_the_model_and_the_block_as_they_were(rng):
     images, _ = drawn.full_rank(rng, drawn.covariances(rng, BINS, 2, 3), 64)
     model, block = fitted(rng, images), images.sum(axis=1)
-    np.testing.assert_array_equal(model.apply(block), model.apply(block))
+    np.testing.assert_array_equal(model.apply(block).images, model.apply(block).images)
     np.testing.assert_array_equal(block, images.sum(axis=1))

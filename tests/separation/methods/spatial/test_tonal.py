@@ -10,7 +10,7 @@ from unmingle.dsp.stft import Stft
 from unmingle.dsp.whitening import Whitening
 from unmingle.separation.methods.spatial import smoothing
 from unmingle.separation.methods.spatial.scms import whitened
-from unmingle.separation.methods.spatial.tonal import SecondOpinion, is_sustained
+from unmingle.separation.methods.spatial.tonal import SmoothScmMask, is_tonal
 
 RATE = 8000
 STFT = Stft(RATE, 2048, 512)
@@ -25,9 +25,9 @@ def notes(rng, seconds):
 
 def test_only_held_notes_are_sustained(rng):
     speech = soundfile.read(example.MIXTURE)[0][::2]
-    assert is_sustained(notes(rng, 1.5), STFT.frequencies)
+    assert is_tonal(notes(rng, 1.5), STFT.frequencies)
     for changing in notes(rng, 0.1), drawn.spectra(rng, 1025, 2, 96), STFT.of(speech):
-        assert not is_sustained(changing, STFT.frequencies)
+        assert not is_tonal(changing, STFT.frequencies)
 
 
 def test_instruments_separate_better_than_if_they_were_taken_for_speech(rng, monkeypatch):
@@ -37,7 +37,7 @@ def test_instruments_separate_better_than_if_they_were_taken_for_speech(rng, mon
         return drawn.sdr(images, unmingle.separate(images.sum(axis=0), RATE, 3).images).mean()
 
     as_music = sdr()
-    monkeypatch.setattr("unmingle.separation.methods.spatial.method.is_sustained", lambda *_: False)
+    monkeypatch.setattr("unmingle.separation.methods.spatial.method.is_tonal", lambda *_: False)
     assert as_music > sdr() + 1
 
 
@@ -53,13 +53,13 @@ def test_smoothing_follows_the_delays_and_mends_swapped_bins(dead):
     )
 
 
-def test_the_second_opinion_halves_the_squared_error_of_unseparated_images_and_keeps_their_sum(rng):
+def test_the_mask_halves_the_squared_error_of_unseparated_images_and_keeps_their_sum(rng):
     frequencies = drawn.frequencies(129)
     covariances = drawn.covariances(rng, 129, 2, 2, echo=0.01)
     truth, _ = drawn.full_rank(rng, covariances, 64)
     block, images = truth.sum(axis=1), np.stack([truth.sum(axis=1) / 2] * 2, axis=1)
     whitening, before = Whitening.fit(block, 2), np.linalg.norm(images - truth)
-    opinion = SecondOpinion(whitened(covariances, whitening), frequencies)
-    opinion.blend(images, block, whitening(block))
+    scms = whitened(covariances, whitening)
+    SmoothScmMask().blend(images, block, whitening(block), scms, frequencies)
     assert np.linalg.norm(images - truth) ** 2 < before**2 / 2
     np.testing.assert_allclose(images.sum(axis=1), block, atol=1e-3)

@@ -6,39 +6,45 @@ from typing import Any
 
 import numpy as np
 
-from unmingle.base.progress import Progress, between, unreported
-from unmingle.dsp.arrays import TINY, Columns, Frequencies, Images, Spectra, power, unit_columns
+from unmingle.base.progress import Progress, Stage, held, unreported
+from unmingle.dsp.arrays import TINY, Columns, Frequencies, Spectra, power, unit_columns
 from unmingle.dsp.whitening import Mixture, Whitening
 from unmingle.separation.checks import align, estimate_mixing, estimate_sources
-from unmingle.separation.permutation.applying import reordered
+from unmingle.separation.method import BlockResult, Model
+from unmingle.separation.permutation.applying import permuted
 from unmingle.separation.stages import Aligner, Cues, MixingEstimator, SourceEstimator
 
 
 @dataclass(frozen=True)
-class ColumnModel:
+class ColumnModel(Model):
     """Each source is one column of a mixing matrix in each bin."""
 
     whitening: Whitening
     whitened_columns: Columns
     source_estimator: SourceEstimator
-    diagnostics: Mapping[str, Any]
-    covariances: None = None
+    reported: Mapping[str, Any]
+
+    @property
+    def diagnostics(self) -> Mapping[str, Any]:
+        return self.reported
 
     @property
     def columns(self) -> Columns:
         return unit_columns(self.whitening.backward @ self.whitened_columns)
 
-    def apply(self, block: Spectra, *, progress: Progress = unreported) -> Images:
+    def apply(
+        self, block: Spectra, state: object = None, *, progress: Progress = unreported
+    ) -> BlockResult:
         """The image of source n is `a_n s_n`, whatever the scale of the column."""
         whitened = self.whitening(block)
         sources = estimate_sources(self.source_estimator, whitened, self.whitened_columns, progress)
         columns = (self.whitening.backward @ self.whitened_columns).astype(np.complex64)
-        return np.multiply(columns.mT[..., None], sources[:, :, None], order="C")
+        return BlockResult(np.multiply(columns.mT[..., None], sources[:, :, None], order="C"))
 
 
 @dataclass(frozen=True)
 class ColumnMethod:
-    """Whiten, estimate the mixing, estimate the sources, align them.
+    """Whiten, estimate the mixing, estimate the sources, align the permutations.
 
     With no more sources than channels, it works on as many principal components as sources.
     """
@@ -58,16 +64,14 @@ class ColumnMethod:
         progress: Progress = unreported,
     ) -> ColumnModel:
         mixture = Mixture.whitened(excerpts, frequencies, min(rank, sources))
-        mixing = estimate_mixing(
-            self.mixing_estimator, mixture, sources, rng, between(progress, 0, 0.7)
-        )
+        mixing = estimate_mixing(self.mixing_estimator, mixture, sources, rng, progress)
         estimates = estimate_sources(
-            self.source_estimator, mixture.spectra, mixing.columns, between(progress, 0.7, 0.8)
+            self.source_estimator, mixture.spectra, mixing.columns, held(progress, Stage.CLUSTERING)
         )
         cues = _cues(estimates, mixture.whitening.backward @ mixing.columns, frequencies)
         del estimates
-        orders = align(self.aligner, cues, rng, between(progress, 0.8, 1))
-        aligned = reordered(mixing.columns.mT, orders).mT
+        permutations = align(self.aligner, cues, rng, progress)
+        aligned = permuted(mixing.columns.mT, permutations).mT
         return ColumnModel(mixture.whitening, aligned, self.source_estimator, mixing.diagnostics)
 
 

@@ -8,8 +8,8 @@ import numpy as np
 from unmingle.base.recording import Samples
 from unmingle.dsp.arrays import Frequencies, Images
 from unmingle.dsp.stft import Stft
+from unmingle.separation.methods.refiner.spec import TOP_HZ
 
-TOP_HZ = 4000
 _MULTIPLE = 32
 
 

@@ -8,10 +8,11 @@ import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
 
-from unmingle.base.progress import Progress
+from unmingle.base.cpus import thread_count
+from unmingle.base.progress import Progress, Stage
 from unmingle.dsp.arrays import TINY, Images, power
 from unmingle.dsp.kernels.threads import in_blocks
-from unmingle.separation.cost import MARGIN_POINTS, PIECE_POINTS, pieces_at_once
+from unmingle.separation.methods.refiner.spec import MARGIN_POINTS, max_pieces_at_once, piece_count
 
 Planes = NDArray[np.float32]
 """(sources, numbers a point, bins, frames)"""
@@ -30,12 +31,12 @@ onnxruntime.create_and_register_allocator(
 
 
 def run(
-    name: Literal["long", "short"], images: Images, cues: Planes | None, progress: Progress
+    name: Literal["long", "short"], images: Images, features: Planes | None, progress: Progress
 ) -> Planes:
     """The network's outputs, from -1 to 1, for images whose frames come in eights."""
     bins, sources, channels, frames = images.shape
     scale = np.float32(1 / np.sqrt(power(images).sum(dtype=np.float64) / (bins * frames) + TINY))
-    pieces = -(-bins * frames // (2 * PIECE_POINTS)) * 2
+    pieces = piece_count(bins * frames, sources)
     size, margin = _whole(frames / pieces), _whole(MARGIN_POINTS / bins)
     network = session(name)
 
@@ -43,14 +44,14 @@ def run(
         seen = slice(max(piece.start - margin, 0), piece.stop + margin)
         part = images[..., seen].transpose(1, 2, 0, 3)[None]
         inputs = {"real": part.real * scale, "imag": part.imag * scale}
-        if cues is not None:
-            inputs["cues"] = cues[None, ..., seen]
+        if features is not None:
+            inputs["cues"] = features[None, ..., seen]
         out: Planes = network.run(None, inputs)[0][0]
         return out[..., piece.start - seen.start : piece.stop - seen.start]
 
-    threads = pieces_at_once(bins * (size + 2 * margin), sources, channels)
+    threads = min(thread_count(), max_pieces_at_once(bins * (size + 2 * margin), sources, channels))
     outputs = in_blocks(
-        run_piece, frames, size, progress=progress, stage="refining", threads=threads
+        run_piece, frames, size, progress=progress, stage=Stage.REFINING, threads=threads
     )
     return np.concatenate(outputs, 3)
 

@@ -1,1 +1,1 @@
-"""The `spatial` method, which gives each source a full covariance a bin. Start at `method`."""
+"""`spatial`: a cACGMM finds the sources, and a full-rank model separates them."""

@@ -1,12 +1,15 @@
-"""A complex angular central Gaussian mixture in each bin (Ito, Araki and Nakatani, 2016).
+"""A complex angular central Gaussian mixture model (cACGMM) in each bin.
 
-It gives each point to one source by its direction u alone. For a source of shape B,
-`p(u | B) = 1 / (det B (u^H B^-1 u)^M)`.
+It gives each point to one source by its direction u alone (Ito, Araki and Nakatani, 2016). For a
+source whose SCM is B, `p(u | B) = 1 / (det B (u^H B^-1 u)^M)`, up to a constant.
 """
 
-import numpy as np
+from dataclasses import dataclass
 
-from unmingle.base.progress import Progress, unreported
+import numpy as np
+from numpy.typing import NDArray
+
+from unmingle.base.progress import Progress, Stage, unreported
 from unmingle.dsp.arrays import TINY, Powers, Spectra
 from unmingle.dsp.kernels import hermitian
 from unmingle.dsp.kernels.compiling import inlined, kernel
@@ -23,55 +26,78 @@ from unmingle.dsp.kernels.lanes import (
     total_complex,
 )
 from unmingle.dsp.kernels.threads import in_blocks
-from unmingle.separation.methods.spatial.scms import Shapes
+from unmingle.separation.methods.spatial.scms import Scms
 
 
-def cluster(
-    spectra: Spectra,
-    shapes: Shapes,
-    priors: Powers | None,
-    steps: int = 1,
-    progress: Progress = unreported,
-) -> Powers:
-    """EM steps that change `shapes` in place. Returns each source's posterior at each point.
+@dataclass(frozen=True)
+class Cacgmm:
+    """`priors` give each source's weight at each point. Without them, the weights start equal."""
 
-    With no `priors`, each bin learns one weight a source. A silent point has no posterior.
-    """
-    bins, channels, frames = spectra.shape
-    out = np.empty((bins, shapes.shape[1], frames), np.float32)
-    known, learn = hermitian.unrolled(channels), priors is None
-    given = out if priors is None else priors
+    scms: Scms
 
-    def run(b: slice) -> None:
-        _steps(spectra[b], shapes[b], given[b], learn, steps, known, out[b])
+    def fit(
+        self,
+        spectra: Spectra,
+        priors: Powers | None = None,
+        steps: int = 1,
+        progress: Progress = unreported,
+    ) -> tuple["Cacgmm", Powers]:
+        """The model after so many steps of EM, and the posteriors of the last E-step.
 
-    in_blocks(run, bins, 256, progress=progress, stage="clustering")
-    return out
+        With no `priors`, each bin learns one weight a source meanwhile.
+        """
+        scms, posteriors, _ = self._run(spectra, priors, steps, progress)
+        return Cacgmm(scms), posteriors
+
+    def predict(self, spectra: Spectra, priors: Powers | None = None) -> Powers:
+        """Each source's posterior at each point. At a silent point all are zero."""
+        return self._run(spectra, priors, 0, unreported)[1]
+
+    def log_likelihood(self, spectra: Spectra, priors: Powers | None = None) -> float:
+        """Of the points that aren't silent, up to a constant."""
+        return float(self._run(spectra, priors, 0, unreported, scored=True)[2].sum())
+
+    def _run(
+        self,
+        spectra: Spectra,
+        priors: Powers | None,
+        steps: int,
+        progress: Progress,
+        scored: bool = False,
+    ) -> tuple[Scms, Powers, NDArray[np.float64]]:
+        bins, channels, frames = spectra.shape
+        scms, likelihoods = self.scms.copy(), np.zeros(bins if scored else 0)
+        out = np.empty((bins, scms.shape[1], frames), np.float32)
+        known, learn = hermitian.unrolled(channels), priors is None
+        given = out if priors is None else priors
+
+        def run(b: slice) -> None:
+            _em(spectra[b], scms[b], given[b], learn, steps, known, out[b], likelihoods[b])
+
+        in_blocks(run, bins, 256, progress=progress, stage=Stage.CLUSTERING)
+        return scms, out, likelihoods
 
 
-def posteriors(spectra: Spectra, shapes: Shapes, priors: Powers | None) -> Powers:
-    """Each source's posterior at each point, under shapes that stay as they are."""
-    return cluster(spectra, shapes.copy(), priors)
-
-
-def weighted_shapes(spectra: Spectra, weights: Powers) -> Shapes:
+def weighted_scms(spectra: Spectra, weights: Powers) -> Scms:
     """The mean of `u u^H` under each source's weights."""
     bins, channels, _ = spectra.shape
-    shapes = np.empty((bins, weights.shape[1], channels, channels), np.complex64)
-    in_blocks(lambda b: _weighted_shapes(spectra[b], weights[b], shapes[b]), bins, 256)
-    return shapes
+    scms = np.empty((bins, weights.shape[1], channels, channels), np.complex64)
+    in_blocks(lambda b: _weighted_shapes(spectra[b], weights[b], scms[b]), bins, 256)
+    return scms
 
 
 @kernel
-def _steps(
+def _em(
     spectra: Spectra,
-    shapes: Shapes,
+    scms: Scms,
     priors: Powers,
     learn: bool,
     steps: int,
     known: hermitian.Unrolled,
     posteriors: Powers,
+    likelihoods: NDArray[np.float64],
 ) -> None:
+    """With no `steps`, one E-step alone. `likelihoods` may be empty."""
     z, prior, posterior = in_lanes(spectra), in_lanes(priors), in_lanes(posteriors)
     F, N, T = posterior.shape
     M = hermitian.size(known, z.shape[1])
@@ -82,9 +108,9 @@ def _steps(
     for f in range(F):
         for n in range(N):
             weight[n] = broadcast(1.0)
-            hermitian.condition(shapes, f, n, M)
-        for _ in range(steps):
-            hermitian.load(inverse, shapes, f, M)
+            hermitian.condition(scms, f, n, M)
+        for _ in range(max(steps, 1)):
+            hermitian.load(inverse, scms, f, M)
             for n in range(N):
                 hermitian.invert(inverse, n, M, column, pivots)
                 logarithm = broadcast(0.0)
@@ -110,15 +136,18 @@ def _steps(
                 for n in range(N):
                     share = joint[n] * (sounding / evidence)
                     posterior[f, n, t] = share
-                    mass[n] += share
-                    hermitian.accumulate(scatter, n, share * closeness[n], outer, 0, M)
-            for n in range(N):
+                    if steps:
+                        mass[n] += share
+                        hermitian.accumulate(scatter, n, share * closeness[n], outer, 0, M)
+                if len(likelihoods):
+                    likelihoods[f] += total(sounding * (log(evidence) + M * log(nearest)))
+            for n in range(N if steps else 0):
                 weight[n] = broadcast(total(mass[n]) + 0.016 * T)
-                _store(scatter, n, M, shapes, f)
+                _store(scatter, n, M, scms, f)
 
 
 @kernel
-def _weighted_shapes(spectra: Spectra, weights: Powers, shapes: Shapes) -> None:
+def _weighted_shapes(spectra: Spectra, weights: Powers, scms: Scms) -> None:
     z, weight = in_lanes(spectra), in_lanes(weights)
     (F, N, T), M = weight.shape, z.shape[1]
     outer, scatter = complex_scratch((1, M, M)), complex_scratch((N, M, M))
@@ -130,7 +159,7 @@ def _weighted_shapes(spectra: Spectra, weights: Powers, shapes: Shapes) -> None:
             for n in range(N):
                 hermitian.accumulate(scatter, n, weight[f, n, t], outer, 0, M)
         for n in range(N):
-            _store(scatter, n, M, shapes, f)
+            _store(scatter, n, M, scms, f)
 
 
 @inlined
@@ -146,8 +175,8 @@ def _direction(z: Lanes, f: int, t: int, M: int, outer: Lanes) -> Lanes:
 
 
 @inlined
-def _store(scatter: Lanes, n: int, M: int, shapes: Shapes, f: int) -> None:
+def _store(scatter: Lanes, n: int, M: int, scms: Scms, f: int) -> None:
     for i in range(M):
         for j in range(i + 1):
-            shapes[f, n, i, j] = total_complex(scatter[n, i, j])
-    hermitian.condition(shapes, f, n, M)
+            scms[f, n, i, j] = total_complex(scatter[n, i, j])
+    hermitian.condition(scms, f, n, M)

@@ -1,6 +1,6 @@
 """The full-rank model `z ~ N(0, sum_n v_n R_n)` (Duong, Vincent and Gribonval, 2010).
 
-v is a source's variance at a point, and R its covariance in the bin. In the kernels S is that sum,
+v is a source's variance at a point, and R its SCM in the bin. In the kernels S is that sum,
 `y = S^-1 z`, and `D = y y^H - S^-1` is the gradient of the log-likelihood with respect to S.
 """
 
@@ -26,18 +26,10 @@ from unmingle.dsp.kernels.lanes import (
     total_complex,
 )
 from unmingle.dsp.kernels.threads import in_blocks
-from unmingle.separation.methods.spatial.scms import Shapes
+from unmingle.separation.methods.spatial.scms import Scms
 
 QUIETEST = 1e-9
 """The least variance. Whitened spectra have unit power."""
-_DOUBT = 0.02
-"""Added to each share at the start, since EM is slow to raise a variance from nothing."""
-_ACROSS_BINS, _ACROSS_FRAMES = 0.3, 0.2
-"""Each neighbour's weight when log v is smoothed. Unsmoothed, v overfits its one point."""
-_UNLIKELY = 0.2
-"""A source is unlikely at a point if its prior is under this share of the likeliest one's."""
-_LEANING = 0.45
-_HEDGE = 0.06
 
 
 @dataclass
@@ -45,56 +37,59 @@ class FullRank:
     """The model of one block of whitened spectra, as far as it is fitted."""
 
     spectra: Spectra
-    shapes: Shapes
+    scms: Scms
     log_variances: Powers
 
     @classmethod
-    def started(cls, spectra: Spectra, shapes: Shapes, shares: Powers) -> Self:
-        variances = (shares + _DOUBT) * power(spectra).sum(axis=1, keepdims=True) + QUIETEST
-        model = cls(spectra, shapes.copy(), np.log(variances, dtype=np.float32))
-        model.step(smooth=False)
+    def from_posteriors(
+        cls, spectra: Spectra, scms: Scms, posteriors: Powers, floor: float
+    ) -> Self:
+        variances = (posteriors + floor) * power(spectra).sum(axis=1, keepdims=True) + QUIETEST
+        model = cls(spectra, scms.copy(), np.log(variances, dtype=np.float32))
+        model.step()
         return model
 
-    def step(self, smooth: bool = True) -> None:
-        """One step of EM, from the smoothed variances.
+    def step(self, smoothing: tuple[float, float] | None = None) -> None:
+        """One step of EM, from the variances as `smooth` would leave them.
 
-        With more components each one says less about v, so the step is stretched further.
+        With more components each one says less about v, so the step is over-relaxed further.
         """
         bins, components, _ = self.spectra.shape
-        known, stretch = hermitian.unrolled(components), 0.7 + 0.4 * components
-        updated = np.empty_like(self.log_variances) if smooth else self.log_variances
+        known, over_relaxation = hermitian.unrolled(components), 0.7 + 0.4 * components
+        updated = np.empty_like(self.log_variances) if smoothing else self.log_variances
 
         def step(b: slice) -> None:
-            if smooth:
-                _smooth(self.log_variances, b.start, updated[b])
-            _step(self.spectra[b], self.shapes[b], updated[b], known, stretch)
+            if smoothing:
+                _smooth(self.log_variances, b.start, *smoothing, updated[b])
+            _step(self.spectra[b], self.scms[b], updated[b], known, over_relaxation)
 
         in_blocks(step, bins)
         self.log_variances = updated
 
-    def shares(self) -> Powers:
+    def posteriors(self) -> Powers:
         """Each source's share of the variance at each point."""
         shares = np.empty_like(self.log_variances)
         in_blocks(lambda b: _shares(self.log_variances[b], shares[b]), len(shares), 512)
         return shares
 
-    def lean_towards(self, priors: Powers) -> None:
-        """Lower the variances of those who are unlikely to sound at a point."""
-        in_blocks(lambda b: _lean(self.log_variances[b], priors[b]), len(priors), 512)
+    def suppress_inactive(self, priors: Powers, threshold: float, exponent: float) -> None:
+        """Lower the variances of those whose prior is under a share of the likeliest one's."""
+        log_v = self.log_variances
+        in_blocks(lambda b: _suppress(log_v[b], priors[b], threshold, exponent), len(priors), 512)
 
-    def hedge(self, priors: Powers) -> None:
-        """Give each likely source a little of every point, since EM is surer than it should be."""
-        in_blocks(lambda b: _hedge(self.log_variances[b], priors[b]), len(priors), 512)
+    def floor_variances(self, priors: Powers, floor: float) -> None:
+        """Add this share of each point's variance to the sources, by their priors."""
+        in_blocks(lambda b: _floor(self.log_variances[b], priors[b], floor), len(priors), 512)
 
-    def smooth(self) -> None:
-        """Smooth the log variances, as each step does first."""
+    def smooth(self, smoothing: tuple[float, float]) -> None:
+        """Mix each log variance with its neighbours across bins and frames, at these weights."""
         before, after = self.log_variances, np.empty_like(self.log_variances)
-        in_blocks(lambda b: _smooth(before, b.start, after[b]), len(after), 512)
+        in_blocks(lambda b: _smooth(before, b.start, *smoothing, after[b]), len(after), 512)
         self.log_variances = after
 
     def below(self, bins: int) -> "FullRank":
         """A view of the lowest bins."""
-        return FullRank(self.spectra[:bins], self.shapes[:bins], self.log_variances[:bins])
+        return FullRank(self.spectra[:bins], self.scms[:bins], self.log_variances[:bins])
 
     def images(self, backward: Columns) -> Images:
         """The Wiener filter, `v_n R_n S^-1 z`, with its output taken `backward` to the channels."""
@@ -103,22 +98,22 @@ class FullRank:
         known = hermitian.unrolled(self.spectra.shape[1])
 
         def estimate(b: slice) -> None:
-            outputs = backward[b, None].astype(np.complex64) @ self.shapes[b]
-            _wiener(
-                self.spectra[b], self.shapes[b], self.log_variances[b], outputs, known, images[b]
-            )
+            outputs = backward[b, None].astype(np.complex64) @ self.scms[b]
+            _wiener(self.spectra[b], self.scms[b], self.log_variances[b], outputs, known, images[b])
 
         in_blocks(estimate, bins)
         return images
 
 
 @kernel
-def _smooth(values: Powers, first: int, out: Powers) -> None:
+def _smooth(
+    values: Powers, first: int, across_bins: float, across_frames: float, out: Powers
+) -> None:
     """`out` becomes the bins from `first` on, each mixed with the points around it."""
     F, N, T = values.shape
     row = np.empty(T + 2, np.float32)
-    b, b0 = np.float32(_ACROSS_BINS), np.float32(1 - 2 * _ACROSS_BINS)
-    a, a0 = np.float32(_ACROSS_FRAMES), np.float32(1 - 2 * _ACROSS_FRAMES)
+    b, b0 = np.float32(across_bins), np.float32(1 - 2 * across_bins)
+    a, a0 = np.float32(across_frames), np.float32(1 - 2 * across_frames)
     for k in range(len(out)):
         f = first + k
         below, above = max(f - 1, 0), min(f + 1, F - 1)
@@ -145,7 +140,7 @@ def _shares(log_variances: Powers, out: Powers) -> None:
 
 
 @kernel
-def _lean(log_variances: Powers, priors: Powers) -> None:
+def _suppress(log_variances: Powers, priors: Powers, threshold: float, exponent: float) -> None:
     log_v, prior = in_lanes(log_variances), in_lanes(priors)
     F, N, T = log_v.shape
     for f in range(F):
@@ -154,11 +149,11 @@ def _lean(log_variances: Powers, priors: Powers) -> None:
             for n in range(N):
                 likeliest = max(likeliest, prior[f, n, t])
             for n in range(N):
-                log_v[f, n, t] += _LEANING * min(log(prior[f, n, t] / (_UNLIKELY * likeliest)), 0.0)
+                log_v[f, n, t] += exponent * min(log(prior[f, n, t] / (threshold * likeliest)), 0.0)
 
 
 @kernel
-def _hedge(log_variances: Powers, priors: Powers) -> None:
+def _floor(log_variances: Powers, priors: Powers, floor: float) -> None:
     log_v, prior = in_lanes(log_variances), in_lanes(priors)
     F, N, T = log_v.shape
     for f in range(F):
@@ -167,7 +162,7 @@ def _hedge(log_variances: Powers, priors: Powers) -> None:
             for n in range(N):
                 level += exp(log_v[f, n, t])
             for n in range(N):
-                log_v[f, n, t] = log(exp(log_v[f, n, t]) + _HEDGE * prior[f, n, t] * level)
+                log_v[f, n, t] = log(exp(log_v[f, n, t]) + floor * prior[f, n, t] * level)
 
 
 @inlined
@@ -203,10 +198,10 @@ def _solve(
 @kernel
 def _step(
     spectra: Spectra,
-    shapes: Shapes,
+    scms: Scms,
     log_variances: Powers,
     known: hermitian.Unrolled,
-    stretch: float,
+    over_relaxation: float,
 ) -> None:
     """`v' = v + v^2 tr(R D) / M`, and then `R' = mean(v R + v^2 R D R) / v'` over the frames."""
     z, log_v = in_lanes(spectra), in_lanes(log_variances)
@@ -217,7 +212,7 @@ def _step(
     v, kept = real_scratch((N,)), real_scratch((N,))
     work = np.empty((2, M, M), np.complex128)
     for f in range(F):
-        hermitian.load(R, shapes, f, M)
+        hermitian.load(R, scms, f, M)
         count = broadcast(0.0)
         for n in range(N):
             hermitian.clear(gradient, n, M)
@@ -233,22 +228,22 @@ def _step(
             for n in range(N):
                 growth = max(1 + v[n] * hermitian.trace_of_product(R, n, D, 0, M) * (1 / M), 0.01)
                 change = log(growth)
-                change += (stretch - 1) * min(max(change, -0.5), 0.5)
+                change += (over_relaxation - 1) * min(max(change, -0.5), 0.5)
                 log_v[f, n, t] = max(log_v[f, n, t] + change, np.log(QUIETEST))
                 weight = sounding / growth
                 kept[n] += weight
                 hermitian.accumulate(gradient, n, weight * v[n], D, 0, M)
         for n in range(N):
-            _move_shape(shapes, f, n, M, total(kept[n]), gradient, work)
-            gain = log(broadcast(hermitian.condition(shapes, f, n, M) / (total(count) + 16e-4)))
-            hermitian.mend(shapes, f, n, M, work[0])
+            _update_scm(scms, f, n, M, total(kept[n]), gradient, work)
+            gain = log(broadcast(hermitian.condition(scms, f, n, M) / (total(count) + 16e-4)))
+            hermitian.mend(scms, f, n, M, work[0])
             for t in range(T):
                 log_v[f, n, t] += gain
 
 
 @inlined
-def _move_shape(
-    shapes: Shapes,
+def _update_scm(
+    scms: Scms,
     f: int,
     n: int,
     M: int,
@@ -265,23 +260,23 @@ def _move_shape(
         for j in range(M):
             product = complex(kept if i == j else 0)
             for k in range(M):
-                product += shapes[f, n, i, k] * work[0, k, j]
+                product += scms[f, n, i, k] * work[0, k, j]
             work[1, i, j] = product
     for i in range(M):
         for j in range(i + 1):
             product = 0j
             for k in range(M):
-                product += work[1, i, k] * shapes[f, n, k, j]
+                product += work[1, i, k] * scms[f, n, k, j]
             work[0, i, j] = product
     for i in range(M):
         for j in range(i + 1):
-            shapes[f, n, i, j] = work[0, i, j]
+            scms[f, n, i, j] = work[0, i, j]
 
 
 @kernel
 def _wiener(
     spectra: Spectra,
-    shapes: Shapes,
+    scms: Scms,
     log_variances: Powers,
     outputs: NDArray[np.complex64],
     known: hermitian.Unrolled,
@@ -293,7 +288,7 @@ def _wiener(
     S, y, pivots = complex_scratch((1, M, M)), complex_scratch((M,)), real_scratch((M,))
     R, v = complex_scratch((N, M, M)), real_scratch((N,))
     for f in range(F):
-        hermitian.load(R, shapes, f, M)
+        hermitian.load(R, scms, f, M)
         for t in range(T):
             _solve(z, log_v, R, f, t, M, v, S, y, pivots)
             for n in range(N):

@@ -5,21 +5,20 @@ more microphone is added by its regression on the known ones (Anderson, 1957), w
 known of them as it is.
 """
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from unmingle.base.progress import Progress
-from unmingle.dsp.arrays import TINY, Columns, Covariances, Frequencies, Images, Spectra
+from unmingle.dsp.arrays import TINY, Columns, Covariances, Frequencies, Spectra
 from unmingle.dsp.whitening import Whitening
-from unmingle.separation.methods.spatial.cacgmm import weighted_shapes
+from unmingle.separation.method import BlockResult, Model
+from unmingle.separation.methods.spatial.cacgmm import weighted_scms
 from unmingle.separation.methods.spatial.model import Refiner, SpatialModel
 from unmingle.separation.methods.spatial.scms import whitened
+from unmingle.separation.methods.spatial.spec import component_count
 
-_MOST_COMPONENTS = 8
 _LOADING = 1e-3
 """The share of a source's power that is taken to come from anywhere."""
 
@@ -47,12 +46,12 @@ class KnownCovariances:
 
     def model(self, excerpts: Spectra, frequencies: Frequencies, rank: int) -> SpatialModel:
         band, sources = min(len(excerpts), len(self.covariances)), self.covariances.shape[1]
-        whitening = Whitening.fit(excerpts[:band], min(rank, _MOST_COMPONENTS, sources + 2))
-        shapes = _loaded(whitened(self.covariances[:band], whitening).astype(np.complex128))
-        shapes /= _traces(shapes)
+        whitening = Whitening.fit(excerpts[:band], component_count(rank, sources))
+        scms = _loaded(whitened(self.covariances[:band], whitening).astype(np.complex128))
+        scms /= _traces(scms)
         return SpatialModel(
             whitening,
-            shapes.astype(np.complex64),
+            scms.astype(np.complex64),
             range(sources),
             frequencies[:band],
             refiner=self.refiner,
@@ -60,21 +59,20 @@ class KnownCovariances:
 
 
 @dataclass(frozen=True)
-class ByLevel:
+class ByLevel(Model):
     """One signal has no direction, so each source gets as much as it has at the microphone."""
 
-    covariances: Covariances
-    diagnostics: Mapping[str, Any] = field(default_factory=dict)
+    known: Covariances
 
     @property
     def columns(self) -> Columns:
-        return np.asarray(np.sqrt(np.einsum("fnii->fin", self.covariances)))
+        return np.asarray(np.sqrt(np.einsum("fnii->fin", self.known)))
 
-    def apply(self, block: Spectra, *, progress: Progress) -> Images:
-        gains = _traces(self.covariances)
+    def apply(self, block: Spectra, state: object, *, progress: Progress) -> BlockResult:
+        gains = _traces(self.known)
         gains *= gains.mean(axis=0)
         masks = (gains / gains.sum(axis=1, keepdims=True)).astype(np.float32)
-        return np.ascontiguousarray(masks * block[:, None])
+        return BlockResult(np.ascontiguousarray(masks * block[:, None]))
 
 
 def regression(
@@ -85,10 +83,10 @@ def regression(
     Gives (bins, sources, known channels) weights, and the (bins, sources) power that they leave
     unexplained, as a share of the source's power at the known channels.
     """
-    band = len(model.shapes)
-    shares = model.adapt(known[:band]).shares()
+    band = len(model.scms)
+    posteriors = model.adapt(known[:band]).posteriors()
     spectra = np.concatenate([known[:band], added[:band]], axis=1)
-    joint = weighted_shapes(spectra, np.square(shares)).astype(np.complex128)
+    joint = weighted_scms(spectra, np.square(posteriors)).astype(np.complex128)
     among, across = joint[..., :-1, :-1], joint[..., :-1, -1:]
     weights = np.linalg.solve(_loaded(among, 1e-5), across).conj()
     unexplained = (joint[..., -1:, -1:] - weights.mT @ across).real / _traces(among)

@@ -1,56 +1,55 @@
-"""A second opinion for sustained notes, which defeat clustering bin by bin.
+"""A mask for tonal sound, whose held notes defeat clustering bin by bin.
 
 A note holds its bin alone, so the bin's clusters split one instrument, and instruments that play in
-time give the aligner nothing to tell them by. Here a source's covariance is instead smooth over
-frequency, once its delay is taken out, and a whole neighbourhood of points votes on who owns it.
+time give the aligner nothing to tell them by. Here a source's SCM is instead smooth over
+frequency, once its TDOAs are taken out, and a whole neighbourhood of points votes on who owns it.
 """
 
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 from scipy import ndimage
 
 from unmingle.dsp.arrays import TINY, Frequencies, Images, Spectra, power
-from unmingle.dsp.whitening import Whitening
-from unmingle.separation.methods.spatial.cacgmm import posteriors
-from unmingle.separation.methods.spatial.scms import Shapes
-from unmingle.separation.methods.spatial.smoothing import over_bins, smooth_shapes
+from unmingle.separation.methods.spatial.cacgmm import Cacgmm
+from unmingle.separation.methods.spatial.scms import Scms
+from unmingle.separation.methods.spatial.smoothing import over_bins
 
-_SUSTAINED = 0.32
-"""Halfway between the development set's most sustained speech and its least sustained music."""
-_WEIGHT = 0.6
-_VOTING_FRAMES = 21
-_VOTES = 6
+_TONAL = 0.32
+"""Halfway between the development set's most tonal speech and its least tonal music."""
 
 
 @dataclass(frozen=True)
-class SecondOpinion:
-    smooth_shapes: Shapes
-    frequencies: Frequencies
+class SmoothScmMask:
+    weight: float = 0.6
+    voting_frames: int = 21
+    votes: int = 6
 
-    @classmethod
-    def of(cls, shapes: Shapes, whitening: Whitening, frequencies: Frequencies) -> Self:
-        return cls(smooth_shapes(shapes, whitening, frequencies), frequencies)
-
-    def blend(self, images: Images, block: Spectra, whitened: Spectra) -> None:
+    def blend(
+        self,
+        images: Images,
+        block: Spectra,
+        whitened: Spectra,
+        smooth_scms: Scms,
+        frequencies: Frequencies,
+    ) -> None:
         """Move `images` towards a mask in which the louder points nearby are a point's prior."""
         magnitudes = np.sqrt(power(block).sum(axis=1, keepdims=True))
-        shares = posteriors(whitened, self.smooth_shapes, None)
-        for _ in range(_VOTES):
-            votes = over_bins(shares * magnitudes, self.frequencies)
-            votes = np.abs(ndimage.uniform_filter1d(votes, _VOTING_FRAMES)) + 1e-9
-            priors = votes / votes.sum(axis=1, keepdims=True) + 0.003
-            shares = posteriors(whitened, self.smooth_shapes, priors)
-        for image, share in zip(images.swapaxes(0, 1), shares.swapaxes(0, 1), strict=True):
-            image += _WEIGHT * (share[:, None] * block - image)
+        cacgmm = Cacgmm(smooth_scms)
+        posteriors = cacgmm.predict(whitened)
+        for _ in range(self.votes):
+            votes = over_bins(posteriors * magnitudes, frequencies)
+            votes = np.abs(ndimage.uniform_filter1d(votes, self.voting_frames)) + 1e-9
+            posteriors = cacgmm.predict(whitened, votes / votes.sum(axis=1, keepdims=True) + 0.003)
+        for image, mask in zip(images.swapaxes(0, 1), posteriors.swapaxes(0, 1), strict=True):
+            image += self.weight * (mask[:, None] * block - image)
 
 
-def is_sustained(spectra: Spectra, frequencies: Frequencies) -> bool:
-    return sustain(spectra, frequencies) > _SUSTAINED
+def is_tonal(spectra: Spectra, frequencies: Frequencies) -> bool:
+    return tonality(spectra, frequencies) > _TONAL
 
 
-def sustain(spectra: Spectra, frequencies: Frequencies) -> float:
+def tonality(spectra: Spectra, frequencies: Frequencies) -> float:
     """How much of the spectrum's fine structure is still there four frames later, up to 1."""
     low, high = np.count_nonzero(frequencies <= 40), np.count_nonzero(frequencies < 8000)
     powers = power(spectra[low:high]).sum(axis=1)

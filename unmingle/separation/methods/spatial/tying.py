@@ -1,26 +1,34 @@
 """Ties the bins together: whoever owns the bins around a point most likely owns it too."""
 
-from unmingle.dsp.arrays import Frequencies, Orders, Powers
-from unmingle.separation.permutation.applying import unchanged
+from dataclasses import dataclass
+
+from unmingle.dsp.arrays import Frequencies, Permutations, Powers
+from unmingle.separation.permutation.applying import identity
 from unmingle.separation.permutation.neighbours import decays, neighbour_means
 
-_NEAR_HZ = (32, 128)
-_WIDE_HZ = (128, 512)
 
+@dataclass(frozen=True)
+class Tying:
+    near_hz: tuple[float, ...] = (32, 128)
+    """The reaches of the kernels for `consensus`."""
+    wide_hz: tuple[float, ...] = (128, 512)
+    """Those for `priors`."""
 
-def consensus(shares: Powers, orders: Orders, frequencies: Frequencies) -> Powers:
-    """Each point's shares as the nearby bins have them, sharpened.
+    def consensus(
+        self, posteriors: Powers, permutations: Permutations, frequencies: Frequencies
+    ) -> Powers:
+        """Each point's posteriors as the nearby bins have them, sharpened.
 
-    A bin's own clusters count for nothing here. So one that was clustered or ordered wrongly
-    starts afresh from its neighbours.
-    """
-    votes = neighbour_means(shares, orders, decays(frequencies, _NEAR_HZ), floor=1e-4)
-    votes *= votes * votes
-    votes /= votes.sum(axis=1, keepdims=True)
-    return votes
+        A bin's own clusters count for nothing here. So one that was clustered or permuted wrongly
+        starts afresh from its neighbours.
+        """
+        near = decays(frequencies, self.near_hz)
+        votes = neighbour_means(posteriors, permutations, near, floor=1e-4)
+        votes *= votes * votes
+        votes /= votes.sum(axis=1, keepdims=True)
+        return votes
 
-
-def priors(shares: Powers, frequencies: Frequencies, floor: float = 0.01) -> Powers:
-    """Each source's mean share of the other bins at that time, in shares that are aligned."""
-    orders = unchanged(*shares.shape[:2])
-    return neighbour_means(shares, orders, decays(frequencies, _WIDE_HZ), floor=floor)
+    def priors(self, posteriors: Powers, frequencies: Frequencies, floor: float = 0.01) -> Powers:
+        """Each source's mean posterior in the other bins at that time. They must be aligned."""
+        permutations, wide = identity(*posteriors.shape[:2]), decays(frequencies, self.wide_hz)
+        return neighbour_means(posteriors, permutations, wide, floor=floor)

@@ -1,4 +1,4 @@
-"""How each two sources of a fit differ, in place and in time.
+"""How each two sources of a fit differ, in position and in time.
 
 A fit of too many sources splits one, or fits one to the echo. Either way some pair of them then
 differs as two talkers don't: in no way that holds from bin to bin.
@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 from scipy import fft
 
 from unmingle.dsp.arrays import TINY, Columns, Frequencies, Powers
+from unmingle.dsp.gcc_phat import MAX_TDOA_SECONDS, phase_transform
 from unmingle.dsp.whitening import Mixture
-from unmingle.separation.methods.spatial.cacgmm import posteriors
-from unmingle.separation.methods.spatial.scms import Shapes
-from unmingle.separation.permutation.delays import LONGEST_SECONDS, phases_of
+from unmingle.separation.methods.spatial.cacgmm import Cacgmm
+from unmingle.separation.methods.spatial.scms import Scms
 
 Values = NDArray[np.floating]
 Measures = tuple[list[Values], list[Values]]
@@ -23,18 +23,18 @@ _BANDS = 16
 _FLOOR = 1e-6
 
 
-def contrasts(mixture: Mixture, shapes: Shapes) -> NDArray[np.float64]:
+def contrasts(mixture: Mixture, scms: Scms) -> NDArray[np.float64]:
     """(pairs, measures) for every ordered pair of two sources."""
-    sources = shapes.shape[1]
-    shares = posteriors(mixture.spectra, shapes, None)
+    sources = scms.shape[1]
+    shares = Cacgmm(scms).predict(mixture.spectra)
     sounding = np.flatnonzero(shares[::16].any(axis=(0, 1)))
     sounding = sounding if len(sounding) > 2 else np.arange(shares.shape[2])
-    size = [np.log(sources), np.log1p(len(sounding)), np.log(shapes.shape[2])]
-    phases, balances = _between_microphones(mixture, shapes)
+    size = [np.log(sources), np.log1p(len(sounding)), np.log(scms.shape[2])]
+    phases, balances = _between_microphones(mixture, scms)
     pairs, singles = zip(
         _of_phases(phases, mixture.frequencies),
         _of_balances(balances),
-        _of_shapes(shapes),
+        _of_shapes(scms),
         _of_times(shares, mixture, sounding),
         strict=True,
     )
@@ -46,21 +46,21 @@ def contrasts(mixture: Mixture, shapes: Shapes) -> NDArray[np.float64]:
     return np.hstack([between, own[first], own[second], context]).astype(np.float64)
 
 
-def _between_microphones(mixture: Mixture, shapes: Shapes) -> tuple[NDArray[np.complex64], Values]:
+def _between_microphones(mixture: Mixture, scms: Scms) -> tuple[NDArray[np.complex64], Values]:
     """Each source's phase and level differences, as (sources, pairs of microphones, bins)."""
     backward = mixture.whitening.backward
     loudest = np.argsort(-np.median(np.abs(backward).sum(axis=2), axis=0))
-    rows = backward[:, np.sort(loudest[: shapes.shape[2]])]
+    rows = backward[:, np.sort(loudest[: scms.shape[2]])]
     first, second = np.triu_indices(rows.shape[1], 1)
     pairs = np.unique(np.linspace(0, len(first) - 1, _MOST_MICROPHONE_PAIRS).round().astype(int))
     first, second = first[pairs], second[pairs]
 
     def covariances(left: Columns, right: Columns) -> Columns:
         outer = (left[..., None] * right[..., None, :].conj()).reshape(*left.shape[:2], -1)
-        return (shapes.reshape(*shapes.shape[:2], -1) @ outer.mT).transpose(1, 2, 0)
+        return (scms.reshape(*scms.shape[:2], -1) @ outer.mT).transpose(1, 2, 0)
 
     levels = np.log(np.abs(covariances(rows, rows)) + TINY)
-    phases = phases_of(covariances(rows[:, first], rows[:, second]))
+    phases = phase_transform(covariances(rows[:, first], rows[:, second]))
     return phases, levels[:, first] - levels[:, second]
 
 
@@ -75,7 +75,7 @@ def _of_phases(phases: NDArray[np.complex64], frequencies: Frequencies) -> Measu
     """What the phases say at the short delays by which sound comes straight from a talker."""
     bins = phases.shape[2]
     length = fft.next_fast_len(2 * bins)
-    reach = int(LONGEST_SECONDS * frequencies[1] * length) + 1
+    reach = int(MAX_TDOA_SECONDS * frequencies[1] * length) + 1
     responses = fft.ifft(phases, length)[..., np.arange(-reach, reach + 1)] * (length / bins)
     powers = np.abs(responses) ** 2
     apart = np.abs(responses[:, None] - responses) ** 2
@@ -94,9 +94,9 @@ def _of_phases(phases: NDArray[np.complex64], frequencies: Frequencies) -> Measu
     return pairs, [_log(peaks), _log(powers.sum(axis=2).mean(axis=1) * bins / length)]
 
 
-def _of_shapes(shapes: Shapes) -> Measures:
-    """How alike two shapes are in a bin, and how near each is to a single direction."""
-    flat = shapes.reshape(*shapes.shape[:2], -1).view(np.float32)
+def _of_shapes(scms: Scms) -> Measures:
+    """How alike two scms are in a bin, and how near each is to a single direction."""
+    flat = scms.reshape(*scms.shape[:2], -1).view(np.float32)
     products = flat @ flat.mT
     purities = np.einsum("fnn->fn", products) + _FLOOR
     distances = 1 - products / np.sqrt(purities[:, None] * purities[..., None])

@@ -7,7 +7,8 @@ from numpy.typing import NDArray
 from scipy.special import softmax
 
 from unmingle.base.progress import Progress
-from unmingle.dsp.normalisation import Conditioned
+from unmingle.dsp.blas import one_blas_thread
+from unmingle.dsp.normalisation import Normalised
 from unmingle.schema.metrics import CountFacts
 from unmingle.separation.talkers.counting.judge import fitted_judge
 from unmingle.separation.talkers.counting.trials import trials
@@ -19,7 +20,8 @@ _TRIALS_BEYOND = 2
 """One fit may fail by bad luck, so the search goes this far past the likeliest number."""
 
 
-def count_sources(audio: Conditioned, seed: int, progress: Progress) -> CountFacts:
+@one_blas_thread()
+def count_sources(audio: Normalised, seed: int, progress: Progress) -> CountFacts:
     chances = weigh(excesses_in(audio, seed, progress))
     best, second = np.argsort(-chances, kind="stable")[:2].tolist()
     return CountFacts(
@@ -30,11 +32,11 @@ def count_sources(audio: Conditioned, seed: int, progress: Progress) -> CountFac
     )
 
 
-def excesses_in(audio: Conditioned, seed: int, progress: Progress) -> Iterator[float]:
+def excesses_in(audio: Normalised, seed: int, progress: Progress) -> Iterator[float]:
     """The log odds that 2, 3, ... sources are too many. Each costs a fit."""
     if audio.rank == 1:  # One signal shows no direction.
         return iter([np.inf])
-    fits = trials(audio, seed, lambda _, done: progress("counting", done))
+    fits = trials(audio, seed, progress)
     return map(fitted_judge(), fits)
 
 

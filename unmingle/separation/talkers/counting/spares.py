@@ -12,9 +12,9 @@ from unmingle.base.errors import Notice
 from unmingle.base.progress import Progress
 from unmingle.base.recording import Samples
 from unmingle.dsp.arrays import TINY, Covariances, Frequencies, Spectra
-from unmingle.dsp.normalisation import Conditioned
+from unmingle.dsp.normalisation import Normalised
 from unmingle.separation.methods.spatial.scms import whitened
-from unmingle.separation.methods.spatial.tonal import is_sustained
+from unmingle.separation.methods.spatial.tonal import is_tonal
 from unmingle.separation.talkers.counting.contrasts import contrasts
 from unmingle.separation.talkers.counting.count import excesses_in
 from unmingle.separation.talkers.counting.judge import fitted_judge
@@ -34,7 +34,7 @@ _SURE = 4.0
 
 
 def sources_present(
-    audio: Conditioned,
+    audio: Normalised,
     spectra: Spectra,
     frequencies: Frequencies,
     covariances: Covariances,
@@ -48,7 +48,7 @@ def sources_present(
         or excess(spectra, frequencies, covariances, audio.rank) < _SUSPECT
     ):
         return asked
-    if is_sustained(spectra, frequencies):  # The judge knows only speech.
+    if is_tonal(spectra, frequencies):  # The judge knows only speech.
         return asked
     return needed(list(islice(excesses_in(audio, seed, progress), asked - 1)))
 
@@ -58,9 +58,9 @@ def excess(
 ) -> float:
     """The log odds that a fitted model has too many sources."""
     mixture = speech_band(spectra, frequencies, rank)
-    shapes = whitened(covariances[: len(mixture.spectra)], mixture.whitening)
-    shapes /= np.einsum("fnii->fn", shapes).real[..., None, None] + TINY
-    return fitted_judge()(contrasts(mixture, shapes))
+    scms = whitened(covariances[: len(mixture.spectra)], mixture.whitening)
+    scms /= np.einsum("fnii->fn", scms).real[..., None, None] + TINY
+    return fitted_judge()(contrasts(mixture, scms))
 
 
 def needed(excesses: Sequence[float]) -> int:

@@ -95,4 +95,4 @@ def test_it_can_be_canceled_between_bins(rng):
 
     with pytest.raises(KeyboardInterrupt):
         Bayes()(drawn.whitened(drawn.spectra(rng, 100, 2, 64)), 3, rng=rng, progress=cancel)
-    assert fractions == [pytest.approx(0.05 + 0.95 / 100)]
+    assert fractions == [pytest.approx(1 / 100)]

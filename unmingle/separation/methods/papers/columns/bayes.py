@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from unmingle.base.progress import Progress, between, unreported
+from unmingle.base.progress import Progress, Stage, unreported
 from unmingle.dsp.arrays import Columns, adjoint, unit_columns
 from unmingle.dsp.kernels.lanes import padded
 from unmingle.dsp.kernels.threads import in_blocks
@@ -61,9 +61,7 @@ class Bayes:
         rng: np.random.Generator,
         progress: Progress = unreported,
     ) -> MixingEstimate:
-        starts = estimate_mixing(
-            self.start, mixture, sources, rng, between(progress, 0, 0.05)
-        ).columns
+        starts = estimate_mixing(self.start, mixture, sources, rng, progress).columns
         streams = rng.spawn(len(starts))
         shown = np.unique(np.linspace(0, self.sweeps - 1, _TRACE_POINTS).astype(int))
 
@@ -73,9 +71,7 @@ class Bayes:
             kept = chain.samples[int(self.burn_in * self.sweeps) :]
             return mean_columns(kept), chain.log_likelihoods[shown], chain.acceptance
 
-        bins = in_blocks(
-            sample, len(starts), 1, progress=between(progress, 0.05, 1), stage="sampling"
-        )
+        bins = in_blocks(sample, len(starts), 1, progress=progress, stage=Stage.SAMPLING)
         columns, traces, acceptances = map(np.array, zip(*bins, strict=True))
         trace = {"sweeps": (shown + 1).tolist(), "log_likelihoods": traces.sum(axis=0).tolist()}
         return MixingEstimate(

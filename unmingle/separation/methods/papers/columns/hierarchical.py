@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from scipy.cluster import hierarchy
 from scipy.spatial.distance import squareform
 
-from unmingle.base.progress import Progress, unreported
+from unmingle.base.progress import Progress, Stage, unreported
 from unmingle.dsp.arrays import adjoint, power, unit_columns
 from unmingle.dsp.kernels.threads import in_blocks
 from unmingle.dsp.whitening import Mixture
@@ -39,7 +39,7 @@ class Hierarchical:
             len(mixture.spectra),
             32,
             progress=progress,
-            stage="estimating the mixing",
+            stage=Stage.ESTIMATING_MIXING,
         )
         return MixingEstimate(np.concatenate(blocks))
 

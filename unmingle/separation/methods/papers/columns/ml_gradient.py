@@ -14,7 +14,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from unmingle.base.progress import Progress, between, unreported
+from unmingle.base.progress import Progress, Stage, held, unreported
 from unmingle.dsp.arrays import TINY, Columns, Spectra, adjoint, unit_columns
 from unmingle.dsp.kernels.compiling import kernel
 from unmingle.dsp.kernels.lanes import (
@@ -61,14 +61,14 @@ class MlGradient:
         progress: Progress = unreported,
     ) -> MixingEstimate:
         start = estimate_mixing(
-            self.start, mixture, sources, rng, between(progress, 0, 0.2)
+            self.start, mixture, sources, rng, held(progress, Stage.ESTIMATING_MIXING)
         ).columns
         blocks = in_blocks(
             lambda bins: self._climb(padded(mixture.spectra[bins]), start[bins]),
             len(start),
             32,
-            progress=between(progress, 0.2, 1),
-            stage="estimating the mixing",
+            progress=progress,
+            stage=Stage.ESTIMATING_MIXING,
         )
         return MixingEstimate(np.concatenate(blocks))
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from unmingle.base.progress import Progress, unreported
+from unmingle.base.progress import Progress, Stage, unreported
 from unmingle.dsp.arrays import TINY, Columns, Spectra
 from unmingle.dsp.kernels.compiling import inlined, kernel
 from unmingle.dsp.kernels.lanes import (
@@ -62,7 +62,7 @@ class Ssdc:
                 columns[f] = Hierarchical().columns(spectra[bins][f], sources)
             return columns
 
-        stage = "estimating the mixing"
+        stage = Stage.ESTIMATING_MIXING
         chains = in_blocks(estimate, len(spectra), _CHAIN, progress=progress, stage=stage)
         return MixingEstimate(np.concatenate(chains))
 

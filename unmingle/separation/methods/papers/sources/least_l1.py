@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from unmingle.base.progress import Progress, unreported
+from unmingle.base.progress import Progress, Stage, unreported
 from unmingle.dsp.arrays import Columns, Spectra
 from unmingle.dsp.kernels.compiling import kernel
 from unmingle.dsp.kernels.lanes import (
@@ -19,6 +19,7 @@ from unmingle.dsp.kernels.lanes import (
     real_array,
     sqrt,
 )
+from unmingle.dsp.kernels.subsets import solve_subsets
 from unmingle.dsp.kernels.threads import in_blocks
 from unmingle.separation.methods.papers.sources.subsets import all_subsets, subset_inverses
 
@@ -41,7 +42,7 @@ class LeastL1:
         def estimate(block: slice) -> None:
             _least_peak(x[block], subset_inverses(columns[block], subsets), subsets, out[block])
 
-        in_blocks(estimate, bins, 64, progress=progress, stage="estimating the sources")
+        in_blocks(estimate, bins, 64, progress=progress, stage=Stage.SEPARATING)
         return out[..., : spectra.shape[2]]
 
 
@@ -56,15 +57,12 @@ def _least_peak(
     peak, norms, best = complex_array((P, M)), real_array((P,)), complex_scratch((N,))
     for f in range(F):
         for t in range(T):
+            solve_subsets(inverses, x, f, t, peak)
             least = broadcast(np.inf)
             for p in range(P):
                 norm = broadcast(0.0)
                 for k in range(M):
-                    solution = broadcast(0j)
-                    for m in range(M):
-                        solution += inverses[f, p, k, m] * x[f, m, t]
-                    peak[p, k] = solution
-                    norm += sqrt(abs2(solution))
+                    norm += sqrt(abs2(peak[p, k]))
                 norms[p] = norm
                 least = min(least, norm)
             fill(best, 0j)

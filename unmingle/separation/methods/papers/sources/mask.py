@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from unmingle.base.progress import Progress, unreported
+from unmingle.base.progress import Progress, Stage, unreported
 from unmingle.dsp.arrays import Columns, Spectra, adjoint
 from unmingle.dsp.kernels.compiling import kernel
 from unmingle.dsp.kernels.lanes import abs2, broadcast, in_lanes, padded, real_scratch
@@ -30,7 +30,7 @@ class BinaryMask:
         def estimate(block: slice) -> None:
             _nearest_projection(x[block], rows[block], out[block])
 
-        in_blocks(estimate, bins, 64, progress=progress, stage="estimating the sources")
+        in_blocks(estimate, bins, 64, progress=progress, stage=Stage.SEPARATING)
         return out[..., : spectra.shape[2]]
 
 

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from unmingle.base.progress import Progress, unreported
+from unmingle.base.progress import Progress, Stage, unreported
 from unmingle.dsp.arrays import TINY, Columns, Spectra
 from unmingle.dsp.kernels.compiling import kernel
 from unmingle.dsp.kernels.lanes import (
@@ -69,7 +69,7 @@ class MonteCarlo:
                 out[block],
             )
 
-        in_blocks(estimate, bins, 4, progress=progress, stage="estimating the sources")
+        in_blocks(estimate, bins, 4, progress=progress, stage=Stage.SEPARATING)
         return out[..., : spectra.shape[2]]
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from unmingle.base.progress import Progress, unreported
+from unmingle.base.progress import Progress, Stage, unreported
 from unmingle.dsp.arrays import TINY, Columns, Spectra
 from unmingle.dsp.kernels.compiling import kernel
 from unmingle.dsp.kernels.lanes import (
@@ -20,6 +20,7 @@ from unmingle.dsp.kernels.lanes import (
     padded,
     real_array,
 )
+from unmingle.dsp.kernels.subsets import solve_subsets
 from unmingle.dsp.kernels.threads import in_blocks
 from unmingle.separation.methods.papers.sources.subsets import all_subsets, subset_inverses
 
@@ -42,7 +43,7 @@ class PosteriorMean:
             inverses = subset_inverses(columns[block], subsets)
             _weighted_sum(x[block], inverses, subsets, float(self.c), float(self.beta), out[block])
 
-        in_blocks(estimate, bins, 64, progress=progress, stage="estimating the sources")
+        in_blocks(estimate, bins, 64, progress=progress, stage=Stage.SEPARATING)
         return out[..., : spectra.shape[2]]
 
 
@@ -62,15 +63,12 @@ def _weighted_sum(
     peak, cost, mean = complex_array((P, M)), real_array((P,)), complex_scratch((N,))
     for f in range(F):
         for t in range(T):
+            solve_subsets(inverses, x, f, t, peak)
             least = broadcast(np.inf)
             for p in range(P):
                 norm = broadcast(0.0)
                 for k in range(M):
-                    solution = broadcast(0j)
-                    for m in range(M):
-                        solution += inverses[f, p, k, m] * x[f, m, t]
-                    peak[p, k] = solution
-                    norm += exp(c / 2 * log(abs2(solution) + TINY))
+                    norm += exp(c / 2 * log(abs2(peak[p, k]) + TINY))
                 cost[p] = norm
                 least = min(least, norm)
             fill(mean, 0j)

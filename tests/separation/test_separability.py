@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from unmingle.audio.content import check_separable
-from unmingle.audio.tracks import BLOCK
 from unmingle.base.errors import InputError
-from unmingle.base.recording import ArrayRecording
+from unmingle.base.recording import BLOCK, ArrayRecording
+from unmingle.dsp.normalisation import Normalised
+from unmingle.separation.separability import check_separable
 
 ONE, OTHER = np.random.default_rng(0).normal(0, 0.05, (2, BLOCK + 999))
 DEAD = np.zeros_like(ONE)
@@ -12,7 +12,9 @@ DEAD = np.zeros_like(ONE)
 
 def code(*channels):
     try:
-        check_separable(ArrayRecording(np.stack(channels, axis=1).astype(np.float32), 16000))
+        check_separable(
+            Normalised.measure(ArrayRecording(np.stack(channels, axis=1).astype(np.float32), 16000))
+        )
     except InputError as error:
         return error.code
     return None

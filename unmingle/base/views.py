@@ -1,0 +1,49 @@
+"""Recordings made of other recordings, with no copy of their samples."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from unmingle.base.recording import Recording, Samples, read_padded
+
+
+class Stack:
+    """Recordings of one rate as one, their channels side by side. Short ones end in silence.
+
+    It is as long as the longest, unless given a length.
+    """
+
+    def __init__(self, parts: Sequence[Recording], length: int | None = None) -> None:
+        self.rate = parts[0].rate
+        self.channels = sum(part.channels for part in parts)
+        self.length = max(part.length for part in parts) if length is None else length
+        self._parts = parts
+
+    def read(self, start: int, stop: int) -> Samples:
+        return np.concatenate([read_padded(part, start, stop).T for part in self._parts]).T
+
+
+@dataclass(frozen=True)
+class Channels:
+    """Some neighbouring channels of a recording."""
+
+    source: Recording
+    first: int
+    channels: int
+
+    @property
+    def rate(self) -> int:
+        return self.source.rate
+
+    @property
+    def length(self) -> int:
+        return self.source.length
+
+    def read(self, start: int, stop: int) -> Samples:
+        return self.source.read(start, stop)[:, self.first : self.first + self.channels]
+
+
+def with_length(recordings: Sequence[Recording], length: int) -> list[Recording]:
+    """Each cut or padded to this length, from which a lossy codec's last frame leaves it."""
+    return [each if each.length == length else Stack([each], length) for each in recordings]

@@ -1,0 +1,165 @@
+"""The steps of a separation, in order: prepare, find the talkers, fit, separate, finish.
+
+Files and arrays both go through `separate_recording`, so they give the very same samples.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from importlib.metadata import version
+
+from unmingle.audio.tracks import Track
+from unmingle.base.progress import Progress, Stage, held
+from unmingle.base.recording import Recording
+from unmingle.base.tracker import Tracker
+from unmingle.base.views import with_length
+from unmingle.diagnostics.diagnosis import Diagnosis
+from unmingle.dsp.normalisation import Normalised
+from unmingle.evaluation.scorecard import score_sources
+from unmingle.output.delivery import Delivery
+from unmingle.pipeline.admission import Admission
+from unmingle.schema.metrics import CountFacts, Metrics
+from unmingle.schema.options import Options
+from unmingle.separation import engine
+from unmingle.separation.method import Method
+from unmingle.separation.mixing import Mixing
+from unmingle.separation.separability import check_separable
+from unmingle.separation.talkers.counting.count import count_sources
+from unmingle.sync.dropouts import Dropouts, Microphones
+from unmingle.sync.filling import DropoutFiller
+from unmingle.sync.synchronisation import Synchronisation
+
+VERSION = version("unmingle")
+
+_FIT_SECONDS = 120
+"""A longer recording takes no longer to fit, so fitting is a smaller share of its work."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What is known once the images are written. Sources are loudest first."""
+
+    order: list[int]
+    """For each source, the number of the track that holds its image."""
+    metrics: Metrics
+    """The caller, who has more to do, fills in the timings."""
+    mixing: Mixing
+    delivery: Delivery
+
+
+def expect_steps(tracker: Tracker, options: Options, scored: bool, seconds: float = 1) -> None:
+    """Tell the tracker of these steps: before it hears of any, and again with the length."""
+    scale = min(_FIT_SECONDS / seconds, 1)
+    tracker.expect(Stage.CHECKING, Stage.MEASURING, Stage.SEPARATING)
+    tracker.expect(Stage.SURVEYING, Stage.CLUSTERING, scale=scale)
+    if options.sources == "auto":
+        tracker.expect(Stage.COUNTING, scale=scale)
+    if scored:
+        tracker.expect(Stage.SCORING)
+
+
+def separate_recording(
+    synchronisation: Synchronisation,
+    references: Sequence[Recording],
+    admission: Admission,
+    new_track: Callable[[int], Track],
+    tracker: Tracker,
+    method: Method | None = None,
+) -> Outcome:
+    """Separate an admitted recording into tracks 0, 1, ..., which `new_track` makes."""
+    expect_steps(tracker, admission.options, bool(references), admission.input.seconds)
+    dropouts, learned, audio = _prepare(synchronisation.whole, tracker)
+    options, count = _find_talkers(audio, admission, tracker)
+    separator = engine.fit(audio, options, tracker, method, drop_spares=not (count or method))
+    filler = DropoutFiller.of(separator, learned, dropouts, held(tracker, Stage.TYING, 1))
+    mixing = filler.mixing
+    tracks = [new_track(number) for number in range(options.count)]
+    diagnosis = Diagnosis(mixing, admission.input.rate)
+    _separate(filler, synchronisation, diagnosis, tracks, tracker)
+
+    outcome = _finish(filler, mixing, synchronisation, diagnosis, admission)
+    tracker(Stage.WRITING, 1)
+    metrics = outcome.metrics
+    metrics.options, metrics.count = None if method else separator.options, count
+    if references:
+        images = [tracks[number] for number in outcome.order]
+        references = with_length(references, images[0].length)
+        synchronised = [synchronisation.synchronised(each) for each in references]
+        metrics.scores, metrics.unmatched_references = score_sources(
+            references, synchronised, images, outcome.mixing, tracker
+        )
+    return outcome
+
+
+def _prepare(recording: Recording, progress: Progress) -> tuple[Dropouts, Microphones, Normalised]:
+    """When each microphone is off, which ones to learn from, and what those heard together."""
+    dropouts = Dropouts.find(recording, progress)
+    learned = dropouts.most_telling(progress)
+    audio = Normalised.measure(dropouts.heard_by(learned), progress)
+    check_separable(audio)
+    return dropouts, learned, audio
+
+
+def _find_talkers(
+    audio: Normalised, admission: Admission, progress: Progress
+) -> tuple[Options, CountFacts | None]:
+    """The options with a number of sources, and what was counted if none was given."""
+    if admission.options.sources != "auto":
+        return admission.options, None
+    count = count_sources(audio, admission.options.seed, progress)
+    options = admission.options.model_copy(update={"sources": count.sources})
+    admission.recheck(options)
+    return options, count
+
+
+def _separate(
+    filler: DropoutFiller,
+    synchronisation: Synchronisation,
+    diagnosis: Diagnosis,
+    tracks: Sequence[Track],
+    progress: Progress,
+) -> None:
+    """Write the images on their files' own timelines, and measure them as they go by."""
+    length = max(file.length for file in synchronisation.files)
+    for block in synchronisation.restored(diagnosis.watch(filler.blocks(progress))):
+        if synchronisation.moves:
+            diagnosis.add_restored(block)
+        for track, image in zip(tracks, block, strict=True):
+            track.append(image)
+        progress(Stage.WRITING, tracks[0].length / length)
+
+
+def _finish(
+    filler: DropoutFiller,
+    mixing: Mixing,
+    synchronisation: Synchronisation,
+    diagnosis: Diagnosis,
+    admission: Admission,
+) -> Outcome:
+    """Order the sources, choose how they are delivered, and gather the metrics."""
+    separator = filler.separator
+    order, sources, doubts = diagnosis.findings()
+    levels = [diagnosis.channel_levels(number) for number in order]
+    delivery = Delivery.of(admission.options, sources, levels)
+    for number, source, microphone in zip(order, sources, delivery.microphones, strict=True):
+        source.spare, source.microphone = number >= separator.present, microphone
+        if not source.spare:
+            source.kind = separator.model.kind(number)
+    metrics = Metrics(
+        version=VERSION,
+        input=admission.input,
+        output=delivery.facts,
+        options=separator.options,
+        warnings=[
+            *admission.warnings,
+            *synchronisation.warnings,
+            *filler.dropouts.warnings(synchronisation.labels),
+            *separator.warnings,
+            *doubts,
+            *delivery.warnings,
+        ],
+        sources=sources,
+        timings={},
+        clocks=synchronisation.facts,
+        **separator.model.diagnostics,
+    )
+    return Outcome(order, metrics, mixing.reordered(order), delivery)

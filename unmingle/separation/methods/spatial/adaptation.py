@@ -1,0 +1,56 @@
+"""Fits the full-rank model to one block, starting from the whole recording's SCMs."""
+
+from dataclasses import dataclass, field
+
+from unmingle.base.progress import Progress, Stage, unreported
+from unmingle.dsp.arrays import Frequencies, Spectra
+from unmingle.separation.methods.spatial.cacgmm import Cacgmm
+from unmingle.separation.methods.spatial.full_rank import FullRank
+from unmingle.separation.methods.spatial.scms import Scms
+from unmingle.separation.methods.spatial.tying import Tying
+
+
+@dataclass(frozen=True)
+class Adaptation:
+    """Rounds of EM. After each, the other bins say which sources are active at each point."""
+
+    tied_steps: int = 3
+    """Of the cACGMM's posteriors, from which the variances start."""
+    start_floor: float = 0.02
+    """Added to each of those, since EM is slow to raise a variance from nothing."""
+    rounds: int = 8
+    steps_a_round: int = 5
+    smoothing: tuple[float, float] = (0.3, 0.2)
+    """The weight of each neighbouring bin and frame. Unsmoothed, a variance overfits its point."""
+    inactive: float = 0.2
+    """A source is inactive at a point if its prior is under this share of the likeliest one's."""
+    suppression: float = 0.45
+    """The exponent by which its variance then follows its prior down."""
+    end_floor: float = 0.06
+    """The share of each point that goes by the priors at last, since EM is too sure."""
+    tying: Tying = field(default_factory=Tying)
+
+    def __call__(
+        self,
+        spectra: Spectra,
+        scms: Scms,
+        frequencies: Frequencies,
+        progress: Progress = unreported,
+    ) -> FullRank:
+        cacgmm = Cacgmm(scms)
+        posteriors = cacgmm.predict(spectra)
+        for _ in range(self.tied_steps):
+            posteriors = cacgmm.predict(spectra, self.tying.priors(posteriors, frequencies))
+        model = FullRank.from_posteriors(spectra, scms, posteriors, self.start_floor)
+        del posteriors
+        for done in range(1, self.rounds + 1):
+            for _ in range(self.steps_a_round):
+                model.step(self.smoothing)
+            priors = self.tying.priors(model.posteriors(), frequencies, floor=1e-3)
+            if done < self.rounds:
+                model.suppress_inactive(priors, self.inactive, self.suppression)
+            else:
+                model.floor_variances(priors, self.end_floor)
+            progress(Stage.SEPARATING, done / self.rounds)
+        model.smooth(self.smoothing)
+        return model

@@ -1,0 +1,70 @@
+"""Checks the options of a request. The form, the flags and the Python call all derive from here."""
+
+from collections.abc import Mapping
+from numbers import Real
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model, field_validator
+
+from unmingle.base.errors import InputError
+from unmingle.schema.options import MAX_SOURCES, Options
+from unmingle.separation.registry import METHODS
+
+
+class _Strict(BaseModel):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _number_or_text(cls, value: object) -> object:
+        """Left to itself, pydantic takes True for 1, and bytes or an array of one for a number."""
+        if getattr(value, "shape", None) == () and hasattr(value, "item"):
+            value = value.item()  # A NumPy scalar.
+        if isinstance(value, bool) or not isinstance(value, Real | str | None):
+            raise ValueError(f"Input should be a number or text, not {type(value).__name__}")
+        return value
+
+
+def _fields() -> dict[str, Any]:
+    """The common options within their bounds, and then every method's settings as optional."""
+    bounded = {
+        "sources": Annotated[int, Field(ge=1, le=MAX_SOURCES)] | Literal["auto"],
+        "method": Literal["best", *METHODS],
+        "seed": Annotated[int, Field(ge=0, lt=2**32)],
+        "microphone": Literal["all", "nearest"] | Annotated[int, Field(ge=1)],
+    }
+    fields: dict[str, Any] = {}
+    for name, field in Options.model_fields.items():
+        kind = bounded.get(name, field.annotation)
+        fields[name] = kind, Field(field.default, description=field.description)
+    for spec in METHODS.values():
+        for name, field in spec.model_fields.items():
+            setting = field.rebuild_annotation() | None
+            fields.setdefault(name, (setting, Field(None, description=field.description)))
+    return fields
+
+
+OptionsRequest: type[BaseModel] = create_model(
+    "Options",
+    __base__=_Strict,
+    __doc__="What to separate a recording into, and how. A setting left out takes its default.",
+    **_fields(),
+)
+
+
+def parse_options(fields: Mapping[str, Any]) -> Options:
+    """Options from a form's text or a call's keywords. Raises InputError, naming the field."""
+    try:
+        return Options(**OptionsRequest.model_validate(fields).model_dump(exclude_none=True))
+    except ValidationError as error:
+        known = f"There is no such option, only {', '.join(OptionsRequest.model_fields)}"
+        problems: dict[int | str, str] = {}
+        for each in error.errors():
+            name = each["loc"][0]
+            text = known if each["type"] == "extra_forbidden" else each["msg"]
+            text = text.removeprefix("Value error, ")
+            if name in problems:  # A field of two forms fails once for each.
+                text = f"{problems[name]}, or {text.removeprefix('Input should be ')}"
+            problems[name] = text
+        detail = "; ".join(f"{name}: {text}" for name, text in problems.items())
+        raise InputError("invalid_option", detail) from None
