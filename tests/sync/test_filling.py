@@ -84,3 +84,17 @@ def test_a_dead_channel_is_named():
     result = separate(muted(talkers(6, channels=3), (1, 0, 6)))
     assert details(result, "redundant_channels")[0].startswith("Channel 2 is dead")
     assert not details(result)
+
+
+def test_what_one_microphone_heard_alone_leaves_the_confidence_as_it_is():
+    quiet = muted(talkers(12), (1, 9, 12))
+    knocked = quiet.copy()
+    knocked[0, 10 * RATE : 11 * RATE, 0] += np.random.default_rng(0).normal(
+        0, 9 * quiet.std(), RATE
+    )
+    before, after = (
+        sorted(each.confidence for each in separate(images).metrics.sources)
+        for images in (quiet, knocked)
+    )
+    assert after == pytest.approx(before, abs=0.05)
+    assert min(after) > 0.3

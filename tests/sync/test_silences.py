@@ -80,3 +80,38 @@ def test_rubbing_on_one_microphone_does_not_turn_the_others_off():
     samples = MIXTURE * (np.arange(len(MIXTURE)) // (2 * RATE) % 2)[:, None] + 1e-4 * NOISE
     samples[2000:10_000, 0] += 0.1 * NOISE[2000:10_000, 1]
     assert silences(samples) == [[], [], []]
+
+
+@pytest.mark.parametrize("gain", [1, 5])
+@pytest.mark.parametrize("louder", [np.s_[70_000:72_400], np.s_[64_000:]], ids=["knock", "talk"])
+def test_something_loud_meanwhile_does_not_make_a_dropout_a_gate(louder, gain):
+    samples = MIXTURE[:, :2] * [1, gain]
+    samples[louder] *= 10
+    samples[64_000:, 1] = 0
+    assert silences(samples) == [[], [[64_000, len(samples)]]]
+
+
+@pytest.mark.parametrize(
+    "rest",
+    [
+        0.01 * MIXTURE[64_000:, 1],
+        0.05 * MIXTURE.std() * NOISE[64_000:, 1],
+        0.3 * np.exp(-np.arange(len(MIXTURE) - 64_000) / (0.3 * RATE)),
+    ],
+    ids=["turned down", "loud hiss", "unplugged"],
+)
+def test_a_channel_that_keeps_a_trace_of_signal_is_off(rest):
+    samples = MIXTURE[:, :2].copy()
+    samples[64_000:, 1] = rest
+    first, [span] = silences(samples)
+    assert first == []
+    assert span == pytest.approx([64_000, len(samples)], abs=0.2 * RATE)
+
+
+@pytest.mark.parametrize("share", [0.03, 0.1, 0.3])
+@pytest.mark.parametrize("bleed", [0.1, 0.02])
+def test_a_guest_who_speaks_once_does_not_turn_the_host_off(share, bleed):
+    guest = np.arange(5 * len(NOISE)) > (1 - share) * 5 * len(NOISE)
+    speech = 0.1 * NOISE[:, :2] * np.sin(np.arange(len(NOISE)) * 9 / RATE)[:, None] ** 4
+    voices = np.tile(speech, (5, 1)) * np.stack([~guest, guest], axis=1)
+    assert silences(voices @ [[1, bleed], [bleed, 1]]) == [[], []]

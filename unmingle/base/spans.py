@@ -23,5 +23,12 @@ def flags_of(spans: Spans, start: int, stop: int) -> Flags:
     return flags
 
 
+def merged(spans: Spans) -> Spans:
+    """Spans in the order of their starts, with those that touch or overlap made one."""
+    stops = np.maximum.accumulate(spans[:, 1])
+    firsts = np.flatnonzero(np.r_[True, spans[1:, 0] > stops[:-1]])
+    return np.stack([spans[firsts, 0], stops[np.r_[firsts[1:], len(spans)] - 1]], axis=1)
+
+
 def duration(spans: Spans) -> int:
     return int(np.diff(spans).sum())

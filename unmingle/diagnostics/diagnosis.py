@@ -7,7 +7,7 @@ import numpy as np
 
 from unmingle.base.errors import Notice
 from unmingle.base.recording import Samples
-from unmingle.base.spans import spans_of
+from unmingle.base.spans import Spans, flags_of, spans_of
 from unmingle.diagnostics.confidence import confidences, weakness
 from unmingle.diagnostics.features import FeatureMeter
 from unmingle.diagnostics.levels import ChannelLevels, LevelMeter
@@ -31,17 +31,22 @@ class Findings(NamedTuple):
 class Diagnosis:
     """Measures the images of a mixing as their blocks go by."""
 
-    def __init__(self, mixing: Mixing, rate: int) -> None:
+    def __init__(self, mixing: Mixing, rate: int, learned: Spans | None = None) -> None:
+        """The confidence is judged only in the `learned` spans, if some microphones are off."""
         _, channels, sources = mixing.columns.shape
         self._mixing = mixing
         self._rate = rate
+        self._learned = learned
         self._levels = LevelMeter(sources, rate, channels)
         self._restored = LevelMeter(sources, rate, channels)
         self._features = FeatureMeter(sources, rate, live_channels(mixing))
 
     def add(self, block: Samples) -> None:
         """Take in the next (sources, samples, channels)."""
+        start = self._levels.length
         self._levels.add(block)
+        if self._learned is not None:
+            block = block * flags_of(self._learned, start, self._levels.length)[:, None]
         self._features.add(block)
 
     def watch(self, blocks: Iterable[Samples]) -> Iterator[Samples]:

@@ -73,7 +73,9 @@ def separate_recording(
     filler = DropoutFiller.of(separator, learned, dropouts, held(tracker, Stage.TYING, 1))
     mixing = filler.mixing
     tracks = [new_track(number) for number in range(options.count)]
-    diagnosis = Diagnosis(mixing, admission.input.rate)
+    diagnosis = Diagnosis(
+        mixing, admission.input.rate, dropouts.common(learned) if dropouts else None
+    )
     _separate(filler, synchronisation, diagnosis, tracks, tracker)
 
     outcome = _finish(filler, mixing, synchronisation, diagnosis, admission)

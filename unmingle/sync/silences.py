@@ -1,8 +1,8 @@
 """Finds the stretches in which a microphone is off: its channel is silent while others hear.
 
-A channel that is off holds a constant, or a steady hiss far below the room's own tone. A channel
-that is gated, or that carries the far end of a call, is silent too, but there the silence is its
-true signal: it falls silent because someone else speaks.
+A channel that is off holds a constant, a steady hiss far below the room's own tone, or far less
+of the sound than it otherwise gets. A channel that is gated, or that carries the far end of a call,
+is silent too, but there the silence is its true signal: it falls silent when someone else speaks.
 """
 
 from typing import TypeAlias
@@ -13,7 +13,7 @@ from scipy import ndimage
 
 from unmingle.base.progress import Progress, Stage
 from unmingle.base.recording import BLOCK, Recording, Samples, read_padded
-from unmingle.base.spans import Flags, Spans, spans_of
+from unmingle.base.spans import Flags, Spans, merged, spans_of
 from unmingle.dsp.kernels.compiling import kernel
 
 Levels: TypeAlias = NDArray[np.float32]
@@ -33,6 +33,13 @@ _STEADY, _APART = 10 ** (4 / 20), 10 ** (10 / 20)
 _GATED_DB = 12
 """How much louder the others must be during one silence than outside it, to show that the channel
 is gated. The mean of several silences is surer, and needs less."""
+_GATED_SILENCES = 3
+"""Fewer may be a dropout during which something loud happened."""
+_SPEECH = 10 ** (-10 / 20)
+"""Frames above this share of a channel's loud level surely hold sound."""
+_TURNED_DOWN, _IN_STEP = 10 ** (-20 / 20), 10 ** (-12 / 20)
+"""A channel that is turned down is below all others by the first, and else never by the second."""
+_TURNED_DOWN_FRAMES = 30
 
 
 def find_silences(recording: Recording, progress: Progress) -> list[Spans]:
@@ -49,12 +56,16 @@ def find_silences(recording: Recording, progress: Progress) -> list[Spans]:
     def silences(channel: int) -> Spans:
         if not alive[channel]:
             return np.array([[0, recording.length]])
-        own, others = levels[channel], np.delete(levels, channel, axis=0)
+        own, others = levels[channel], levels[alive & (np.arange(len(levels)) != channel)]
         loudest = others.max(axis=0, initial=0)
-        off = _nothing(own, loudest, step / loud[channel]) | _hiss(own, loudest)
-        if not off.any() or _is_gated(off, others):
+        constant = _nothing(own, loudest, step / loud[channel])
+        quietest = np.where(constant, 0, others.min(axis=0) if len(others) else 0)
+        off = constant | _hiss(own, loudest) | _turned_down(own, quietest)
+        if not off.any() or _is_gated(off, own, others):
             return np.zeros((0, 2), np.int64)
-        return np.array([_exact(recording, channel, span, frame) for span in frame * spans_of(off)])
+        return merged(
+            np.array([_exact(recording, channel, s, frame) for s in frame * spans_of(off)])
+        )
 
     return [silences(channel) for channel in range(recording.channels)]
 
@@ -85,11 +96,36 @@ def _hiss(own: Levels, loudest: Levels) -> Flags:
     return off & (len(rest) > 0 and np.quantile(rest, 0.05) > _APART * hiss)
 
 
-def _is_gated(off: Flags, others: Levels) -> bool:
-    """Whether most of the others' sound falls in these silences, beyond what chance would give."""
-    energies = np.square(others[others.any(axis=1)])
+def _turned_down(own: Levels, quietest: Levels) -> Flags:
+    """The frames in which a channel that follows the others' level has all but lost it.
+
+    A close microphone falls behind too, but only because the others grow louder.
+    """
+    speech = quietest > _SPEECH
+    unheard = speech & (own < _TURNED_DOWN * quietest)
+    if not unheard.any():
+        return unheard
+    off = _runs_holding(own <= _STEADY * own[unheard].max(), unheard, _TURNED_DOWN_FRAMES)
+    rest = speech & ~off
+    if not off.any() or np.count_nonzero(rest) < _TURNED_DOWN_FRAMES:
+        return np.zeros_like(off)
+    follows = np.quantile(own[rest] / quietest[rest], 1 - _LOUD) > _IN_STEP
+    during, besides = (np.quantile(quietest[each], _LOUD) for each in (off & speech, rest))
+    return off & bool(follows and during < 2 * besides)
+
+
+def _is_gated(off: Flags, own: Levels, others: Levels) -> bool:
+    """Whether most of the others' sound falls in these silences, beyond what chance would give.
+
+    There must be several, unless the others are silent in turn.
+    """
+    silences, loud = len(spans_of(off)), own > _SPEECH
+    in_turn = np.count_nonzero(others[:, loud].max(axis=0) < _FAR_BELOW) > loud.sum() / 2
+    if silences < _GATED_SILENCES and not in_turn:
+        return False
+    energies = np.square(others)
     share = np.mean(energies[:, off].sum(axis=1) / energies.sum(axis=1))
-    gain = 10 ** (_GATED_DB / 10 / np.sqrt(len(spans_of(off))))
+    gain = 10 ** (_GATED_DB / 10 / np.sqrt(silences))
     return bool(share > 0.5 and share * (1 - off.mean()) > gain * (1 - share) * off.mean())
 
 
@@ -121,16 +157,21 @@ def _frame_levels(recording: Recording, frame: int, progress: Progress) -> tuple
 
 @kernel
 def _measure(samples: Samples, frame: int, first: int, levels: Levels) -> float:
-    """Measured from its first sample, a constant frame has a level of exactly zero."""
+    """The level about the frame's trend, which an unplugged input's decaying offset has.
+
+    Measured from its first sample, a constant frame has a level of exactly zero.
+    """
     step = np.inf
     for index in range(len(samples) // frame):
         for channel in range(samples.shape[1]):
             origin = np.float64(samples[index * frame, channel])
-            total = squares = 0.0
+            total = moment = squares = 0.0
             for t in range(index * frame, (index + 1) * frame):
                 change = samples[t, channel] - origin
                 total += change
+                moment += change * (t - (index + 0.5) * frame + 0.5)
                 squares += change * change
                 step = min(step, abs(change)) if change else step
-            levels[channel, first + index] = np.sqrt(max(squares - total**2 / frame, 0) / frame)
+            squares -= total**2 / frame + 12 * moment**2 / (frame**3 - frame)
+            levels[channel, first + index] = np.sqrt(max(squares, 0) / frame)
     return step
