@@ -31,7 +31,7 @@ ACTIONS: dict[str, Callable[[Backend], object]] = {
     "List the failed, of which there are none": lambda backend: backend.store.newest(
         OWNER, 50, status=Status.FAILED
     ),
-    "Census": lambda backend: backend.store.census(),
+    "Queue stats": lambda backend: backend.store.queue_stats(),
     "Claim": lambda backend: backend.leases.claim(uuid4().hex),
 }
 
@@ -45,9 +45,9 @@ def fill(backend: Backend, count: int, waiting: int) -> None:
     series = sa.select(sa.literal(1).label("n")).cte(recursive=True, nesting=True)
     series = series.union_all(sa.select(series.c.n + 1).where(series.c.n < count))
     ended = series.c.n <= count - waiting
-    columns = {column.name: column for column in jobs.c if not column.primary_key} | {
+    columns = {column.key: column for column in jobs.c if not column.primary_key} | {
         "id": jobs.c.id + sa.cast(series.c.n, sa.String),
-        "turn": series.c.n,
+        "virtual_finish": series.c.n,
         "status": sa.case((ended, Status.SUCCEEDED.value), else_=Status.QUEUED.value),
         "finished_at": sa.case((ended, jobs.c.created_at)),
     }

@@ -165,7 +165,7 @@ def polling(folder: Path, clients: int, seconds: float, pause: float, rounds: in
     niceness = Settings.model_fields["worker_niceness"].default
     with Installation(folder, workers=cores, threads=1, worker_niceness=niceness) as service:
         client = service.start("embedded").client
-        until(lambda: len(service.api.said('"message": "Ready"')) == cores)
+        until(lambda: len(service.api.logged("worker_ready")) == cores)
         polled = client.base_url.join(post(client).headers["location"])
         client.get(polled, headers={"Prefer": "wait=60"})
         recording = speech(300)

@@ -46,8 +46,8 @@ def main() -> None:
 
         def whole_job() -> None:
             submit(backend, clip)
-            job = backend.leases.claim("ticket")
-            backend.leases.make_room(job, len(clip))
+            job = backend.leases.claim("token")
+            backend.leases.reserve_results(job, len(clip))
             publish(backend, job, reading=1, fitting=1, separating=1, writing=1)
             remove_dead_files(backend)
 

@@ -3,6 +3,9 @@ import shutil
 import pytest
 
 from tests.acceptance.processes import Installation
+from tests.jobs.backends import remote_urls
+
+__all__ = ["remote_urls"]
 
 
 def started(mode, tmp_path_factory):

@@ -1,5 +1,6 @@
 """Starting the real programs on loopback: `unmingle serve`, `unmingle worker` and Redis."""
 
+import json
 import os
 import re
 import socket
@@ -39,13 +40,24 @@ class Process:
 
     def said(self, pattern):
         """Every match in the output, as soon as there is one."""
+        return self._once_found(lambda: re.findall(pattern, self.log.read_text()))
 
-        def matches():
-            found = re.findall(pattern, self.log.read_text())
-            assert found or self.popen.poll() is None, self.log.read_text()
-            return found
+    def events(self, name, **fields):
+        """The lines of the log so far that have this event and these fields."""
+        lines = map(json.loads, re.findall(r'^(\{"time".*\})\n', self.log.read_text(), re.M))
+        return [line for line in lines if {"event": name, **fields}.items() <= line.items()]
 
-        return until(matches)
+    def logged(self, name, **fields):
+        """The same, as soon as there is one."""
+        return self._once_found(lambda: self.events(name, **fields))
+
+    def _once_found(self, search):
+        def found():
+            running, matches = self.popen.poll() is None, search()
+            assert matches or running, self.log.read_text()
+            return matches
+
+        return until(found)
 
     def stop(self):
         self.popen.terminate()
@@ -90,7 +102,7 @@ class Installation(ExitStack):
         else:
             self.start_api()
             self.runner = self.api
-        self.runner.said('"message": "Ready"')
+        self.runner.logged("worker_ready")
 
     def start(self, mode):
         if mode == "celery":

@@ -15,7 +15,7 @@ def test_a_service_with_a_made_key_logs_json_and_keeps_the_key_nowhere(tmp_path)
         headers = {"authorization": f"Bearer {secret}", "prefer": "wait=60"}
         job = post(client, speech(0.5), headers=headers).json()
         assert job["status"] == "succeeded"
-        (worker,) = map(int, service.api.said(r'"pid": (\d+), "message": "Ready"'))
+        (worker,) = (line["pid"] for line in service.api.logged("worker_ready"))
         assert os.getpriority(os.PRIO_PROCESS, worker) == min(os.nice(0) + 1, 19)
 
     lines = [json.loads(line) for line in service.api.log.read_text().splitlines()]

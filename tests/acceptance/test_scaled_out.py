@@ -17,7 +17,7 @@ WAIT = {"prefer": "wait=60"}
 
 
 def test_hosts_that_share_no_disk_finish_a_job_whose_worker_dies(
-    redis, postgres, remote_places, tmp_path, monkeypatch
+    redis, postgres, remote_urls, tmp_path, monkeypatch
 ):
     clip = speech(10)
     for name in ("BROKER_URL", "BROKER_READ_URL", "RESULT_BACKEND"):  # Another application's.
@@ -27,7 +27,7 @@ def test_hosts_that_share_no_disk_finish_a_job_whose_worker_dies(
 
         def host(name):
             (tmp_path / name).mkdir()
-            settings = {"broker_url": broker.url + ca, "lease_seconds": 3, **remote_places}
+            settings = {"broker_url": broker.url + ca, "lease_seconds": 3, **remote_urls}
             return stack.enter_context(Installation(tmp_path / name, **settings))
 
         front, back, doomed, heir = map(host, ["front", "back", "doomed", "heir"])
@@ -35,16 +35,16 @@ def test_hosts_that_share_no_disk_finish_a_job_whose_worker_dies(
         back.start_api()
         doomed.start_runner()
         job_id = post(front.client, clip).json()["id"]
-        (pid,) = doomed.runner.said(rf'(\d+), "message": "Job {job_id}: attempt 1 started')
+        pid = doomed.runner.logged("attempt_started", job_id=job_id, attempt=1)[0]["pid"]
         doomed.runner.popen.kill()
-        os.kill(int(pid), signal.SIGKILL)
+        os.kill(pid, signal.SIGKILL)
         postgres.restart()
         heir.start_runner()
 
         url = f"/v1/separations/{job_id}"
         job = back.client.get(url, headers=WAIT).json()
         assert job["status"] == "succeeded"
-        assert "attempt 2 started" in heir.runner.log.read_text()
+        assert heir.runner.events("attempt_started", job_id=job_id, attempt=2)
         wavs = [back.client.get(source["url"]).content for source in job["sources"]]
         images = [soundfile.read(BytesIO(each), dtype="float32")[0] for each in wavs]
         mixture, rate = soundfile.read(BytesIO(clip), dtype="float32")
@@ -53,6 +53,6 @@ def test_hosts_that_share_no_disk_finish_a_job_whose_worker_dies(
         assert (part.status_code, part.content) == (206, wavs[0][100:200])
 
         assert front.client.delete(url).status_code == 204
-        storage = open_storage(remote_places["storage_url"])
+        storage = open_storage(remote_urls["storage_url"])
         until(lambda: storage.keys("") == ["instance"], 20)
     assert [path.name for path in tmp_path.glob("*/data/*") if "scratch" not in path.name] == []

@@ -13,6 +13,7 @@ import soundfile
 import unmingle
 from tests.acceptance.processes import UNMINGLE, environment, until
 from tests.jobs.samples import EXAMPLE, post, wav
+from unmingle.separation.registry import METHODS
 
 WAIT = {"prefer": "wait=60"}
 
@@ -52,23 +53,30 @@ def test_what_only_decoding_shows_fails_the_job_at_once(service):
         job = post(service.client, wav(samples), headers=WAIT).json()
         error = job["error"]
         assert (job["status"], error["code"], error["status"]) == ("failed", code, 422)
-        assert service.runner.said(rf"{job['id']}: attempt (\d+) started") == ["1"]
+        assert len(service.runner.logged("attempt_started", job_id=job["id"])) == 1
     assert post(service.client, headers=WAIT).json()["status"] == "succeeded"
 
 
 @pytest.mark.skipif(not shutil.which("curl"), reason="needs curl")
 def test_the_printed_curl_line_works(embedded):
-    command = shlex.split(embedded.api.said(r'"example": "(.*)"')[0])
+    command = shlex.split(embedded.api.logged("api_listening")[0]["example"])
     reply = subprocess.run([*command, "--noproxy", "*"], capture_output=True, check=True)
     assert len(json.loads(reply.stdout)["sources"]) == 3
 
 
 @pytest.mark.skipif(not Path("/proc/self/maps").exists(), reason="needs Linux's /proc")
 def test_only_the_worker_loads_numba(service):
-    post(service.client, headers=WAIT)
-    worker = service.runner.said(r'"pid": (\d+), "message": "Ready"')[-1]
-    assert "llvmlite" in Path(f"/proc/{worker}/maps").read_text()
-    assert "llvmlite" not in Path(f"/proc/{service.api.popen.pid}/maps").read_text()
+    def loaded(pid):
+        maps = Path(f"/proc/{pid}/maps").read_text()
+        return {package for package in ("numba", "llvmlite") if f"/{package}/" in maps}
+
+    for fields in [*({"method": method} for method in METHODS), {"sources": "auto"}]:
+        admitted = post(service.client, **fields)
+        assert admitted.status_code == 202
+        service.client.delete(admitted.headers["location"])
+    assert post(service.client, headers=WAIT).json()["status"] == "succeeded"
+    assert loaded(service.runner.logged("worker_ready")[-1]["pid"]) == {"numba", "llvmlite"}
+    assert loaded(service.api.popen.pid) == set()
 
 
 def refusal(folder, *arguments, status=1):

@@ -11,8 +11,8 @@ WAIT = {"prefer": "wait=60"}
 def running_job(service, seconds=60):
     """A job that has just started, and the id of the process that runs it."""
     job_id = post(service.client, speech(seconds)).json()["id"]
-    (pid,) = service.runner.said(rf'(\d+), "message": "Job {job_id}: attempt 1 started')
-    return job_id, int(pid)
+    (started,) = service.runner.logged("attempt_started", job_id=job_id, attempt=1)
+    return job_id, started["pid"]
 
 
 def test_a_killed_workers_job_is_finished_by_another(service):
@@ -20,7 +20,8 @@ def test_a_killed_workers_job_is_finished_by_another(service):
     os.kill(pid, signal.SIGKILL)
     job = service.client.get(f"/v1/separations/{job_id}", headers=WAIT).json()
     assert job["status"] == "succeeded"
-    assert service.runner.said(rf"{job_id}: attempt (\d+) started") == ["1", "2"]
+    started = service.runner.logged("attempt_started", job_id=job_id)
+    assert [line["attempt"] for line in started] == [1, 2]
     until(lambda: not list(service.data_dir.glob(f"scratch-*/{job_id}*")), 20)
 
 
@@ -39,8 +40,8 @@ def test_sigterm_hands_the_job_back(service):
     exit_code = stopped.stop()
     service.start_runner()
     assert exit_code == 0
-    assert f"{job_id}: handed back" in stopped.log.read_text()
-    service.runner.said(f"{job_id}: attempt 2 started")
+    assert stopped.events("job_released", job_id=job_id)
+    service.runner.logged("attempt_started", job_id=job_id, attempt=2)
     assert service.client.post(f"/v1/separations/{job_id}/cancel").json()["status"] == "canceled"
 
 
@@ -48,7 +49,7 @@ def test_a_worker_does_not_outlive_a_killed_service(embedded):
     job_id, _ = running_job(embedded)
     killed = embedded.api
     killed.popen.kill()
-    until(lambda: f"{job_id}: handed back" in killed.log.read_text(), 20)
+    until(lambda: killed.events("job_released", job_id=job_id), 20)
     embedded.start_runner()
     assert embedded.client.delete(f"/v1/separations/{job_id}").status_code == 204
 
@@ -85,7 +86,7 @@ def test_a_worker_frozen_past_its_lease_loses_the_job_to_a_second(celery):
     os.kill(pid, signal.SIGSTOP)
     try:
         celery.start_runner()
-        celery.runner.said(f"{job_id}: attempt 2 started")
+        celery.runner.logged("attempt_started", job_id=job_id, attempt=2)
     finally:
         os.kill(pid, signal.SIGCONT)
     job = celery.client.get(f"/v1/separations/{job_id}", headers=WAIT).json()

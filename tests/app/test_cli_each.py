@@ -39,16 +39,16 @@ def test_goes_on_past_a_bad_recording_and_skips_those_done():
     assert Path("takes/out/a/source_1.wav").stat().st_mtime_ns == made
 
 
-def test_the_table_has_every_source_and_a_tally():
+def test_the_table_has_every_source_and_a_summary():
     Path("takes/[b].wav").write_text("no audio")
     result = run("separate", "takes", "--each", "--sources", "2", "--out", "out")
-    _, *rows, _, tally = result.out.splitlines()
+    _, *rows, _, summary = result.out.splitlines()
     assert [row.split()[:2] for row in rows] == [
         ["failed", "takes/[b].wav"],
         ["separated", "out/a/source_1.wav"],
         ["separated", "out/a/source_2.wav"],
     ]
-    assert tally == "1 failed, 1 separated."
+    assert summary == "1 failed, 1 separated."
     assert "takes/[b].wav" in result.err
 
 

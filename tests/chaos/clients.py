@@ -12,7 +12,7 @@ import soundfile
 from tests.jobs.samples import EXAMPLE, wav
 
 JOBS = "/v1/separations"
-PATIENCE_SECONDS = 180
+TIMEOUT_SECONDS = 180
 RATE = 8000
 
 
@@ -83,7 +83,7 @@ class Clients(ThreadPoolExecutor):
         return reply.json()["id"]
 
     def _insist(self, method, url, accepted=(200,), **request):
-        deadline = time.monotonic() + PATIENCE_SECONDS
+        deadline = time.monotonic() + TIMEOUT_SECONDS
         while time.monotonic() < deadline and not self._closed:
             with suppress(httpx.TransportError):
                 reply = self.client.request(method, url, **request)

@@ -1,7 +1,6 @@
 """A whole installation on loopback, whose every part can be killed and started again."""
 
 import os
-import re
 import signal
 from contextlib import ExitStack, suppress
 from pathlib import Path
@@ -72,9 +71,9 @@ class Rig(ExitStack):
 
     def wait_for(self, host):
         if host == "api":
-            self.hosts[host].said("unmingle is at")
+            self.hosts[host].logged("api_listening")
         if host in self.worker_hosts:
-            self.hosts[host].said('"message": "Ready"')
+            self.hosts[host].logged("worker_ready")
 
     def start_host(self, host):
         command = ["serve", "--port", str(self._port)] if host == "api" else ["worker"]
@@ -97,10 +96,9 @@ class Rig(ExitStack):
     def freeze_a_busy_worker(self, among):
         """SIGSTOP for a worker in the middle of one of these jobs, if there is one."""
         for job_id, attempt in sorted(self.backend.leases.held()):
-            started = rf'"pid": (\d+), "message": "Job {job_id}: attempt {attempt} started'
             for host in self.worker_hosts if job_id in among else []:
-                found = re.search(started, self.hosts[host].log.read_text())
-                if found and (pid := int(found[1])) in self._workers_of(host):
+                found = self.hosts[host].events("attempt_started", job_id=job_id, attempt=attempt)
+                if found and (pid := found[0]["pid"]) in self._workers_of(host):
                     victim = Victim(host, pid, job_id, attempt)
                     os.kill(pid, signal.SIGSTOP)
                     if (job_id, attempt) in self.backend.leases.held():

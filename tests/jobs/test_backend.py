@@ -51,8 +51,8 @@ def together(processes):
     return [(each.returncode, output) for each, output in zip(processes, outputs, strict=True)]
 
 
-def test_processes_can_start_together_on_nothing(tmp_path, places):
-    env = environment(data_dir=tmp_path, **places)
+def test_processes_can_start_together_on_nothing(tmp_path, urls):
+    env = environment(data_dir=tmp_path, **urls)
     ((code, _),) = set(together([launch(env) for _ in range(3)]))
     assert code == 0
 
@@ -85,8 +85,8 @@ def test_a_database_of_an_unknown_version_is_refused_untouched(backend, version,
         ("jobs", ["theirs"]),
     ],
 )
-def test_another_applications_table_is_named_and_untouched(tmp_path, places, table, rows):
-    url = places.get("database_url", f"sqlite:///{tmp_path}/theirs.sqlite")
+def test_another_applications_table_is_named_and_untouched(tmp_path, urls, table, rows):
+    url = urls.get("database_url", f"sqlite:///{tmp_path}/theirs.sqlite")
     engine = database.connect(url)
     with engine.begin() as connection:
         connection.exec_driver_sql(f"CREATE TABLE {table} (version_num TEXT)")
@@ -122,9 +122,9 @@ def test_a_database_with_jobs_refuses_empty_storage(backend, tmp_path):
     assert refusal(backend.settings.model_copy(update=empty)) == "instance_mismatch"
 
 
-def test_of_two_new_databases_that_race_for_storage_one_gets_it(tmp_path, places):
+def test_of_two_new_databases_that_race_for_storage_one_gets_it(tmp_path, urls):
     def start(number):
-        shared = places.get("storage_url", (tmp_path / "storage").as_uri())
+        shared = urls.get("storage_url", (tmp_path / "storage").as_uri())
         return launch(environment(data_dir=tmp_path / str(number), storage_url=shared))
 
     assert sorted(code for code, _ in together([start(1), start(2)])) == [0, 1]

@@ -80,7 +80,7 @@ def test_uploads_are_refused_while_every_accepted_job_still_fits(tmp_path, serve
         assert len(stored(backend)) == accepted > 1
         work(backend)
         assert statuses(backend) == accepted * ["succeeded"]
-        assert backend.store.census().attempts == accepted
+        assert backend.store.queue_stats().attempts == accepted
 
         for job in backend.store.newest("local", 100):
             assert client.delete(f"/v1/separations/{job.id}").status_code == 204
@@ -240,7 +240,7 @@ def test_a_job_that_fits_passes_one_that_waits(backend, disk):
     submit(backend, speech(2), sources=4)
     running = backend.leases.claim()
     submit(backend, CLIP, sources=2)
-    backend.leases.hand_back(running)
+    backend.leases.release(running)
     disk.fill(leave=5 * MIB // 4)
     work(backend)
     assert statuses(backend) == ["queued", "succeeded"]
@@ -255,10 +255,10 @@ def test_a_job_that_has_waited_too_long_fails(backend, disk):
 
 
 @mounts
-def test_a_job_larger_than_a_workers_disk_fails(tmp_path, start, remote_places):
-    with open_backend(settings_in(tmp_path / "api", **remote_places)) as api:
+def test_a_job_larger_than_a_workers_disk_fails(tmp_path, start, remote_urls):
+    with open_backend(settings_in(tmp_path / "api", **remote_urls)) as api:
         job = submit(api, speech(60), sources=2)
-    with start(**remote_places) as worker:
+    with start(**remote_urls) as worker:
         work(worker)
         assert worker.store.get(job.owner, job.id).error.code == "storage_full"
         assert list(worker.scratch_dir.iterdir()) == []

@@ -98,8 +98,8 @@ def test_rivals_never_overshoot_the_stored_bytes(backend):
 
     job = backend.leases.claim()
     with pytest.raises(UnmingleError, match="doesn't fit"):
-        backend.leases.make_room(job, each)
-    assert backend.leases.make_room(job, 10)
+        backend.leases.reserve_results(job, each)
+    assert backend.leases.reserve_results(job, 10)
     publish(backend, job)
     assert backend.store.stored_bytes(job.owner) == 2 * each + len(CLIP) + 10
     intake.erase(backend, job.owner, job.id)
@@ -120,7 +120,7 @@ def test_a_failed_upload_names_its_cause_and_leaves_nothing(backend, monkeypatch
     assert submit(backend, key="k").status == "queued"
 
 
-@pytest.mark.parametrize("places", [{}])
+@pytest.mark.parametrize("urls", [{}])
 def test_a_full_database_is_a_full_disk(backend):
     backend.engine.dispose()
     sa.event.listen(backend.engine, "connect", lambda db, _: db.execute("PRAGMA max_page_count=1"))

@@ -46,7 +46,7 @@ def test_a_superseded_worker_changes_nothing(backend):
     new = backend.leases.claim()
     assert not backend.leases.renew(old, "fitting", 0.5)
     assert not backend.leases.fail(old, Failure(code="late", detail=""))
-    assert not backend.leases.hand_back(old)
+    assert not backend.leases.release(old)
     assert reread(backend, new) == new
 
 
@@ -57,10 +57,10 @@ def test_a_job_fails_after_three_lost_workers(backend):
     assert reread(backend, job).error.code == "attempts_exhausted"
 
 
-def test_handing_back_uses_up_no_attempt(backend):
+def test_a_release_uses_up_no_attempt(backend):
     submit(backend)
     for _ in range(5):
-        assert backend.leases.hand_back(backend.leases.claim())
+        assert backend.leases.release(backend.leases.claim())
     job = reread(backend, lose_a_worker(backend))
     assert (job.status, job.attempt) == ("queued", 6)
 
@@ -70,7 +70,7 @@ def test_final_states_never_change(backend):
     submit(backend)
     canceled, failed = backend.leases.claim(), backend.leases.claim()
     backend.store.cancel(canceled.owner, canceled.id)
-    assert not backend.leases.hand_back(canceled)
+    assert not backend.leases.release(canceled)
     assert reread(backend, canceled).status == "canceled"
     backend.leases.fail(failed, Failure(code="silent_input", detail=""))
     assert backend.store.cancel(failed.owner, failed.id).status == "failed"

@@ -17,7 +17,7 @@ def pgbouncer(postgres):
 
 
 @pytest.fixture
-def places(pgbouncer):
+def urls(pgbouncer):
     return {"database_url": pgbouncer.new_database()}
 
 
@@ -40,22 +40,22 @@ def test_more_clients_than_connections_see_jobs_through(backend):
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(life, range(40)))
     sweeper.remove_dead_files(backend)
-    assert backend.store.census().outcomes["succeeded"] == 40
+    assert backend.store.queue_stats().outcomes["succeeded"] == 40
     assert stored(backend) == set()
 
 
-def test_each_transaction_has_the_timeouts_and_the_pools_other_clients_dont(backend, places):
+def test_each_transaction_has_the_timeouts_and_the_pools_other_clients_dont(backend, urls):
     with backend.engine.connect() as connection:
         for _ in range(3):
             assert timeouts(connection.exec_driver_sql) == ["10s", "30s"]
             connection.commit()
-    with psycopg.connect(places["database_url"], autocommit=True) as other:
+    with psycopg.connect(urls["database_url"], autocommit=True) as other:
         assert timeouts(other.execute) == ["0", "0"]
 
 
-def test_a_frozen_client_loses_its_locks(tmp_path, places, monkeypatch):
+def test_a_frozen_client_loses_its_locks(tmp_path, urls, monkeypatch):
     monkeypatch.setattr(postgresql, "_IDLE_SECONDS", 1)
-    settings = settings_in(tmp_path, **places)
+    settings = settings_in(tmp_path, **urls)
     with open_backend(settings) as backend, backend.engine.connect() as frozen:
         frozen.exec_driver_sql("LOCK TABLE jobs")
         assert submit(backend).status == "queued"

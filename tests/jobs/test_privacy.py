@@ -23,7 +23,7 @@ CLIP = speech(0.5)
 
 
 @pytest.fixture
-def places():
+def urls():
     return {}
 
 

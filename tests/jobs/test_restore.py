@@ -55,8 +55,8 @@ def test_a_backup_serves_its_jobs_from_new_places(backend, back_up, tmp_path):
         with backend.storage.open(key) as stream, (tmp_path / "copy" / key).open("wb") as file:
             shutil.copyfileobj(stream, file)
 
-    places = {"database_url": database_url, "storage_url": (tmp_path / "copy").as_uri()}
-    with open_backend(settings_in(tmp_path / "new", **places)) as restored:
+    urls = {"database_url": database_url, "storage_url": (tmp_path / "copy").as_uri()}
+    with open_backend(settings_in(tmp_path / "new", **urls)) as restored:
         assert restored.store.get(LOCAL_OWNER, done.id).status == Status.SUCCEEDED
         assert restored.storage.size(result) == len(b"published")
         assert restored.leases.claim().id == waiting.id

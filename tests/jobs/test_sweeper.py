@@ -85,7 +85,7 @@ def test_what_a_worker_writes_after_a_delete_is_swept(backend):
 
 
 def sweep(backend):
-    backend.uploads.settle_overdue(backend.storage)
+    backend.uploads.recover_overdue(backend.storage)
     sweeper.remove_dead_files(backend)
 
 
@@ -103,7 +103,7 @@ def test_half_an_upload_is_hidden_then_swept(backend, lease_seconds, files_left)
     assert len(stored(backend)) == files_left
 
 
-@pytest.mark.parametrize("places", [{}])
+@pytest.mark.parametrize("urls", [{}])
 def test_a_backup_taken_during_an_upload_loses_no_file_when_restored(backend, monkeypatch):
     def copy(source, target):
         with closing(sqlite3.connect(source)) as old, closing(sqlite3.connect(target)) as new:

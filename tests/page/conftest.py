@@ -6,7 +6,7 @@ from playwright.sync_api import expect, sync_playwright
 from tests.acceptance.processes import Installation
 from tests.page.visitor import KEY, Visitor
 
-PATIENCE_MS = 90_000
+TIMEOUT_MS = 90_000
 
 OFFLINE = [
     "--disable-background-networking",
@@ -22,7 +22,7 @@ def browser():
     """For one module, since Playwright keeps an event loop running on this thread meanwhile."""
     if not (chromium := shutil.which("chromium")):
         pytest.skip("needs chromium")
-    expect.set_options(timeout=PATIENCE_MS)
+    expect.set_options(timeout=TIMEOUT_MS)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=chromium, args=OFFLINE)
 
@@ -39,7 +39,7 @@ def service(browser, tmp_path_factory):
 def stranger(browser, service):
     """A new browser profile. Whatever it does, the page must stay within its policy."""
     with browser.new_context(base_url=str(service.client.base_url)) as context:
-        context.set_default_timeout(PATIENCE_MS)
+        context.set_default_timeout(TIMEOUT_MS)
         visitor = Visitor(context.new_page())
         yield visitor
     assert visitor.faults == []

@@ -13,23 +13,22 @@ from playwright.sync_api import expect
 from pydantic import SecretStr
 
 import unmingle
-from tests.app.http.clients import limited
-from tests.app.http.conftest import backend, serve
+from tests.app.http.conftest import backend, serve, urls
 from tests.conftest import running
-from tests.jobs.samples import post, speech
+from tests.jobs.samples import post, speech, with_settings
 from tests.nginx import Nginx
 from tests.page.visitor import KEY, Visitor
-from unmingle.jobs.repeating import repeating
+from unmingle.jobs.periodic import run_periodically
 from unmingle_worker.attempt import run_next
 
-__all__ = ["backend", "serve"]
+__all__ = ["backend", "serve", "urls"]
 
 PREFIX = "/unmingle"
 
 
 @pytest.fixture
 def nginx(backend, serve):
-    api = serve(limited(backend, api_keys=SecretStr(f"ann:{KEY}"), path_prefix=PREFIX))
+    api = serve(with_settings(backend, api_keys=SecretStr(f"ann:{KEY}"), path_prefix=PREFIX))
     yield from running(lambda: Nginx(api.base_url.port))
 
 
@@ -48,7 +47,7 @@ def client(nginx, trust):
 
 @pytest.fixture
 def worker(backend):
-    with repeating("run jobs", lambda: run_next(backend, threading.Event()), 0.05):
+    with run_periodically("run jobs", lambda: run_next(backend, threading.Event()), 0.05):
         yield
 
 

@@ -13,15 +13,26 @@ import soundfile
 
 from tests.app.commands import run
 from tests.app.http.conftest import serve
-from tests.jobs.samples import settings_in, stored
+from tests.jobs.samples import post, settings_in, stored, submit
 from tests.releases.replies import JOBS, downloads
-from unmingle.jobs import sweeper
+from unmingle.jobs import sweeper, tables
 from unmingle.jobs.backend import open_backend
+from unmingle.jobs.database import change
 from unmingle_worker.attempt import run_next
 
 __all__ = ["serve"]
 
 RELEASES = sorted(Path(__file__).parent.glob("[0-9]*"))
+FIRST = Path(__file__).with_name("0.1.0")
+
+# A request for take.flac, and what 0.1.0 stores of it in a row and in a folder of `--each`.
+FIELDS = {"sources": "auto", "method": "bayes", "seed": "7", "microphone": "2"}
+FIELDS |= {"window_ms": "64", "c": "1", "sweeps": "20", "aligner": "search"}
+FINGERPRINT = "3ce9e988d40a138111f19aa3db0d08ef5d47246fb1e762c317694dad8166c1c4"
+STORED_OPTIONS = json.loads(
+    '{"aligner": "search", "c": 1.0, "format": "wav", "method": "bayes", "microphone": 2, '
+    '"seed": 7, "sources": "auto", "sweeps": 20, "window_ms": 64.0}'
+)
 
 
 @pytest.fixture(params=RELEASES, ids=lambda folder: folder.name)
@@ -41,13 +52,13 @@ def replies(written):
 
 @pytest.fixture
 def backend(request, written, tmp_path):
-    places = {}
+    urls = {}
     if written.name == "postgresql":
-        places["database_url"] = request.getfixturevalue("postgres").new_database()
-        with psycopg.connect(places["database_url"]) as connection:
+        urls["database_url"] = request.getfixturevalue("postgres").new_database()
+        with psycopg.connect(urls["database_url"]) as connection:
             connection.execute((written / "dump.sql").read_bytes())
     data = shutil.copytree(written / "data", tmp_path / "data")
-    with open_backend(settings_in(data, **places)) as backend:
+    with open_backend(settings_in(data, **urls)) as backend:
         sweeper.remove_dead_files(backend)
         yield backend
 
@@ -88,6 +99,28 @@ def test_a_repeated_request_finds_its_job(client, replies, written):
         headers = {"Idempotency-Key": request["key"]}
         reply = client.post(JOBS, files=files, data=request["fields"], headers=headers)
         assert reply.json()["id"] == job_id
+
+
+def test_a_key_that_was_stored_with_a_methods_settings_still_matches(tmp_path, serve):
+    with open_backend(settings_in(tmp_path)) as backend:
+        client, audio = serve(backend), (FIRST / "cli/take.flac").read_bytes()
+        job = submit(backend, key="k")
+        change(backend.engine, tables.jobs.update().values(fingerprint=FINGERPRINT))
+        assert (
+            post(client, audio, headers={"Idempotency-Key": "k"}, **FIELDS).json()["id"] == job.id
+        )
+        other = post(client, audio, headers={"Idempotency-Key": "k"}, **FIELDS | {"c": "0.9"})
+        assert other.json()["code"] == "idempotency_key_reused"
+
+
+def test_a_folder_that_was_made_with_a_methods_settings_still_matches(tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(FIRST / "cli", tmp_path / "cli"))
+    manifest = Path("take/.unmingle.json")
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"options": STORED_OPTIONS}))
+    flags = [f"--{name.replace('_', '-')}={value}" for name, value in FIELDS.items()]
+    words = "separate", "take.flac", "--each", "--out=.", "--json", *flags
+    assert json.loads(run(*words).out)[0]["status"] == "skipped"
+    assert json.loads(run(*words, "--c=0.9").out)[0]["error"]["code"] == "results_exist"
 
 
 def test_the_waiting_job_runs(backend, client, replies, release):

@@ -76,7 +76,7 @@ def write_jobs(folder, **settings):
         requests[reply.json()["id"]] = {"key": key, "files": names, "fields": fields}
         return reply.headers["location"]
 
-    with TemporaryDirectory() as place, Installation(Path(place), **settings) as service:
+    with TemporaryDirectory() as scratch, Installation(Path(scratch), **settings) as service:
         service.start("embedded")
         post("succeeded", scored, {"Prefer": "wait=50"})
         post("failed", {"audio": {"silence.flac": 0 * mixture}}, {"Prefer": "wait=50"})

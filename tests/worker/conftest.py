@@ -1,3 +1,3 @@
-from tests.jobs.conftest import backend
+from tests.jobs.backends import backend, remote_urls, urls
 
-__all__ = ["backend"]
+__all__ = ["backend", "remote_urls", "urls"]

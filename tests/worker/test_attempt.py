@@ -35,7 +35,7 @@ def test_a_job_canceled_at_the_last_moment_publishes_nothing(backend, monkeypatc
     assert (job.status, job.results) == ("canceled", [])
 
 
-def test_a_stopping_worker_hands_its_job_back_and_takes_no_other(backend, monkeypatch):
+def test_a_stopping_worker_releases_its_job_and_takes_no_other(backend, monkeypatch):
     stopping = threading.Event()
     assert run_with(backend, monkeypatch, lambda _: stopping.set(), stopping).status == "queued"
     assert not run_next(backend, stopping)

@@ -16,27 +16,27 @@ from unmingle.base.errors import UnmingleError
 from unmingle.jobs.backend import open_backend
 from unmingle.jobs.intake import erase
 from unmingle.jobs.record import upload_key
-from unmingle_worker import attempt, patience
+from unmingle_worker import attempt, outages
 from unmingle_worker.attempt import run_next
 from unmingle_worker.watchdog import Watchdog
 
 
 @pytest.fixture
-def places(proxy):
+def urls(proxy):
     return {"storage_url": proxy.new_storage()}
 
 
 @pytest.fixture(autouse=True)
-def _little_patience(monkeypatch):
-    monkeypatch.setattr(patience, "RETRY_SECONDS", 0)
-    monkeypatch.setattr(patience, "REFUSAL_SECONDS", 0.2)
+def _short_retries(monkeypatch):
+    monkeypatch.setattr(outages, "RETRY_SECONDS", 0)
+    monkeypatch.setattr(outages, "REFUSAL_SECONDS", 0.2)
 
 
 @pytest.fixture
-def signs(monkeypatch):
+def watchdog_calls(monkeypatch):
     """What the watchdog is told."""
     told = []
-    for name in ("hear", "excuse"):
+    for name in ("reset", "discount_outage"):
         monkeypatch.setattr(Watchdog, name, lambda _, name=name: told.append(name))
     return told
 
@@ -88,33 +88,35 @@ def test_a_lasting_refusal_fails_the_job_with_that_cause(backend, proxy, methods
 
 
 def test_a_brief_refusal_is_waited_out(backend, proxy, monkeypatch):
-    monkeypatch.setattr(patience, "REFUSAL_SECONDS", 60)
+    monkeypatch.setattr(outages, "REFUSAL_SECONDS", 60)
     job = submit(backend, speech(0.5))
     proxy.rule = first(4, is_put, Refusal())
     assert finished(backend, job).status == "succeeded"
 
 
 @pytest.mark.parametrize("status", [500, 503])
-def test_an_outage_of_writes_alone_is_excused(backend, proxy, signs, status, monkeypatch):
-    monkeypatch.setattr(patience, "REFUSAL_SECONDS", 0)
+def test_an_outage_of_writes_alone_does_not_count_against_the_job(
+    backend, proxy, watchdog_calls, status, monkeypatch
+):
+    monkeypatch.setattr(outages, "REFUSAL_SECONDS", 0)
     job = submit(backend, speech(0.5))
     proxy.rule = first(18, is_put, Refusal(status, "InternalError"))
     job = finished(backend, job)
     assert (job.status, job.attempt) == ("succeeded", 1)
-    assert "excuse" in signs
+    assert "discount_outage" in watchdog_calls
 
 
-def test_a_retry_is_no_progress(backend, proxy, signs):
+def test_a_retry_is_no_progress(backend, proxy, watchdog_calls):
     def rule(request):
-        if is_put(request) and "source_2.wav" in request.path and len(heard) < 12:
-            heard.append(len(signs))
+        if is_put(request) and "source_2.wav" in request.path and len(counts) < 12:
+            counts.append(len(watchdog_calls))
             return Refusal(500, "InternalError")
         return None
 
-    job, heard = submit(backend, speech(0.5)), []
+    job, counts = submit(backend, speech(0.5)), []
     proxy.rule = rule
     assert finished(backend, job).status == "succeeded"
-    assert heard == [heard[0]] * 12
+    assert counts == [counts[0]] * 12
 
 
 def test_a_full_seaweedfs_fails_the_job_and_still_deletes(tmp_path):

@@ -10,14 +10,14 @@ import pytest
 from sqlalchemy.exc import OperationalError
 
 from tests.acceptance.processes import until
-from tests.jobs.conftest import places
+from tests.jobs.conftest import urls
 from tests.jobs.samples import speech, stored, submit, with_settings
 from unmingle.dsp.kernels.compiling import kernel
 from unmingle.jobs.leases import Leases
-from unmingle_worker import attempt, patience
+from unmingle_worker import attempt, outages
 from unmingle_worker.attempt import run_next
 
-__all__ = ["places"]  # Both databases.
+__all__ = ["urls"]  # Both databases.
 
 CUT_OFF = OperationalError("COMMIT", None, ConnectionResetError())
 RUNNING, RELEASED = 0, 1
@@ -25,7 +25,7 @@ RUNNING, RELEASED = 0, 1
 
 @pytest.fixture(autouse=True)
 def _quick_retries(monkeypatch):
-    monkeypatch.setattr(patience, "RETRY_SECONDS", 0)
+    monkeypatch.setattr(outages, "RETRY_SECONDS", 0)
 
 
 def lose_every_other_answer(monkeypatch, kind, name, error):
@@ -60,7 +60,7 @@ def assert_whole(backend, job):
 
 def test_lost_answers_cost_no_attempt_and_no_result(backend, monkeypatch):
     job, other = submit(backend, speech(0.5)), submit(backend, speech(0.5))
-    for name in ("claim", "make_room", "publish"):
+    for name in ("claim", "reserve_results", "publish"):
         lose_every_other_answer(monkeypatch, Leases, name, CUT_OFF)
     for name in ("open", "write"):
         lose_every_other_answer(monkeypatch, type(backend.storage), name, OSError(errno.EIO, ""))
@@ -82,7 +82,7 @@ def test_a_worker_that_stops_without_the_answer_keeps_the_results(backend, monke
     assert_whole(backend, job)
 
 
-def test_a_job_is_handed_back_even_while_a_kernel_runs(backend, monkeypatch):
+def test_a_job_is_released_even_while_a_kernel_runs(backend, monkeypatch):
     job, stopping = submit(backend), threading.Event()
     state = np.zeros(2, np.int64)
     usleep = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_uint)(("usleep", ctypes.CDLL(None)))

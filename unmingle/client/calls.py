@@ -21,7 +21,7 @@ from pydantic import ValidationError
 from unmingle.base.errors import UnmingleError
 from unmingle.base.progress import Progress, Stage, part, unreported
 from unmingle.client.replies import Job, ServiceError
-from unmingle.client.retrying import retried
+from unmingle.client.retrying import with_retries
 from unmingle.output.folders import drafting
 from unmingle.output.results import METRICS, is_result
 from unmingle.schema.metrics import Metrics
@@ -38,7 +38,7 @@ _STORING_TIMEOUT = httpx.Timeout(60, connect=10, read=900)
 class Client:
     """A connection to the service at `url`. `key` is UNMINGLE_API_KEY unless it is given.
 
-    A request that fails for a passing reason is sent up to `retries` more times. Calls raise
+    A request that fails for a transient reason is sent up to `retries` more times. Calls raise
     InputError for a fault of the audio or the options, and ServiceError for any other.
     """
 
@@ -122,8 +122,8 @@ class Client:
                 raise job.error.as_error()
             if job.status not in ("queued", "running"):
                 raise ServiceError(job.status, f"Job {job.id} was {job.status}. Send it again.")
-            place = f", number {job.queue_position}" if job.queue_position else ""
-            progress(job.progress.stage + place, job.progress.fraction)
+            position = f", number {job.queue_position}" if job.queue_position else ""
+            progress(job.progress.stage + position, job.progress.fraction)
             if time.monotonic() >= deadline:
                 raise TimeoutError(f"Job {job.id} is still {job.status} after {timeout:g} s.")
             time.sleep(max(asked + _POLL_SECONDS - time.monotonic(), 0))  # If it wasn't held.
@@ -141,7 +141,7 @@ class Client:
             drafting(Path(folder), overwrite=overwrite, inputs=[*self._at_risk]) as draft,
             TemporaryFile(dir=draft) as archive,
         ):
-            retried(lambda: self._fetch(job, archive, progress), self.retries, self._address)
+            with_retries(lambda: self._fetch(job, archive, progress), self.retries, self._address)
             try:
                 return _unpack(archive, draft)
             except (BadZipFile, KeyError, ValidationError):
@@ -163,7 +163,7 @@ class Client:
         def request() -> httpx.Response:
             return self._http.request(method, path, **parts).raise_for_status()
 
-        return retried(request, self.retries, self._address)
+        return with_retries(request, self.retries, self._address)
 
     def _fetch(self, job: Job | str, archive: IO[bytes], progress: Progress) -> None:
         archive.seek(0)

@@ -16,21 +16,21 @@ from unmingle.client.replies import Problem, ServiceError
 
 Result = TypeVar("Result")
 
-PASSING = {408, 429, 502, 503, 504}
+RETRYABLE = {408, 429, 502, 503, 504}
 """The statuses that say "not now", from the service or from a proxy before it."""
 FIRST_PAUSE, LONGEST_PAUSE = 0.5, 30
 LONGEST_RETRY_AFTER = 300
 """A request that is to wait more seconds than this is given up."""
 
 
-def retried(request: Callable[[], Result], retries: int, address: str) -> Result:
+def with_retries(request: Callable[[], Result], retries: int, address: str) -> Result:
     """Call `request`, which must be safe to repeat, until it succeeds. Raises UnmingleError."""
     for attempt in count():
         try:
             return request()
         except httpx.HTTPStatusError as refusal:
             error, asked = _error_of(refusal.response, address), _retry_after(refusal.response)
-            if refusal.response.status_code not in PASSING or asked > LONGEST_RETRY_AFTER:
+            if refusal.response.status_code not in RETRYABLE or asked > LONGEST_RETRY_AFTER:
                 raise error from None
         except httpx.RequestError as fault:
             cause = str(fault).rstrip(".") or type(fault).__name__

@@ -10,12 +10,12 @@ from sqlalchemy.exc import DatabaseError, SQLAlchemyError
 
 from unmingle.base.errors import UnmingleError
 from unmingle.jobs import database, erasure, sqlite
-from unmingle.jobs.allowance import Allowance
 from unmingle.jobs.ballast import refill_ballast, with_ballast
 from unmingle.jobs.disk import Disk
 from unmingle.jobs.faults import out_of_space
 from unmingle.jobs.leases import Leases
 from unmingle.jobs.permissions import make_folder, restrict, restrict_unless_shared
+from unmingle.jobs.quota import Quota
 from unmingle.jobs.receipts import RECEIPTS_PREFIX
 from unmingle.jobs.record import JOBS_PREFIX
 from unmingle.jobs.settings import Settings
@@ -45,11 +45,11 @@ class Backend:
     @property
     def leases(self) -> Leases:
         seconds, attempts = self.settings.lease_seconds, self.settings.max_attempts
-        return Leases(self.engine, seconds, attempts, self._allowance, self.disk)
+        return Leases(self.engine, seconds, attempts, self._quota, self.disk)
 
     @property
     def uploads(self) -> Uploads:
-        return Uploads(self.engine, self.settings.lease_seconds, self._allowance, self.disk)
+        return Uploads(self.engine, self.settings.lease_seconds, self._quota, self.disk)
 
     @property
     def disk(self) -> Disk:
@@ -63,8 +63,8 @@ class Backend:
         )
 
     @property
-    def _allowance(self) -> Allowance:
-        return Allowance(self.settings.max_waiting_jobs, self.settings.max_stored_bytes)
+    def _quota(self) -> Quota:
+        return Quota(self.settings.max_waiting_jobs, self.settings.max_stored_bytes)
 
     def scratch_folder(self, job_id: str, attempt: int) -> Path:
         """Where an attempt works, if it runs on this host."""

@@ -15,6 +15,7 @@ from redis.exceptions import AskError, ClusterCrossSlotError, ClusterDownError
 from redis.retry import Retry
 
 from unmingle.base.errors import UnmingleError
+from unmingle.jobs.logs import event
 
 logger = logging.getLogger(__name__)
 
@@ -33,7 +34,7 @@ _TLS_CHOICES: dict[str, dict[str, Any]] = {
 
 
 def celery_app(url: str) -> Celery:
-    """Celery as a doorbell: early acknowledgement, no results, nothing fetched ahead."""
+    """Celery only wakes workers: early acknowledgement, no results, nothing fetched ahead."""
     # Celery puts these variables above its own settings, and reads them anew at each use.
     for name in [name for name in os.environ if name.startswith("CELERY_")]:
         del os.environ[name]
@@ -65,13 +66,17 @@ class BrokerQueue:
         except UnmingleError as error:
             if error.code != "unavailable":
                 raise
-            logger.warning("Jobs will wait. %s", error.detail)
+            logger.warning("Jobs will wait. %s", error.detail, extra=event("broker_unavailable"))
 
     def announce(self) -> None:
         try:
             self._celery.send_task(TASK)
         except (OperationalError, RedisError, OSError) as error:
-            logger.warning("The broker took no message, so the sweeper will send it: %s", error)
+            logger.warning(
+                "The broker took no message, so the sweeper will send it: %s",
+                error,
+                extra=event("announcement_lost"),
+            )
 
     def replenish(self, waiting: int) -> None:
         if waiting:

@@ -28,11 +28,11 @@ _most_results = jobs.c.result_bytes * sa.case((_is_auto, MAX_SOURCES), else_=1)
 
 
 @dataclass(frozen=True)
-class Demand:
+class DiskUsage:
     """The most that one job takes on disk, in bytes."""
 
     number: int
-    turn: float
+    virtual_finish: float
     age_seconds: float
     uploads: int
     results: int
@@ -48,7 +48,7 @@ class Demand:
         limit: int | None = None,
     ) -> list[Self]:
         """Those of the jobs that meet the conditions."""
-        facts = jobs.c["number", "turn", "uploads", "input", "options", "upload_bytes"]
+        facts = jobs.c["number", "virtual_finish", "uploads", "input", "options", "upload_bytes"]
         age = (now - jobs.c.created_at).label("age")
         query = sa.select(*facts, age, _most_results.label("results")).where(*conditions)
         demands = []
@@ -60,7 +60,7 @@ class Demand:
             # Later each result is copied to storage in turn, and the mixing may be the largest.
             working = max(decoded + retimed, row.results - image * sources)
             sizes = row.upload_bytes, row.results, working
-            demands.append(cls(row.number, row.turn, row.age, *sizes))
+            demands.append(cls(row.number, row.virtual_finish, row.age, *sizes))
         return demands
 
 
@@ -113,14 +113,14 @@ class Disk:
             for space, need in self._promised(connection, 0)
         )
 
-    def running_here(self, connection: sa.Connection) -> list[Demand]:
+    def running_here(self, connection: sa.Connection) -> list[DiskUsage]:
         """The running jobs that write to these disks."""
         running = [jobs.c.status == Status.RUNNING]
         if self.storage_dir is None:
             running.append(jobs.c.id.in_(folder.stem for folder in self.scratch_dir.glob("*.*")))
-        return Demand.of(connection, *running)
+        return DiskUsage.of(connection, *running)
 
-    def must_wait(self, job: Demand, running: Iterable[Demand]) -> bool:
+    def must_wait(self, job: DiskUsage, running: Iterable[DiskUsage]) -> bool:
         """Whether a job lacks room beside the running ones, and waiting for it makes sense.
 
         A job that is larger than the disk, or has waited too long, is tried as things are.
@@ -143,13 +143,13 @@ class Disk:
             stored = int(connection.scalar(total) or 0)
         if self.workers:
             by_size = [_most_results.desc()]
-            largest = Demand.of(connection, unfinished, order=by_size, limit=self.workers)
+            largest = DiskUsage.of(connection, unfinished, order=by_size, limit=self.workers)
         return self._needs(stored + upload_bytes, self._scratch(largest) + upload_bytes)
 
-    def _to_run(self, demands: list[Demand]) -> list[tuple[Space, int]]:
+    def _to_run(self, demands: list[DiskUsage]) -> list[tuple[Space, int]]:
         return self._needs(sum(each.results for each in demands), self._scratch(demands))
 
-    def _scratch(self, demands: list[Demand]) -> int:
+    def _scratch(self, demands: list[DiskUsage]) -> int:
         """Results are made in scratch, and uploads are fetched there from a bucket."""
         size = sum(each.working for each in demands)
         if self.storage_dir is None:

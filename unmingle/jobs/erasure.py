@@ -14,6 +14,7 @@ from sqlalchemy.exc import DBAPIError
 
 from unmingle.jobs import sqlite
 from unmingle.jobs.ballast import refill_ballast, with_ballast
+from unmingle.jobs.logs import event
 from unmingle.jobs.record import DELETED, Role
 from unmingle.jobs.tables import erased, jobs
 
@@ -74,5 +75,9 @@ def scrub_once(engine: sa.Engine) -> None:
             connection.exec_driver_sql("VACUUM")
             connection.exec_driver_sql(f"PRAGMA user_version = {_SCRUBBED}")
     except DBAPIError as error:
-        logger.warning("Names of deleted files may stay in the database until a restart: %s", error)
+        logger.warning(
+            "Names of deleted files may stay in the database until a restart: %s",
+            error,
+            extra=event("scrub_postponed"),
+        )
     purge_log(engine)

@@ -1,6 +1,5 @@
 """Telling a full disk from an outage, and saying so without a path or an address."""
 
-import errno
 import logging
 import sqlite3
 from collections.abc import Iterator
@@ -9,8 +8,9 @@ from contextlib import contextmanager
 from sqlalchemy.exc import DBAPIError, SQLAlchemyError
 
 from unmingle.base.errors import UnmingleError
+from unmingle.jobs.logs import event
 from unmingle.jobs.record import Failure
-from unmingle.jobs.storage import is_full
+from unmingle.jobs.storage import is_denied, is_full
 
 logger = logging.getLogger(__name__)
 
@@ -31,17 +31,27 @@ def out_of_space(error: BaseException) -> bool:
     return is_full(error)
 
 
+def log_fault(error: SQLAlchemyError | OSError) -> None:
+    part = _part(error)
+    logger.error("The %s failed: %s", part, error, extra=event("backend_failed", part=part))
+
+
+def _part(error: SQLAlchemyError | OSError) -> str:
+    return "storage" if isinstance(error, OSError) else "database"
+
+
 @contextmanager
-def explained() -> Iterator[None]:
+def translate_faults() -> Iterator[None]:
     """Log a fault of the database or the storage, and raise `storage_full` or `unavailable`."""
     try:
         yield
     except (SQLAlchemyError, OSError) as error:
-        part = "storage" if isinstance(error, OSError) else "database"
-        logger.error("The %s failed: %s", part, error)
+        log_fault(error)
         if out_of_space(error):
             raise UnmingleError(STORAGE_FULL.code, STORAGE_FULL.detail) from error
-        if isinstance(error, OSError) and error.errno in (errno.EACCES, errno.EPERM, errno.EROFS):
+        if is_denied(error):
             detail = "The storage refuses access. Ask the operator to check its keys and rights."
             raise UnmingleError("unavailable", detail) from error
-        raise UnmingleError("unavailable", f"The {part} is unavailable. Retry later.") from error
+        raise UnmingleError(
+            "unavailable", f"The {_part(error)} is unavailable. Retry later."
+        ) from error

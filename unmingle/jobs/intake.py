@@ -17,10 +17,10 @@ from unmingle.audio.files import AudioFile
 from unmingle.base.errors import UnmingleError
 from unmingle.jobs.backend import Backend
 from unmingle.jobs.erasure import purge_log
-from unmingle.jobs.faults import explained, out_of_space
+from unmingle.jobs.faults import out_of_space, translate_faults
+from unmingle.jobs.periodic import run_periodically
 from unmingle.jobs.queue import Queue
 from unmingle.jobs.record import Job, Role, job_prefix, upload_key
-from unmingle.jobs.repeating import repeating
 from unmingle.jobs.uploads import Upload
 from unmingle.pipeline.admission import admit
 from unmingle.schema.options import Options
@@ -34,7 +34,7 @@ def check_room(
     backend: Backend, owner: str, idempotency_key: str | None = None, length: int = 0
 ) -> None:
     """Refuse, before its `length` bytes are read, an upload that there is no room for."""
-    with explained():
+    with translate_faults():
         backend.disk.check_free(length)
         backend.uploads.check_room(owner, idempotency_key, length)
 
@@ -60,7 +60,7 @@ def accept(
         idempotency_key=idempotency_key,
         fingerprint=None if idempotency_key is None else _fingerprint(files, options),
     )
-    with explained():
+    with translate_faults():
         job = _reserve_or_find(backend, upload) or _store(backend, upload.id, files)
     if job.id == upload.id:
         queue.announce()
@@ -69,7 +69,7 @@ def accept(
 
 def erase(backend: Backend, owner: str, job_id: str) -> None:
     """Delete a job, its audio and its names. A worker that has it stops at its next renewal."""
-    with explained():
+    with translate_faults():
         try:
             backend.store.mark_deleted(owner, job_id)
         except DBAPIError as error:
@@ -86,28 +86,28 @@ def erase(backend: Backend, owner: str, job_id: str) -> None:
 def _reserve_or_find(backend: Backend, upload: Upload) -> Job | None:
     """None once a row is reserved for this upload, or else the earlier job with its key.
 
-    If that one's files are still on their way, it is either revealed or abandoned in the end. A
+    If that one's files are still on their way, it is either queued or abandoned in the end. A
     killed API renews no lease, so waiting a little longer than one is enough to outlast it.
     """
     uploads = backend.uploads
     deadline = time.monotonic() + 1.5 * uploads.lease_seconds
     while (job_id := uploads.reserve(upload)) != upload.id:
-        if job := uploads.revealed(job_id):
+        if job := uploads.find(job_id):
             return job
         if time.monotonic() > deadline:
             raise UnmingleError(
                 "unavailable", "An upload with this Idempotency-Key is being stored. Retry later."
             )
         time.sleep(_POLL_SECONDS)
-        uploads.settle_overdue(backend.storage)
+        uploads.recover_overdue(backend.storage)
     return None
 
 
 def _store(backend: Backend, job_id: str, files: Files) -> Job:
-    """Store the files of a reserved row, and reveal it."""
+    """Store the files of a reserved row, and queue it."""
     uploads = backend.uploads
     try:
-        with repeating(
+        with run_periodically(
             "renew an upload", partial(uploads.renew, job_id), uploads.lease_seconds / 4
         ):
             for key, file in _keyed(job_id, files):

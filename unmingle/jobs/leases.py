@@ -11,23 +11,23 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from unmingle.jobs import turns
-from unmingle.jobs.allowance import Allowance, one_at_a_time
+from unmingle.jobs import fair_queue
 from unmingle.jobs.ballast import uses_ballast
-from unmingle.jobs.census import tally
 from unmingle.jobs.database import change
-from unmingle.jobs.disk import Demand, Disk
+from unmingle.jobs.disk import Disk, DiskUsage
 from unmingle.jobs.faults import STORAGE_FULL
+from unmingle.jobs.finishing import finish
+from unmingle.jobs.quota import Quota, owner_transaction
 from unmingle.jobs.record import Failure, Job, Status
+from unmingle.jobs.stats import add_to_totals
 from unmingle.jobs.tables import jobs, now
 from unmingle.schema.metrics import Metrics
 
 _queued = jobs.c.status == Status.QUEUED
-_in_turn = jobs.c.turn, jobs.c.number
+_queue_order = jobs.c.virtual_finish, jobs.c.number
 _running = jobs.c.status == Status.RUNNING
-# Rivals pass over the rows that another is changing. SQLite has one writer, so it needs no locks.
+# Skips the rows that another worker is changing. SQLite has one writer, so it needs no locks.
 _unlocked = sa.select(jobs.c.number).with_for_update(skip_locked=True).correlate(None)
-_ended = {"finished_at": now, "lease_until": None, "sweep_at": now}
 _queued_again = {
     "status": Status.QUEUED,
     "stage": None,
@@ -43,40 +43,42 @@ class Leases:
     engine: sa.Engine
     seconds: float
     max_attempts: int
-    allowance: Allowance
+    quota: Quota
     disk: Disk
 
     @uses_ballast
-    def claim(self, ticket: str | None = None) -> Job | None:
-        """Take the first job that there is room for, if any. A ticket gets the same job again."""
-        earlier = jobs.select().where(_running, jobs.c.ticket == ticket)
+    def claim(self, claim_token: str | None = None) -> Job | None:
+        """Take the first job that there is room for, if any. A repeated token gets the same job."""
+        earlier = jobs.select().where(_running, jobs.c.claim_token == claim_token)
         with self.engine.begin() as connection:
-            row = connection.execute(earlier).first() if ticket else None
-            if row is None and (row := self._take(connection, ticket)):
-                turns.serve(connection, row.turn)
-                tally(connection, "attempts", {"started": 1})
+            row = connection.execute(earlier).first() if claim_token else None
+            if row is None and (row := self._claim_next(connection, claim_token)):
+                fair_queue.advance_virtual_time(connection, row.virtual_finish)
+                add_to_totals(connection, "attempts", {"started": 1})
         return None if row is None else Job.model_validate(row)
 
-    def _take(
-        self, connection: sa.Connection, ticket: str | None
+    def _claim_next(
+        self, connection: sa.Connection, claim_token: str | None
     ) -> sa.Row[*tuple[Any, ...]] | None:
         if (fitting := self._first_that_fits(connection)) is None:
             return None
-        onwards = _unlocked.where(_queued, sa.tuple_(*_in_turn) >= (fitting.turn, fitting.number))
-        first = onwards.order_by(*_in_turn).limit(1).scalar_subquery()
+        onwards = _unlocked.where(
+            _queued, sa.tuple_(*_queue_order) >= (fitting.virtual_finish, fitting.number)
+        )
+        first = onwards.order_by(*_queue_order).limit(1).scalar_subquery()
         claim = jobs.update().values(
             status=Status.RUNNING,
             attempt=jobs.c.attempt + 1,
-            ticket=ticket,
+            claim_token=claim_token,
             lease_until=now + self.seconds,
             started_at=now,
         )
         return connection.execute(claim.where(jobs.c.number == first).returning(jobs)).first()
 
-    def _first_that_fits(self, connection: sa.Connection) -> Demand | None:
+    def _first_that_fits(self, connection: sa.Connection) -> DiskUsage | None:
         running = self.disk.running_here(connection)
         for limit in (1, None):  # Nearly always the first does, and the rest needn't be read.
-            for job in Demand.of(connection, _queued, order=_in_turn, limit=limit):
+            for job in DiskUsage.of(connection, _queued, order=_queue_order, limit=limit):
                 if not self.disk.must_wait(job, running):
                     return job
         return None
@@ -88,32 +90,25 @@ class Leases:
         return self._if_held(job, lease_until=now + self.seconds, **progress)
 
     @uses_ballast
-    def make_room(self, job: Job, result_bytes: int) -> bool:
+    def reserve_results(self, job: Job, result_bytes: int) -> bool:
         """Replace the predicted size of the results. Raises UnmingleError if they don't fit."""
-        with one_at_a_time(self.engine, job.owner) as connection:
+        with owner_transaction(self.engine, job.owner) as connection:
             reserved = connection.scalar(sa.select(jobs.c.result_bytes).where(_held(job)))
             if reserved is None:
                 return False
-            self.allowance.check_bytes(connection, job.owner, result_bytes - reserved)
+            self.quota.check_bytes(connection, job.owner, result_bytes - reserved)
             resize = jobs.update().where(_held(job)).values(result_bytes=result_bytes)
             return connection.execute(resize).rowcount == 1
 
     @uses_ballast
     def publish(self, job: Job, metrics: Metrics, results: Sequence[str]) -> bool:
         """Make this attempt's stored files the job's results. False proves that they never were."""
-        publish = jobs.update().values(
-            status=Status.SUCCEEDED,
-            stage=None,
-            fraction=1.0,
-            results=results,
-            **metrics.model_dump(include={"input", "options", "warnings"}),
-            **_ended,
-        )
+        facts = metrics.model_dump(include={"input", "options", "warnings"})
+        values = {"stage": None, "fraction": 1.0, "results": results, **facts}
         stages = {name: seconds for name, seconds in metrics.timings.items() if name != "total"}
         with self.engine.begin() as connection:
-            if connection.execute(publish.where(_held(job))).rowcount:
-                tally(connection, "outcomes", {Status.SUCCEEDED: 1})
-                tally(connection, "stages", stages)
+            if finish(connection, _held(job), Status.SUCCEEDED, **values):
+                add_to_totals(connection, "stages", stages)
             status = connection.scalar(sa.select(jobs.c.status).where(_attempt(job)))
         return bool(status == Status.SUCCEEDED)
 
@@ -121,27 +116,26 @@ class Leases:
     def fail(self, job: Job, failure: Failure) -> bool:
         """End the job, with no further attempt."""
         with self.engine.begin() as connection:
-            return _fail(connection, jobs.update().where(_held(job)), failure) == 1
+            return bool(finish(connection, _held(job), Status.FAILED, error=failure.model_dump()))
 
-    def hand_back(self, job: Job) -> bool:
+    def release(self, job: Job) -> bool:
         """Queue the job again, without counting this attempt against it."""
-        return self._if_held(job, handed_back=jobs.c.handed_back + 1, **_queued_again)
+        return self._if_held(job, releases=jobs.c.releases + 1, **_queued_again)
 
-    def forfeit(self, job: Job, failure: Failure | None = None) -> bool:
+    def abort(self, job: Job, failure: Failure | None = None) -> bool:
         """Give up this attempt. If it was the last, the job fails, with `failure` if given."""
-        update = jobs.update().where(_held(job))
-        return self._break_off(update, failure or self._exhausted) == 1
+        return self._retry_or_fail(_held(job), failure or self._exhausted) == 1
 
-    def break_off_for_room(self, job: Job) -> bool:
+    def abort_for_full_disk(self, job: Job) -> bool:
         """End an attempt that found the disk full, once its files are gone.
 
         The job goes back to wait if this host lacks room for it. If not, the room has come back
         or the job needs more than was predicted, so the attempt counts.
         """
         with self.engine.connect() as connection:
-            held, running = Demand.of(connection, _held(job)), self.disk.running_here(connection)
+            held, running = DiskUsage.of(connection, _held(job)), self.disk.running_here(connection)
         waits = any(self.disk.must_wait(demand, running) for demand in held)
-        return self.hand_back(job) if waits else self.forfeit(job, STORAGE_FULL)
+        return self.release(job) if waits else self.abort(job, STORAGE_FULL)
 
     def clock(self) -> float:
         """The database's time."""
@@ -149,13 +143,12 @@ class Leases:
             return float(connection.execute(sa.select(now)).scalar_one())
 
     def recover_expired(self, by: float | None = None) -> None:
-        """Break off the attempts whose leases had run out by that time, or by now."""
+        """Abort the attempts whose leases had run out by that time, or by now."""
         expired = sa.and_(_running, jobs.c.lease_until <= (now if by is None else by))
         with self.engine.connect() as connection:  # Rare, and worth no write lock every second.
             if connection.scalar(sa.select(jobs.c.number).where(expired)) is None:
                 return
-        update = jobs.update().where(jobs.c.number.in_(_unlocked.where(expired)))
-        self._break_off(update, self._exhausted)
+        self._retry_or_fail(jobs.c.number.in_(_unlocked.where(expired)), self._exhausted)
 
     def held(self) -> set[tuple[str, int]]:
         """The id and attempt of every running job."""
@@ -172,12 +165,14 @@ class Leases:
         )
 
     @uses_ballast
-    def _break_off(self, update: sa.Update, failure: Failure) -> int:
+    def _retry_or_fail(self, which: sa.ColumnElement[bool], failure: Failure) -> int:
         """Queue these running jobs again, or fail those that have had every attempt."""
-        spent = jobs.c.attempt - jobs.c.handed_back >= self.max_attempts
+        spent = jobs.c.attempt - jobs.c.releases >= self.max_attempts
+        retry = jobs.update().where(which, ~spent).values(_queued_again)
         with self.engine.begin() as connection:
-            queued = connection.execute(update.where(~spent).values(_queued_again)).rowcount
-            return queued + _fail(connection, update.where(spent), failure)
+            queued = connection.execute(retry).rowcount
+            failed = finish(connection, which & spent, Status.FAILED, error=failure.model_dump())
+        return queued + len(failed)
 
     def _if_held(self, job: Job, **values: object) -> bool:
         return change(self.engine, jobs.update().where(_held(job)).values(values)) == 1
@@ -189,10 +184,3 @@ def _attempt(job: Job) -> sa.ColumnElement[bool]:
 
 def _held(job: Job) -> sa.ColumnElement[bool]:
     return sa.and_(_attempt(job), _running)
-
-
-def _fail(connection: sa.Connection, update: sa.Update, failure: Failure) -> int:
-    failed = {"status": Status.FAILED, "error": failure.model_dump(), "result_bytes": 0, **_ended}
-    if count := connection.execute(update.values(failed)).rowcount:
-        tally(connection, "outcomes", {Status.FAILED: count})
-    return count

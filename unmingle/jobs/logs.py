@@ -1,6 +1,7 @@
 """How every process of the service logs: one JSON object a line, on standard error.
 
-A line about one job starts its message with `Job %s`, and so gets the field `job_id`.
+Each of our lines has `extra=event(...)`. An event's name and fields are stable, for programs. Its
+message is for people, and may change.
 """
 
 import json
@@ -12,6 +13,11 @@ from datetime import UTC, datetime
 from types import MappingProxyType
 
 _fields: ContextVar[Mapping[str, object]] = ContextVar("fields", default=MappingProxyType({}))
+
+
+def event(name: str, **fields: object) -> dict[str, object]:
+    """The `extra` of a logging call."""
+    return {"event_fields": {"event": name, **fields}}
 
 
 @contextmanager
@@ -33,9 +39,8 @@ class JsonFormatter(logging.Formatter):
             "pid": record.process,
             "message": record.getMessage(),
             **_fields.get(),
+            **getattr(record, "event_fields", {}),
         }
-        if str(record.msg).startswith("Job %s") and isinstance(record.args, tuple):
-            line["job_id"] = record.args[0]
         if record.exc_info:
             line["exception"] = self.formatException(record.exc_info)
         return json.dumps(line, default=str)

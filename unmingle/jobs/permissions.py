@@ -8,6 +8,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
+from unmingle.jobs.logs import event
+
 logger = logging.getLogger(__name__)
 
 _FILE_MODE, _FOLDER_MODE = 0o600, 0o700
@@ -35,7 +37,12 @@ def restrict(path: Path) -> None:
     try:
         _restrict(path)
     except PermissionError as error:
-        logger.warning("Other users may be able to read %s: %s", path, error)
+        logger.warning(
+            "Other users may be able to read %s: %s",
+            path,
+            error,
+            extra=event("permissions_not_restricted"),
+        )
 
 
 def restrict_unless_shared(folder: Path, ours: Collection[str]) -> None:

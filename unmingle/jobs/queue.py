@@ -9,10 +9,10 @@ from typing import Protocol
 
 class Queue(Protocol):
     def announce(self) -> None:
-        """Say that one more job waits. Returns soon and raises nothing, even if nobody hears."""
+        """Say that one more job waits. Returns soon and raises nothing, even if it is lost."""
 
     def replenish(self, waiting: int) -> None:
         """Replace lost messages, given how many jobs wait."""
 
     def check(self) -> None:
-        """Raise if an announcement would go unheard."""
+        """Raise if an announcement would reach no worker."""

@@ -14,7 +14,7 @@ def receipts_prefix(job_id: str) -> str:
     return f"{RECEIPTS_PREFIX}/{job_id}"
 
 
-def leave_receipt(storage: Storage, job_id: str, attempt: int) -> None:
+def write_receipt(storage: Storage, job_id: str, attempt: int) -> None:
     storage.create(f"{receipts_prefix(job_id)}/{attempt}", b"")
 
 

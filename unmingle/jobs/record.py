@@ -9,7 +9,7 @@ a row that answers for it.
 
 from datetime import datetime
 from enum import StrEnum
-from typing import Literal, TypeAlias
+from typing import Literal, TypeAlias, get_args
 
 from pydantic import BaseModel, ConfigDict
 
@@ -36,7 +36,8 @@ class Status(StrEnum):
 
 
 UNFINISHED = (Status.QUEUED, Status.RUNNING)
-FINAL = (Status.SUCCEEDED, Status.FAILED, Status.CANCELED)
+FinalStatus: TypeAlias = Literal[Status.SUCCEEDED, Status.FAILED, Status.CANCELED]
+FINAL: tuple[Status, ...] = get_args(FinalStatus)
 
 RECEIVING = "receiving"
 DELETED = "deleted"
@@ -64,7 +65,7 @@ class Job(BaseModel):
     input: InputFacts
     options: Options
     warnings: list[Notice]
-    turn: float
+    virtual_finish: float
     """The queued job with the lowest runs next."""
     attempt: int
     """How often it has been claimed. This never goes down, so it names one worker's hold."""

@@ -56,13 +56,15 @@ class FileStorage:
     root: Path
 
     def write(self, key: str, stream: BinaryIO) -> None:
-        self._place(key, stream, os.replace)
+        self._write_atomically(key, stream, os.replace)
 
     def create(self, key: str, content: bytes) -> None:
         with suppress(FileExistsError):
-            self._place(key, BytesIO(content), os.link)
+            self._write_atomically(key, BytesIO(content), os.link)
 
-    def _place(self, key: str, stream: BinaryIO, reveal: Callable[[Path, Path], None]) -> None:
+    def _write_atomically(
+        self, key: str, stream: BinaryIO, commit: Callable[[Path, Path], None]
+    ) -> None:
         path = self.root / key
         make_folder(path.parent)
         partial = path.with_name(f".{uuid4().hex}.partial")
@@ -71,7 +73,7 @@ class FileStorage:
                 shutil.copyfileobj(stream, file)
                 file.flush()
                 os.fsync(file.fileno())
-            reveal(partial, path)
+            commit(partial, path)
         finally:
             partial.unlink(missing_ok=True)
         for folder in Path(key).parents:  # Any of them may be new.
@@ -115,6 +117,11 @@ def open_storage(url: str) -> Storage:
 def is_full(error: BaseException) -> bool:
     """Whether a write failed for want of space."""
     return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
+
+
+def is_denied(error: BaseException) -> bool:
+    """Whether the storage refused access."""
+    return isinstance(error, OSError) and error.errno in (errno.EACCES, errno.EPERM, errno.EROFS)
 
 
 @contextmanager

@@ -6,21 +6,18 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from unmingle.base.errors import UnmingleError
-from unmingle.jobs import allowance
+from unmingle.jobs import quota
 from unmingle.jobs.ballast import uses_ballast
-from unmingle.jobs.census import Census, tally
 from unmingle.jobs.database import change
 from unmingle.jobs.erasure import TOMBSTONE
-from unmingle.jobs.record import DELETED, RECEIVING, UNFINISHED, Job, Status
-from unmingle.jobs.tables import jobs, now
+from unmingle.jobs.finishing import finish
+from unmingle.jobs.record import UNFINISHED, Job, Status
+from unmingle.jobs.stats import QueueStats
+from unmingle.jobs.tables import after_lease, jobs, now, visible
 
 _EXPIRED_AT_ONCE = 1000
 
-_visible = jobs.c.status.not_in([RECEIVING, DELETED])
 _count_queued = sa.select(sa.func.count()).where(jobs.c.status == Status.QUEUED)
-
-# A worker that holds a lease may go on writing until it notices, so sweep when the lease is over.
-_once_unattended = sa.func.coalesce(jobs.c.lease_until, now)
 
 
 def not_found() -> UnmingleError:
@@ -42,7 +39,7 @@ class JobStore:
         self, owner: str, limit: int, *, status: Status | None = None, before: int | None = None
     ) -> list[Job]:
         """The owner's jobs, newest first, starting below the job number `before`."""
-        query = jobs.select().where(jobs.c.owner == owner, _visible)
+        query = jobs.select().where(jobs.c.owner == owner, visible)
         if status is not None:
             query = query.where(jobs.c.status == status)
         if before is not None:
@@ -57,21 +54,21 @@ class JobStore:
             return connection.execute(_count_queued).scalar_one()
 
     def position(self, job: Job) -> int | None:
-        """A queued job's place, where 1 runs next. Shorter jobs may yet pass it."""
+        """A queued job's position, where 1 runs next. Shorter jobs may yet pass it."""
         if job.status != Status.QUEUED:
             return None
-        ahead = sa.tuple_(jobs.c.turn, jobs.c.number) < (job.turn, job.number)
+        ahead = sa.tuple_(jobs.c.virtual_finish, jobs.c.number) < (job.virtual_finish, job.number)
         with self.engine.connect() as connection:
             return connection.execute(_count_queued.where(ahead)).scalar_one() + 1
 
-    def census(self) -> Census:
+    def queue_stats(self) -> QueueStats:
         with self.engine.connect() as connection:
-            return Census.take(connection)
+            return QueueStats.read(connection)
 
     def stored_bytes(self, owner: str) -> int:
         """The owner's uploads and results, with the room kept for results to come."""
         with self.engine.connect() as connection:
-            return allowance.stored_bytes(connection, owner)
+            return quota.stored_bytes(connection, owner)
 
     def unfinished(self, job_ids: Collection[str]) -> set[str]:
         """Those of these jobs that are still queued or running."""
@@ -82,22 +79,14 @@ class JobStore:
     @uses_ballast
     def cancel(self, owner: str, job_id: str) -> Job:
         """Cancel the job unless it has ended, and return it either way."""
-        cancel = (
-            jobs.update()
-            .where(_owned(owner, job_id), jobs.c.status.in_(UNFINISHED))
-            .values(
-                status=Status.CANCELED, result_bytes=0, finished_at=now, sweep_at=_once_unattended
-            )
-        )
         with self.engine.begin() as connection:
-            if connection.execute(cancel).rowcount:
-                tally(connection, "outcomes", {Status.CANCELED: 1})
+            finish(connection, _owned(owner, job_id), Status.CANCELED)
         return self.get(owner, job_id)
 
     def mark_deleted(self, owner: str, job_id: str) -> None:
         """Hide the job. The sweeper drops the row once it has made sure that no file is left."""
         hide = jobs.update().where(_owned(owner, job_id))
-        if not change(self.engine, hide.values(**TOMBSTONE, sweep_at=_once_unattended)):
+        if not change(self.engine, hide.values(**TOMBSTONE, sweep_at=after_lease)):
             raise not_found()
 
     def expired(self, retention_seconds: float) -> list[tuple[str, str]]:
@@ -109,4 +98,4 @@ class JobStore:
 
 
 def _owned(owner: str, job_id: str) -> sa.ColumnElement[bool]:
-    return sa.and_(jobs.c.id == job_id, jobs.c.owner == owner, _visible)
+    return sa.and_(jobs.c.id == job_id, jobs.c.owner == owner, visible)

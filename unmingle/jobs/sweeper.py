@@ -1,4 +1,4 @@
-"""Putting right what crashes leave behind. Any number of processes may sweep at once."""
+"""Cleaning up after crashes. Any number of processes may sweep at once."""
 
 import logging
 import shutil
@@ -16,10 +16,11 @@ from unmingle.jobs.ballast import refill_ballast
 from unmingle.jobs.database import change
 from unmingle.jobs.erasure import purge_log
 from unmingle.jobs.leases import Leases
+from unmingle.jobs.logs import event
+from unmingle.jobs.periodic import run_periodically
 from unmingle.jobs.queue import Queue
-from unmingle.jobs.receipts import leave_receipt, receipts_prefix, remove_unless_published
+from unmingle.jobs.receipts import receipts_prefix, remove_unless_published, write_receipt
 from unmingle.jobs.record import DELETED, JOBS_PREFIX, Status, job_prefix
-from unmingle.jobs.repeating import repeating
 from unmingle.jobs.storage import until_full
 from unmingle.jobs.tables import jobs, now
 
@@ -32,10 +33,10 @@ GRACE_PASSES = 3
 
 @contextmanager
 def sweeping(backend: Backend, queue: Queue) -> Iterator[None]:
-    """Sweep in the background. A chore that fails or waits holds up no other."""
-    chores: dict[str, Callable[[], None]] = {
+    """Sweep in the background. A task that fails or waits holds up no other."""
+    tasks: dict[str, Callable[[], None]] = {
         "recover expired leases": lease_recovery(backend.leases),
-        "settle overdue uploads": lambda: backend.uploads.settle_overdue(backend.storage),
+        "settle overdue uploads": lambda: backend.uploads.recover_overdue(backend.storage),
         "replace lost messages": lambda: queue.replenish(backend.store.count_queued()),
         "remove dead files": lambda: remove_dead_files(backend),
         "remove dead scratch folders": lambda: remove_dead_scratch(backend),
@@ -44,15 +45,15 @@ def sweeping(backend: Backend, queue: Queue) -> Iterator[None]:
         "look for unknown files": _once(lambda: report_unknown_files(backend)),
     }
     if retention := backend.settings.retention_seconds:
-        chores["delete old jobs"] = lambda: delete_old_jobs(backend, retention)
+        tasks["delete old jobs"] = lambda: delete_old_jobs(backend, retention)
     with ExitStack() as stack:
-        for name, chore in chores.items():
-            stack.enter_context(repeating(name, chore, INTERVAL_SECONDS))
+        for name, task in tasks.items():
+            stack.enter_context(run_periodically(name, task, INTERVAL_SECONDS))
         yield
 
 
 def lease_recovery(leases: Leases) -> Callable[[], None]:
-    """The chore that takes jobs from silent workers.
+    """The task that takes jobs from silent workers.
 
     While the database is down nobody can renew, so an expired lease alone proves nothing. Judging
     by the time of a few passes ago gives every live worker the chance to renew first.
@@ -79,7 +80,7 @@ def remove_dead_files(backend: Backend) -> None:
     for row in rows:
         if row.status != DELETED:
             with until_full():  # A receipt that must wait for room holds up no other job's files.
-                _tidy_attempts(backend, row.id, row.status, row.attempt)
+                _clean_up_attempts(backend, row.id, row.status, row.attempt)
 
 
 def _finish_deleting(backend: Backend, job_ids: list[str]) -> None:
@@ -92,10 +93,10 @@ def _finish_deleting(backend: Backend, job_ids: list[str]) -> None:
             change(backend.engine, jobs.delete().where(jobs.c.id == job_id))
 
 
-def _tidy_attempts(backend: Backend, job_id: str, status: str, last: int) -> None:
+def _clean_up_attempts(backend: Backend, job_id: str, status: str, last: int) -> None:
     for attempt in range(1, last + 1):
         if attempt == last and status == Status.SUCCEEDED:
-            leave_receipt(backend.storage, job_id, attempt)
+            write_receipt(backend.storage, job_id, attempt)
         else:
             remove_unless_published(backend.storage, job_id, attempt)
     unchanged = jobs.update().where(jobs.c.id == job_id, jobs.c.status == status)
@@ -129,16 +130,20 @@ def report_unknown_files(backend: Backend) -> None:
         unknown = stored.difference(connection.scalars(sa.select(jobs.c.id)))
     for job_id in sorted(unknown):
         if backend.storage.keys(prefix := job_prefix(job_id)):
-            logger.warning("No job knows the files under %s. They are kept.", prefix)
+            logger.warning(
+                "No job knows the files under %s. They are kept.",
+                prefix,
+                extra=event("unknown_files", job_id=job_id),
+            )
 
 
-def _once(chore: Callable[[], None]) -> Callable[[], None]:
-    """A chore that is over as soon as it has succeeded."""
+def _once(task: Callable[[], None]) -> Callable[[], None]:
+    """A task that is over as soon as it has succeeded."""
     done = threading.Event()
 
     def run() -> None:
         if not done.is_set():
-            chore()
+            task()
             done.set()
 
     return run

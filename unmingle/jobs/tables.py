@@ -1,9 +1,12 @@
-"""The tables, and the database's clock. Every change here needs a file in migrations/versions."""
+"""The tables, and the database's clock. Every change here needs a file in migrations/versions.
+
+A column with a `key` goes by that in the code, and by its first name in the database.
+"""
 
 import sqlalchemy as sa
 
 from unmingle.jobs.database import UnixTime
-from unmingle.jobs.record import DELETED
+from unmingle.jobs.record import DELETED, RECEIVING
 
 now = UnixTime()
 """Unix time by the database's clock, so that hosts needn't agree on the time."""
@@ -28,13 +31,13 @@ jobs = sa.Table(
     sa.Column("upload_bytes", sa.BigInteger, nullable=False),
     # Predicted until the results are known, so that their room is kept.
     sa.Column("result_bytes", sa.BigInteger, nullable=False),
-    sa.Column("lane", sa.Integer, nullable=False),
-    sa.Column("turn", sa.Double, nullable=False),
+    sa.Column("lane", sa.Integer, nullable=False, key="size_class"),
+    sa.Column("turn", sa.Double, nullable=False, key="virtual_finish"),
     # Chosen by the worker, who can then ask again if the answer to its claim is lost.
-    sa.Column("ticket", sa.String),
+    sa.Column("ticket", sa.String, key="claim_token"),
     sa.Column("attempt", sa.Integer, nullable=False, default=0),
     # Attempts that ended in an orderly shutdown, and so don't count against the job.
-    sa.Column("handed_back", sa.Integer, nullable=False, default=0),
+    sa.Column("handed_back", sa.Integer, nullable=False, default=0, key="releases"),
     sa.Column("lease_until", sa.Double),
     # Set when some of the job's files are dead: the time from which the sweeper removes them.
     sa.Column("sweep_at", sa.Double),
@@ -47,13 +50,19 @@ jobs = sa.Table(
     sa.Column("started_at", sa.Double),
     sa.Column("finished_at", sa.Double),
     sa.Index("jobs_by_id", "id", unique=True),
-    sa.Index("jobs_by_status", "status", "turn", "number"),
+    sa.Index("jobs_by_status", "status", "virtual_finish", "number"),
     sa.Index("jobs_by_owner", "owner", "number"),
     sa.Index("jobs_by_owner_and_status", "owner", "status", "number"),
     sa.Index("jobs_by_key", "owner", "idempotency_key", unique=True),
     sa.Index("jobs_to_sweep", "sweep_at"),
     sa.Index("jobs_to_expire", "finished_at"),
 )
+
+visible = jobs.c.status.not_in([RECEIVING, DELETED])
+"""The rows that are jobs to their owners."""
+
+after_lease = sa.func.coalesce(jobs.c.lease_until, now)
+"""When a job's files can be swept. A worker may go on writing until its lease is over."""
 
 erased = {
     "status": DELETED,
@@ -64,8 +73,10 @@ erased = {
 }
 """The values that hide a row for good, and free its key and its room."""
 
-queue_clock = sa.Table("queue_clock", metadata, sa.Column("turn", sa.Double, nullable=False))
-"""One row: the highest turn that has been claimed."""
+queue_clock = sa.Table(
+    "queue_clock", metadata, sa.Column("turn", sa.Double, nullable=False, key="virtual_time")
+)
+"""One row: the highest virtual finish of any job that has been claimed."""
 
 totals = sa.Table(
     "totals",

@@ -6,15 +6,15 @@ from dataclasses import asdict, dataclass
 import sqlalchemy as sa
 
 from unmingle.base.errors import UnmingleError
-from unmingle.jobs import turns
-from unmingle.jobs.allowance import Allowance, one_at_a_time, waiting_for
+from unmingle.jobs import fair_queue
 from unmingle.jobs.ballast import uses_ballast
 from unmingle.jobs.database import change
 from unmingle.jobs.disk import Disk
 from unmingle.jobs.erasure import TOMBSTONE, padded
-from unmingle.jobs.record import DELETED, RECEIVING, Job, Role, Status, upload_key
+from unmingle.jobs.quota import Quota, owner_transaction
+from unmingle.jobs.record import RECEIVING, Job, Role, Status, upload_key
 from unmingle.jobs.storage import Storage
-from unmingle.jobs.tables import jobs, now
+from unmingle.jobs.tables import jobs, now, visible
 from unmingle.pipeline.admission import Admission
 from unmingle.separation.cost import JobCost
 
@@ -39,25 +39,24 @@ class Upload:
 class Uploads:
     engine: sa.Engine
     lease_seconds: float
-    allowance: Allowance
+    quota: Quota
     disk: Disk
 
     def check_room(self, owner: str, idempotency_key: str | None, size: int) -> None:
         """Refuse an upload of this size that can't become a job, unless the key already has one."""
         with self.engine.connect() as connection:
             if _with_key(connection, owner, idempotency_key) is None:
-                self.allowance.check_queue(connection, owner)
-                self.allowance.check_bytes(connection, owner, 1)
+                self.quota.check_queue(connection, owner)
+                self.quota.check_bytes(connection, owner, 1)
                 self.disk.check_room(connection, size)
 
     def reserve(self, upload: Upload) -> str:
         """Insert a hidden row and return its id, or return the id of the row that has the key."""
         owner, facts, options = upload.owner, upload.admission.input, upload.admission.options
         cost = JobCost.of(options, facts)
-        result_bytes, lane = cost.output_bytes, turns.lane_of(cost.seconds)
-        last = sa.select(sa.func.max(jobs.c.turn)).where(waiting_for(owner), jobs.c.lane == lane)
+        result_bytes, size_class = cost.output_bytes, fair_queue.size_class(cost.seconds)
 
-        with one_at_a_time(self.engine, owner) as connection:
+        with owner_transaction(self.engine, owner) as connection:
             if earlier := _with_key(connection, owner, upload.idempotency_key):
                 if earlier.fingerprint != upload.fingerprint:
                     raise UnmingleError(
@@ -66,8 +65,8 @@ class Uploads:
                         "Send a new key for a new job.",
                     )
                 return str(earlier.id)
-            self.allowance.check_queue(connection, owner)
-            self.allowance.check_bytes(connection, owner, upload.size + result_bytes)
+            self.quota.check_queue(connection, owner)
+            self.quota.check_bytes(connection, owner, upload.size + result_bytes)
             row = jobs.insert().values(
                 id=upload.id,
                 owner=owner,
@@ -80,8 +79,8 @@ class Uploads:
                 warnings=[asdict(warning) for warning in upload.admission.warnings],
                 upload_bytes=upload.size,
                 result_bytes=result_bytes,
-                lane=lane,
-                turn=turns.next_turn(connection, cost.seconds, connection.scalar(last)),
+                size_class=size_class,
+                virtual_finish=fair_queue.virtual_finish(connection, owner, cost.seconds),
                 created_at=now,
                 lease_until=now + self.lease_seconds,
             )
@@ -95,20 +94,21 @@ class Uploads:
 
     @uses_ballast
     def enqueue(self, job_id: str) -> Job | None:
-        """Reveal a reserved row, now that its files are safe. None if it was abandoned."""
+        """Queue a reserved row, now that its files are safe. None if it was abandoned."""
         with self.engine.begin() as connection:
             connection.execute(_reserved(job_id).values(status=Status.QUEUED, lease_until=None))
-            return _revealed(connection, job_id)
+            return _find(connection, job_id)
 
-    def revealed(self, job_id: str) -> Job | None:
+    def find(self, job_id: str) -> Job | None:
+        """The job, unless its row is hidden."""
         with self.engine.connect() as connection:
-            return _revealed(connection, job_id)
+            return _find(connection, job_id)
 
     def abandon(self, job_id: str) -> None:
         """Leave a reserved row, and whatever was stored for it, to the next sweep."""
         change(self.engine, _reserved(job_id).values(**TOMBSTONE, sweep_at=now))
 
-    def settle_overdue(self, storage: Storage) -> None:
+    def recover_overdue(self, storage: Storage) -> None:
         """Queue the rows whose uploaders went silent if all files arrived, and abandon the others.
 
         Such a row may come from a restored backup, taken just before its job was accepted. So only
@@ -132,8 +132,8 @@ def _reserved(job_id: str) -> sa.Update:
     return jobs.update().where(jobs.c.id == job_id, _receiving)
 
 
-def _revealed(connection: sa.Connection, job_id: str) -> Job | None:
-    query = jobs.select().where(jobs.c.id == job_id, jobs.c.status.not_in([RECEIVING, DELETED]))
+def _find(connection: sa.Connection, job_id: str) -> Job | None:
+    query = jobs.select().where(jobs.c.id == job_id, visible)
     row = connection.execute(query).first()
     return None if row is None else Job.model_validate(row)
 

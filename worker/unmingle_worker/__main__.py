@@ -10,7 +10,7 @@ from contextlib import suppress
 
 from unmingle.base.errors import UnmingleError
 from unmingle.jobs.backend import Backend, open_backend
-from unmingle.jobs.logs import configure_logging
+from unmingle.jobs.logs import configure_logging, event
 from unmingle.jobs.settings import Settings
 from unmingle.pipeline.warm_up import warm_up
 from unmingle_worker.attempt import run_next
@@ -18,20 +18,25 @@ from unmingle_worker.attempt import run_next
 logger = logging.getLogger("unmingle_worker")
 
 GRACE_SECONDS = 5
-"""How long a stopping worker has to hand its job back."""
+"""How long a stopping worker has to release its job."""
 
 
 def main() -> None:
     configure_logging()
     announced, stopping = threading.Event(), threading.Event()
-    threading.Thread(target=_listen, args=[announced, stopping], name="line", daemon=True).start()
+    threading.Thread(
+        target=_listen, args=[announced, stopping], name="control", daemon=True
+    ).start()
 
     settings = Settings.from_environment()
     with open_backend(settings) as backend:
-        logger.info("Loading the kernels. The first start compiles them, which takes a while.")
+        logger.info(
+            "Loading the kernels. The first start compiles them, which takes a while.",
+            extra=event("worker_starting"),
+        )
         warm_up()
         os.umask(0o077)  # For what attempts write. The kernels' cache may be shared.
-        logger.info("Ready")
+        logger.info("Ready", extra=event("worker_ready"))
         os.write(sys.stdin.fileno(), b"\n")
         if settings.broker_url is None:
             _work(backend, announced, stopping)
@@ -52,7 +57,7 @@ def _work(backend: Backend, announced: threading.Event, stopping: threading.Even
 
 
 def _listen(announced: threading.Event, stopping: threading.Event) -> None:
-    """Pass on the supervisor's announcements. When the line ends, end the process."""
+    """Pass on the supervisor's announcements. At end of file, end the process."""
     with suppress(ConnectionError):
         while os.read(sys.stdin.fileno(), 4096):
             announced.set()
@@ -66,5 +71,9 @@ if __name__ == "__main__":
     try:
         main()
     except UnmingleError as error:  # Started during an outage. The supervisor will try again.
-        logger.error("This worker can't start: %s", error)
+        logger.error(
+            "This worker can't start: %s",
+            error,
+            extra=event("worker_start_failed", code=error.code),
+        )
         sys.exit(1)

@@ -19,14 +19,16 @@ from unmingle.base.progress import Progress, Stage, part
 from unmingle.base.tracker import Tracker
 from unmingle.jobs.backend import Backend
 from unmingle.jobs.faults import STORAGE_FULL, out_of_space
+from unmingle.jobs.logs import event, log_fields
 from unmingle.jobs.probe import probe
 from unmingle.jobs.receipts import remove_unless_published
 from unmingle.jobs.record import Failure, Job, Role, upload_key
 from unmingle.jobs.storage import FileStorage, is_full
 from unmingle.pipeline.files import separate_files
 from unmingle.schema.metrics import Metrics
+from unmingle.separation.request import parse_options
 from unmingle_worker.heartbeat import Heartbeat, Interrupted
-from unmingle_worker.patience import Patience
+from unmingle_worker.outages import RetryOnOutage
 from unmingle_worker.transfers import ReportingFile, download
 from unmingle_worker.watchdog import Watchdog
 
@@ -34,15 +36,16 @@ logger = logging.getLogger(__name__)
 
 
 def run_next(backend: Backend, stopping: threading.Event) -> bool:
-    """Claim a job and see it through, or hand it back once `stopping` is set.
+    """Claim a job and run it, or release it once `stopping` is set.
 
     Returns whether there was one.
     """
-    claim = partial(backend.leases.claim, ticket=uuid4().hex)
+    claim = partial(backend.leases.claim, claim_token=uuid4().hex)
     with suppress(Interrupted):  # Told to stop during an outage: what is left is the sweeper's.
-        if not stopping.is_set() and (job := Patience(stopping.is_set)(claim)):
-            logger.info("Job %s: attempt %d started", job.id, job.attempt)
-            _Attempt(backend, job, stopping).run()
+        if not stopping.is_set() and (job := RetryOnOutage(stopping.is_set)(claim)):
+            with log_fields(job_id=job.id, attempt=job.attempt):
+                logger.info("The attempt has started", extra=event("attempt_started"))
+                _Attempt(backend, job, stopping).run()
             return True
     return False
 
@@ -53,8 +56,10 @@ class _Attempt:
         self.folder = backend.scratch_folder(job.id, job.attempt)
         self.heartbeat = Heartbeat(backend.leases, job, stopping)
         self.watchdog = Watchdog(backend.leases, job, backend.settings.stall_seconds)
-        self.while_held = Patience(lambda: self.heartbeat.interrupted, self._excuse_outage)
-        self.until_stopped = Patience(stopping.is_set)
+        self.retry_while_leased = RetryOnOutage(
+            lambda: self.heartbeat.interrupted, self._discount_outage
+        )
+        self.retry_until_stopped = RetryOnOutage(stopping.is_set)
         self.furthest_stored = 0.0
         self.tracker = Tracker(self._progress)
         self.tracker.expect(Stage.STORING)
@@ -67,16 +72,17 @@ class _Attempt:
             except Exception as error:
                 if out_of_space(error):  # The room is measured once its own files are gone.
                     self._discard()
-                self.until_stopped(partial(self._give_up, error))
+                self.retry_until_stopped(partial(self._record_error, error))
             else:
                 publish = partial(self.backend.leases.publish, self.job, metrics, results)
-                if self.until_stopped(publish):
-                    logger.info("Job %s: succeeded", self.job.id)
+                if self.retry_until_stopped(publish):
+                    logger.info("The job has succeeded", extra=event("job_succeeded"))
                     return
-                logger.info("Job %s: stopped", self.job.id)
+                _log_stopped()
         self._discard()
 
     def _work(self) -> tuple[Metrics, list[str]]:
+        _check_options(self.job)
         try:
             with self.watchdog.watching():
                 metrics = self._separate()
@@ -84,32 +90,37 @@ class _Attempt:
         finally:
             shutil.rmtree(self.folder, ignore_errors=True)
 
-    def _give_up(self, error: Exception) -> None:
+    def _record_error(self, error: Exception) -> None:
         leases, job = self.backend.leases, self.job
         # An interruption may come disguised: files vanish under an attempt whose job is deleted.
         if self.heartbeat.interrupted or isinstance(error, Interrupted):
-            leases.hand_back(job)
-            logger.info(
-                "Job %s: %s", job.id, "handed back" if self.stopping.is_set() else "stopped"
-            )
+            leases.release(job)
+            if self.stopping.is_set():
+                logger.info("The job is released to the queue", extra=event("job_released"))
+            else:
+                _log_stopped()
         elif isinstance(error, UnmingleError):
             by_input = isinstance(error, InputError)
             leases.fail(
                 job, Failure(code=error.code, detail=error.detail, caused_by_input=by_input)
             )
-            logger.info("Job %s: refused, %s", job.id, error.code)
-        elif leases.break_off_for_room(job) if out_of_space(error) else leases.forfeit(job):
-            logger.error("Job %s: attempt %d broke off", job.id, job.attempt, exc_info=error)
+            logger.info(
+                "The job has failed: %s", error.code, extra=event("job_failed", code=error.code)
+            )
+        elif leases.abort_for_full_disk(job) if out_of_space(error) else leases.abort(job):
+            logger.error("The attempt broke off", exc_info=error, extra=event("attempt_crashed"))
 
     def _discard(self) -> None:
         storage, job = self.backend.storage, self.job
         try:
-            self.until_stopped(lambda: remove_unless_published(storage, job.id, job.attempt))
+            self.retry_until_stopped(lambda: remove_unless_published(storage, job.id, job.attempt))
         except (UnmingleError, OSError) as error:
-            logger.warning("Job %s: files are left to the sweeper: %s", job.id, error)
+            logger.warning(
+                "Files are left to the sweeper: %s", error, extra=event("cleanup_postponed")
+            )
 
     def _progress(self, stage: str, fraction: float) -> None:
-        self.watchdog.hear()
+        self.watchdog.reset()
         self.heartbeat(stage, fraction)
 
     def _storing(self, stage: str, fraction: float) -> None:
@@ -120,14 +131,14 @@ class _Attempt:
         elif self.heartbeat.interrupted:
             raise Interrupted
 
-    def _excuse_outage(self) -> None:
+    def _discount_outage(self) -> None:
         """A fault that is this job's alone, such as one unreadable file, counts as a hang."""
         try:
             self.backend.check_database()
             self.backend.check_storage()
             probe(self.backend.storage, b"\0")
         except (SQLAlchemyError, OSError):
-            self.watchdog.excuse()
+            self.watchdog.discount_outage()
             self.furthest_stored = 0.0  # A large file may take long to send again.
 
     def _separate(self) -> Metrics:
@@ -157,12 +168,12 @@ class _Attempt:
         """An upload as a local file. Decoders seek much, and take an outage for a broken file."""
         storage = self.backend.storage
         if isinstance(storage, FileStorage):
-            with self.while_held(partial(storage.open, key)) as stream:
+            with self.retry_while_leased(partial(storage.open, key)) as stream:
                 yield stream
         else:
             with TemporaryFile(dir=self.folder) as copy:
                 advanced = partial(self.tracker, Stage.DECODING, 0)
-                self.while_held(partial(download, storage, key, copy, advanced))
+                self.retry_while_leased(partial(download, storage, key, copy, advanced))
                 copy.seek(0)
                 yield copy
 
@@ -170,11 +181,11 @@ class _Attempt:
         """Store whatever the separation left in the folder, under this attempt's own keys."""
         paths = sorted(self.folder.iterdir())
         size = sum(path.stat().st_size for path in paths)
-        if not self.while_held(lambda: self.backend.leases.make_room(self.job, size)):
+        if not self.retry_while_leased(lambda: self.backend.leases.reserve_results(self.job, size)):
             raise Interrupted
         for done, path in enumerate(paths):
             storing = part(progress, done, len(paths))
-            self.while_held(partial(self._store_file, path, storing))
+            self.retry_while_leased(partial(self._store_file, path, storing))
             path.unlink()
         return [path.name for path in paths]
 
@@ -188,5 +199,18 @@ class _Attempt:
                 if isinstance(storage, FileStorage) or not is_full(error):
                     raise
                 # Nobody can measure a bucket's room, so the job can't wait for it as for a disk's.
-                logger.error("Job %s: the bucket is full: %s", self.job.id, error)
+                logger.error("The bucket is full: %s", error, extra=event("bucket_full"))
                 raise UnmingleError(STORAGE_FULL.code, STORAGE_FULL.detail) from error
+
+
+def _check_options(job: Job) -> None:
+    """A row is read leniently, so it may hold a method, an option or a value that we lack."""
+    try:
+        parse_options(job.options.model_dump())
+    except InputError as error:
+        detail = "Another version of unmingle accepted this job, and this one can't run it."
+        raise InputError(error.code, f"{detail} {error.detail}") from None
+
+
+def _log_stopped() -> None:
+    logger.info("The job is no longer this worker's", extra=event("attempt_stopped"))

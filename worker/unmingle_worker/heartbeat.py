@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from unmingle.jobs.leases import Leases
+from unmingle.jobs.periodic import run_periodically
 from unmingle.jobs.record import Job
-from unmingle.jobs.repeating import repeating
-from unmingle_worker.forecast import Forecast
+from unmingle_worker.eta import EtaEstimator
 
 RENEW_SECONDS = 1.0
 _TICK_SECONDS = 0.1
@@ -19,14 +19,14 @@ class Interrupted(Exception):
 
 
 class Heartbeat:
-    """A progress hook that passes what it hears on to the job's row, and interrupts the work."""
+    """A progress hook that writes the progress to the job's row, and interrupts the work."""
 
     def __init__(self, leases: Leases, job: Job, stopping: threading.Event) -> None:
         self._leases, self._job, self._stopping = leases, job, stopping
         self._latest = (job.stage, job.fraction)
         self._tried_at = self._renewed_at = time.monotonic()
         self._lost = False
-        self._forecast = Forecast()
+        self._eta = EtaEstimator()
 
     def __call__(self, stage: str, fraction: float) -> None:
         if self.interrupted:
@@ -40,7 +40,7 @@ class Heartbeat:
     @contextmanager
     def beating(self) -> Iterator[None]:
         """Renew in the background. In an outage the work goes on: publishing is conditional."""
-        with repeating(f"renew the lease of job {self._job.id}", self._tick, _TICK_SECONDS):
+        with run_periodically("renew the lease", self._tick, _TICK_SECONDS):
             yield
 
     def confirm(self) -> None:
@@ -54,7 +54,7 @@ class Heartbeat:
         if self._lost:
             return
         if self._stopping.is_set():  # From here, since the work may be deep in a kernel.
-            self._leases.hand_back(self._job)
+            self._leases.release(self._job)
             self._lost = True
         elif time.monotonic() - self._tried_at >= RENEW_SECONDS:
             self._renew()
@@ -62,7 +62,7 @@ class Heartbeat:
     def _renew(self) -> None:
         self._tried_at = asked_at = time.monotonic()
         stage, fraction = self._latest
-        seconds_left = self._forecast.seconds_left(asked_at, fraction)
+        seconds_left = self._eta.seconds_left(asked_at, fraction)
         if self._leases.renew(self._job, stage, fraction, seconds_left):
             self._renewed_at = asked_at
         else:

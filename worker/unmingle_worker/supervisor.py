@@ -1,8 +1,8 @@
 """Keeping worker processes alive, so that a job that kills its process harms no other.
 
-A child's standard input is a socket, the line. The child sends a byte once its kernels are loaded.
-A byte to the child says that a job waits. The end of the line says to stop, so a child also stops
-when its supervisor is killed.
+A child's standard input is its control socket. The child sends a byte once its kernels are loaded.
+A byte to the child says that a job waits. End of file says to stop, so a child also stops when its
+supervisor is killed.
 """
 
 import logging
@@ -13,6 +13,8 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+
+from unmingle.jobs.logs import event
 
 logger = logging.getLogger(__name__)
 
@@ -29,55 +31,61 @@ class Supervisor:
         self._stopping = threading.Event()
         self._lock = threading.Lock()
         self._children: dict[socket.socket, subprocess.Popen[bytes]] = {}
-        self._warm: set[socket.socket] = set()
+        self._ready: set[socket.socket] = set()
 
     @contextmanager
     def running(self, count: int) -> Iterator[None]:
-        """Run `count` workers. On leaving, they hand their jobs back and exit."""
-        keepers = [threading.Thread(target=self._keep, name="keeper") for _ in range(count)]
-        for keeper in keepers:
-            keeper.start()
+        """Run `count` workers. On leaving, they release their jobs and exit."""
+        monitors = [
+            threading.Thread(target=self._restart_forever, name="monitor") for _ in range(count)
+        ]
+        for monitor in monitors:
+            monitor.start()
         try:
             yield
         finally:
             with self._lock:
                 self._stopping.set()
                 children = dict(self._children)
-                for line in children:
+                for control in children:
                     with suppress(OSError):  # The child is dead already.
-                        line.shutdown(socket.SHUT_WR)
+                        control.shutdown(socket.SHUT_WR)
             for child in children.values():
                 try:
                     child.wait(KILL_SECONDS)
                 except subprocess.TimeoutExpired:
                     child.kill()
-            for keeper in keepers:
-                keeper.join()
+            for monitor in monitors:
+                monitor.join()
 
     def announce(self) -> None:
         with self._lock:
-            for line in self._warm:
+            for control in self._ready:
                 with suppress(OSError):  # A child looks for jobs when it starts, or catches up.
-                    line.send(b"\n", socket.MSG_DONTWAIT)
+                    control.send(b"\n", socket.MSG_DONTWAIT)
 
     def replenish(self, waiting: int) -> None:
         if waiting:
             self.announce()
 
     def check(self) -> None:
-        if not self._warm:
+        if not self._ready:
             raise RuntimeError("No worker has loaded its kernels yet.")
 
-    def _keep(self) -> None:
+    def _restart_forever(self) -> None:
         while True:
             code = self._run_child()
             if self._stopping.wait(RESTART_SECONDS):
                 return
-            logger.warning("A worker exited with code %s. Starting another.", code)
+            logger.warning(
+                "A worker exited with code %s. Starting another.",
+                code,
+                extra=event("worker_exited", exit_code=code),
+            )
 
     def _run_child(self) -> int | None:
-        line, far_end = socket.socketpair()
-        with line:
+        control, far_end = socket.socketpair()
+        with control:
             with far_end, self._lock:
                 if self._stopping.is_set():
                     return None
@@ -90,14 +98,14 @@ class Supervisor:
                 )
                 with suppress(ProcessLookupError):
                     os.setpriority(os.PRIO_PGRP, child.pid, self._niceness)
-                self._children[line] = child
+                self._children[control] = child
             with suppress(ConnectionError):
-                if line.recv(1):
+                if control.recv(1):
                     with self._lock:
-                        self._warm.add(line)
+                        self._ready.add(control)
                     self.announce()
             child.wait()
             with self._lock:
-                del self._children[line]
-                self._warm.discard(line)
+                del self._children[control]
+                self._ready.discard(control)
         return child.returncode

@@ -1,4 +1,4 @@
-"""Moving a job's files between the storage and this host, with word of each step."""
+"""Moving a job's files between the storage and this host, reporting progress."""
 
 import io
 from collections.abc import Callable

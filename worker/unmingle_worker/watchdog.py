@@ -9,8 +9,9 @@ from contextlib import contextmanager
 from functools import partial
 
 from unmingle.jobs.leases import Leases
+from unmingle.jobs.logs import event
+from unmingle.jobs.periodic import run_periodically
 from unmingle.jobs.record import Failure, Job
-from unmingle.jobs.repeating import repeating
 from unmingle.separation.cost import JobCost
 
 logger = logging.getLogger(__name__)
@@ -30,25 +31,24 @@ def time_limit(job: Job, stall_seconds: float) -> float:
 class Watchdog:
     def __init__(self, leases: Leases, job: Job, stall_seconds: float) -> None:
         self._leases, self._job, self._stall_seconds = leases, job, stall_seconds
-        self._started_at = self._heard_at = time.monotonic()
+        self._started_at = self._progress_at = time.monotonic()
 
-    def hear(self) -> None:
-        """The work has moved on."""
-        self._heard_at = time.monotonic()
+    def reset(self) -> None:
+        """Restart the stall timer, since the work has made progress."""
+        self._progress_at = time.monotonic()
 
-    def excuse(self) -> None:
-        """The time since it last did was lost to an outage, and counts against no limit."""
+    def discount_outage(self) -> None:
+        """Count the time since the last progress against no limit: an outage took it."""
         now = time.monotonic()
-        self._started_at += now - self._heard_at
-        self._heard_at = now
+        self._started_at += now - self._progress_at
+        self._progress_at = now
 
     @contextmanager
     def watching(self) -> Iterator[None]:
-        """Raises InputError for a job whose options this version doesn't know."""
         tick = partial(self._tick, time_limit(self._job, self._stall_seconds))
         try:
             self._arm()
-            with repeating("watch the job", tick, _TICK_SECONDS):
+            with run_periodically("watch the job", tick, _TICK_SECONDS):
                 yield
         finally:
             faulthandler.cancel_dump_traceback_later()
@@ -61,16 +61,16 @@ class Watchdog:
     def _tick(self, limit: float) -> None:
         self._arm()
         now = time.monotonic()
-        if now - self._heard_at > self._stall_seconds:
-            self._bite(f"made no progress for {self._stall_seconds:,.0f} s")
+        if now - self._progress_at > self._stall_seconds:
+            self._terminate(f"made no progress for {self._stall_seconds:,.0f} s")
         elif now - self._started_at > limit:
-            self._bite(f"ran past its limit of {limit:,.0f} s")
+            self._terminate(f"ran past its limit of {limit:,.0f} s")
 
-    def _bite(self, cause: str) -> None:
-        logger.error("Job %s: attempt %d %s", self._job.id, self._job.attempt, cause)
+    def _terminate(self, cause: str) -> None:
+        logger.error("The attempt %s", cause, extra=event("attempt_timed_out"))
         faulthandler.dump_traceback(file=_STDERR)
         detail = f"The job's last attempt {cause}. Ask the operator to look for its id in the log."
         try:
-            self._leases.forfeit(self._job, Failure(code="timed_out", detail=detail))
+            self._leases.abort(self._job, Failure(code="timed_out", detail=detail))
         finally:
             os._exit(1)

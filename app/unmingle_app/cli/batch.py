@@ -16,13 +16,13 @@ from unmingle.schema.metrics import Metrics
 from unmingle.schema.options import Options
 from unmingle_app.cli import interrupts, recordings, report
 from unmingle_app.cli.bars import Bars
-from unmingle_app.cli.failures import explained
+from unmingle_app.cli.failures import as_error
 from unmingle_app.cli.local_files import check_readable
-from unmingle_app.cli.receipts import Receipt
+from unmingle_app.cli.manifest import Manifest
 from unmingle_app.cli.separators import Separator
 from unmingle_app.cli.terminal import print_json, print_table, say
 
-_HOPELESS = {
+_FATAL_CODES = {
     "unreachable",
     "unauthorized",
     "unexpected_reply",
@@ -66,17 +66,17 @@ def run(
     at_risk = [path for path in found if is_result(Path(realpath(path)).name) and path.exists()]
 
     @contextmanager
-    def destination(folder: Path, receipt: Receipt) -> Iterator[Path]:
+    def destination(folder: Path, manifest: Manifest) -> Iterator[Path]:
         with drafting(folder, overwrite=overwrite, inputs=at_risk, options=options) as draft:
             yield draft
-            receipt.write(draft)
+            manifest.write(draft)
 
     def attempt(recording: Path, folder: Path, progress: Progress) -> Outcome:
         check_readable([recording])
-        receipt = Receipt(recording, options)
-        if not overwrite and (metrics := receipt.results_in(folder)):
+        manifest = Manifest(recording, options)
+        if not overwrite and (metrics := manifest.results_in(folder)):
             return Outcome(recording, folder, "skipped", metrics)
-        metrics = separator([recording], [], destination(folder, receipt), progress)
+        metrics = separator([recording], [], destination(folder, manifest), progress)
         report.warn(metrics, f"{recording}: ")
         return Outcome(recording, folder, "separated", metrics)
 
@@ -90,7 +90,7 @@ def run(
                         outcomes.append(attempt(recording, folder, progress))
                 except Exception as cause:
                     interrupts.check()
-                    if (error := explained(cause)).code in _HOPELESS:
+                    if (error := as_error(cause)).code in _FATAL_CODES:
                         raise
                     about = "" if str(recording) in error.detail else f"{recording}: "
                     say(f"unmingle: {about}{error.detail} ({error.code})")

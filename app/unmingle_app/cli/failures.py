@@ -27,7 +27,7 @@ _BY_CODE = {
 }
 
 
-def explained(cause: Exception) -> UnmingleError:
+def as_error(cause: Exception) -> UnmingleError:
     match cause:
         case UnmingleError():
             return cause

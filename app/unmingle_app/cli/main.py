@@ -6,7 +6,7 @@ import sys
 import typer
 
 from unmingle_app.cli.evaluate import evaluate
-from unmingle_app.cli.failures import explained, status_of
+from unmingle_app.cli.failures import as_error, status_of
 from unmingle_app.cli.file_lists import FileListsCommand
 from unmingle_app.cli.option_flags import OptionFlagsCommand
 from unmingle_app.cli.separate import separate
@@ -33,7 +33,7 @@ def main() -> None:
     except Exception as cause:
         if os.environ.get("UNMINGLE_TRACEBACK"):
             raise
-        error = explained(cause)
+        error = as_error(cause)
         say(f"unmingle: {error.detail} ({error.code})")
         status = status_of(error)
     sys.exit(status)

@@ -1,9 +1,9 @@
 """One flag for each field of Options, so that a new option needs no change to the command line."""
 
-import inspect
+from copy import copy
 from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args, get_origin
 
-import typer
+from typer.core import TyperOption
 
 from unmingle_app.cli.file_lists import FileListsCommand
 
@@ -18,7 +18,11 @@ class OptionFlagsCommand(FileListsCommand):
     """
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        flags = _flags()
+        from unmingle.separation.request import OptionsRequest
+
+        (text_option,) = (each for each in self.params if each.name == "server")
+        assert isinstance(text_option, TyperOption)
+        flags = [_flag(text_option, *each) for each in OptionsRequest.model_fields.items()]
         self.params = [*self.params, *flags]
         rest = super().parse_args(ctx, args)
         given = {flag.name: ctx.params.pop(flag.name) for flag in flags}
@@ -26,32 +30,16 @@ class OptionFlagsCommand(FileListsCommand):
         return rest
 
 
-def _flags() -> list[Any]:
-    """Typer makes flags from a signature alone."""
-    from unmingle.separation.request import OptionsRequest
-
-    def bearer() -> None: ...
-
-    parameters = [_flag(name, field) for name, field in OptionsRequest.model_fields.items()]
-    bearer.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    app = typer.Typer(add_completion=False, rich_markup_mode=None)
-    app.command()(bearer)
-    return list(typer.main.get_command(app).params)
-
-
-def _flag(name: str, field: "FieldInfo") -> inspect.Parameter:
-    option = typer.Option(
-        f"--{name.replace('_', '-')}",
-        metavar="|".join(_choices(field.annotation)),
-        help=field.description,
-    )
-    default = None if field.default is None else str(field.default)
-    return inspect.Parameter(
-        name,
-        inspect.Parameter.KEYWORD_ONLY,
-        annotation=Annotated[str | None, option],
-        default=inspect.Parameter.empty if field.is_required() else default,
-    )
+def _flag(text_option: TyperOption, name: str, field: "FieldInfo") -> TyperOption:
+    """A copy of an option that takes text. The constructor differs between versions of typer."""
+    option = copy(text_option)
+    option.name = name
+    option.opts = [f"--{name.replace('_', '-')}"]
+    option.metavar = "|".join(_choices(field.annotation))
+    option.help = field.description
+    option.required = field.is_required()
+    option.default = None if option.required or field.default is None else str(field.default)
+    return option
 
 
 def _choices(annotation: Any) -> list[str]:

@@ -21,8 +21,8 @@ def find(paths: Sequence[Path]) -> list[Path]:
         for each in _within(path) if path.is_dir() else [path]:
             found.setdefault(os.path.realpath(each), each)
     if not found:
-        places = ", ".join(map(str, paths))
-        raise InputError("missing_audio", f"There is no recording in {places}.")
+        searched = ", ".join(map(str, paths))
+        raise InputError("missing_audio", f"There is no recording in {searched}.")
     return list(found.values())
 
 

@@ -51,7 +51,9 @@ def separate(
     options, references = parse_options(context.obj), references or []
     if each and references:
         raise UnmingleError("usage", "References belong to one recording. Leave out --each.")
-    chosen = separators.here(options) if server is None else separators.at(server, retries, options)
+    chosen = (
+        separators.local(options) if server is None else separators.remote(server, retries, options)
+    )
 
     if each:
         with chosen as separator:

@@ -1,4 +1,4 @@
-"""The two places where a recording can be separated: in this process, and at a service."""
+"""Separating a recording in this process, or at a service."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
@@ -22,7 +22,7 @@ Separator: TypeAlias = Callable[[Sequence[Path], Sequence[Path], Destination, Pr
 
 
 @contextmanager
-def here(options: Options) -> Iterator[Separator]:
+def local(options: Options) -> Iterator[Separator]:
     from unmingle.dsp.kernels.first_run import announcing_compilation
     from unmingle.jobs.settings import Settings
     from unmingle.pipeline.files import separate_files
@@ -41,7 +41,7 @@ def here(options: Options) -> Iterator[Separator]:
 
 
 @contextmanager
-def at(url: str, retries: int, options: Options) -> Iterator[Separator]:
+def remote(url: str, retries: int, options: Options) -> Iterator[Separator]:
     """A job is erased once its results are in place, or when there will be none to fetch."""
     from unmingle.client.calls import Client
 

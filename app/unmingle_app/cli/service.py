@@ -13,6 +13,8 @@ import typer
 
 from unmingle.base.errors import UnmingleError
 
+logger = logging.getLogger(__name__)
+
 
 def serve(
     host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
@@ -93,7 +95,7 @@ def _until_signaled() -> Iterator[ExitStack]:
 
 def _greet(host: str, port: int, prefix: str, *, keys: bool) -> None:
     """Say where the service is: in words to a terminal, and otherwise in the log."""
-    from unmingle.jobs.logs import log_fields
+    from unmingle.jobs.logs import event
 
     host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
     url = f"http://[{host}]:{port}{prefix}" if ":" in host else f"http://{host}:{port}{prefix}"
@@ -105,5 +107,4 @@ def _greet(host: str, port: int, prefix: str, *, keys: bool) -> None:
     if sys.stdout.isatty():
         typer.echo(f"{greeting} Try it:\n\n  {curl}\n")
     else:
-        with log_fields(example=curl):
-            logging.getLogger(__name__).info(greeting)
+        logger.info(greeting, extra=event("api_listening", url=url, example=curl))

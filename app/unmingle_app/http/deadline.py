@@ -7,14 +7,14 @@ from anyio import CancelScope
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from unmingle_app.http.long_polling import preferred_wait
 from unmingle_app.http.problems import Problem
-from unmingle_app.http.waiting import preferred_wait
 
 REPLY_SECONDS = 15.0
 
 
 @dataclass
-class Deadline:
+class DeadlineMiddleware:
     """ASGI middleware that bounds the time until a reply starts, beyond any wait asked for.
 
     The clock stops when an upload begins, because storing gigabytes takes what it takes.

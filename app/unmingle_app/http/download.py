@@ -10,8 +10,8 @@ from fastapi import Request, Response
 from fastapi.responses import StreamingResponse
 
 from unmingle.jobs.storage import CHUNK_BYTES, Storage
+from unmingle_app.http.concurrency import streamed
 from unmingle_app.http.problems import Problem
-from unmingle_app.http.seats import streamed
 
 _MEDIA_TYPES = {"wav": "audio/wav", "flac": "audio/flac", "mp3": "audio/mpeg", "png": "image/png"}
 

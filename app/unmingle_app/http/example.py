@@ -7,10 +7,10 @@ from fastapi import APIRouter, Depends, Path, Request, Response
 from unmingle.base.errors import UnmingleError
 from unmingle.example import MIXTURE, SOURCES
 from unmingle.jobs.storage import FileStorage
-from unmingle_app.http.context import download_seat
+from unmingle_app.http.dependencies import limit_downloads
 from unmingle_app.http.download import download, download_replies
 
-router = APIRouter(prefix="/v1/example", tags=["Example"], dependencies=[Depends(download_seat)])
+router = APIRouter(prefix="/v1/example", tags=["Example"], dependencies=[Depends(limit_downloads)])
 
 _FILES = FileStorage(MIXTURE.parent)
 

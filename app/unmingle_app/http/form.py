@@ -80,13 +80,13 @@ def request_body() -> dict[str, Any]:
 async def _body(request: Request, limits: ServiceLimits) -> AsyncIterator[bytes]:
     """A request's body, refused as soon as it is too much, or comes too slowly.
 
-    Waiting uses up patience. Bytes earn it back, but never more than there was at first.
+    The timeout is a token bucket: waiting drains it, and bytes refill it up to its first size.
     """
-    chunks, received, patience = request.stream(), 0, limits.max_idle_seconds
+    chunks, received, timeout = request.stream(), 0, limits.max_idle_seconds
     while True:
         began = time.monotonic()
         try:
-            async with asyncio.timeout(patience):
+            async with asyncio.timeout(timeout):
                 chunk = await anext(chunks, None)
         except TimeoutError:
             raise UnmingleError(
@@ -97,7 +97,7 @@ async def _body(request: Request, limits: ServiceLimits) -> AsyncIterator[bytes]
         if chunk is None:
             return
         earned = len(chunk) / limits.min_upload_rate - (time.monotonic() - began)
-        patience = min(patience + earned, limits.max_idle_seconds)
+        timeout = min(timeout + earned, limits.max_idle_seconds)
         received += len(chunk)
         _check_size(received, limits)
         yield chunk

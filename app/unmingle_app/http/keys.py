@@ -52,19 +52,19 @@ class Keyring:
 
     @classmethod
     def parse(cls, setting: SecretStr | None) -> Self:
-        """Read `owner:secret` pairs. A refusal gives an entry's place, and none of its text."""
+        """Read `owner:secret` pairs. A refusal gives an entry's position, and none of its text."""
         keys: list[Key] = []
         entries = [] if setting is None else setting.get_secret_value().split(",")
-        for place, entry in enumerate(entries, 1):
+        for position, entry in enumerate(entries, 1):
             # A secret has the characters that RFC 6750 allows in a bearer token.
             pair = re.fullmatch(rf"({OWNER_PATTERN}):([A-Za-z0-9._~+/-]+=*)", entry.strip())
             if pair is None:
-                raise _refusal(place, "is not of the form owner:secret")
+                raise _refusal(position, "is not of the form owner:secret")
             owner, secret = pair.groups()
             if len(secret) < MIN_LENGTH or len(set(secret)) < MIN_DISTINCT:
-                raise _refusal(place, f"is weak: a secret needs {MIN_LENGTH} random characters")
+                raise _refusal(position, f"is weak: a secret needs {MIN_LENGTH} random characters")
             if any(key.digest == _digest(secret) for key in keys):
-                raise _refusal(place, "repeats an earlier secret")
+                raise _refusal(position, "repeats an earlier secret")
             keys.append(Key(owner, _digest(secret)))
         return cls(tuple(keys))
 
@@ -89,7 +89,7 @@ def _digest(secret: str) -> bytes:
     return sha256(secret.encode()).digest()
 
 
-def _refusal(place: int, fault: str) -> UnmingleError:
+def _refusal(position: int, fault: str) -> UnmingleError:
     return UnmingleError(
-        "invalid_setting", f"Entry {place} of UNMINGLE_API_KEYS {fault}. {HOW_TO_MAKE}"
+        "invalid_setting", f"Entry {position} of UNMINGLE_API_KEYS {fault}. {HOW_TO_MAKE}"
     )

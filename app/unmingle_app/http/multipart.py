@@ -14,7 +14,7 @@ from python_multipart.multipart import parse_options_header
 from unmingle.audio.files import AudioFile
 from unmingle.base.errors import UnmingleError
 from unmingle.jobs.disk import Disk
-from unmingle_app.http.seats import in_own_thread
+from unmingle_app.http.concurrency import in_own_thread
 
 if TYPE_CHECKING:
     from _typeshed import WriteableBuffer
@@ -49,7 +49,7 @@ async def parse_form(
         disk.check_free(len(chunk))
         parser.write(chunk)
 
-    parts = _Parts(spool)
+    parts = _FormBuilder(spool)
     try:
         parser = MultipartParser(
             boundary,
@@ -72,7 +72,7 @@ async def parse_form(
     return dict(parts.form)
 
 
-class _Parts:
+class _FormBuilder:
     """Builds the form from the pieces that the parser reports."""
 
     def __init__(self, spool: BinaryIO) -> None:

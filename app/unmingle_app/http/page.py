@@ -46,7 +46,7 @@ def get_file(request: Request) -> Response:
     file = FILES[request.scope["path"]]
     content = file.read_bytes()
     if file.suffix == ".html":
-        content = with_prefix(content, request.app.state.parts.prefix)
+        content = with_prefix(content, request.app.state.service.prefix)
     headers = {
         "Cache-Control": "no-cache",
         "Content-Security-Policy": POLICY,

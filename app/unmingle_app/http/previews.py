@@ -8,12 +8,12 @@ from pydantic import BaseModel, Field
 from unmingle.base.errors import UnmingleError
 from unmingle.jobs.record import Job
 from unmingle.schema.previews import OUTLINE, Outline, audio_name, picture_name
-from unmingle_app.http.context import Parts, Service, download_seat
+from unmingle_app.http.dependencies import AppState, Service, limit_downloads
 from unmingle_app.http.download import download, download_replies
 from unmingle_app.http.results import SucceededJob
 from unmingle_app.http.schemas import SEPARATIONS
 
-router = APIRouter(prefix=SEPARATIONS, tags=["Previews"], dependencies=[Depends(download_seat)])
+router = APIRouter(prefix=SEPARATIONS, tags=["Previews"], dependencies=[Depends(limit_downloads)])
 
 Track = Annotated[str, Path(description="`mixture`, or a source's index.", examples=["mixture"])]
 
@@ -78,7 +78,7 @@ def get_spectrogram(
     return _preview(request, service, job, picture_name(track))
 
 
-def _preview(request: Request, service: Parts, job: Job, name: str) -> Response:
+def _preview(request: Request, service: AppState, job: Job, name: str) -> Response:
     if name not in job.results:
         raise UnmingleError("source_not_found", "A track is `mixture` or a source's index.")
     return download(request, service.backend.storage, job.result_key(name), "inline")

@@ -1,6 +1,5 @@
 """Refusals, as RFC 9457 problem+json. No path, trace or connection string gets into one."""
 
-import logging
 from collections.abc import Mapping
 from http import HTTPStatus
 from typing import Any, Self
@@ -14,9 +13,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from unmingle.base.errors import InputError, UnmingleError
-from unmingle.jobs.faults import out_of_space
-
-logger = logging.getLogger(__name__)
+from unmingle.jobs.faults import log_fault, out_of_space
 
 MEDIA_TYPE = "application/problem+json"
 
@@ -85,7 +82,7 @@ DOCUMENTED: dict[int | str, dict[str, Any]] = {
 
 
 def install(app: FastAPI) -> None:
-    """Answer every foreseen exception with a problem. `Exchange` answers the rest."""
+    """Answer every foreseen exception with a problem. `RequestContext` answers the rest."""
     expected = UnmingleError, HTTPException, RequestValidationError, ClientDisconnect
     for kind in (*expected, SQLAlchemyError, OSError):
         app.add_exception_handler(kind, answer)
@@ -93,8 +90,8 @@ def install(app: FastAPI) -> None:
 
 async def answer(request: Request, error: Exception) -> JSONResponse:
     if isinstance(error, SQLAlchemyError | OSError):
-        logger.error("A part failed: %s", error)
-    problem = describe(error, docs=f"{request.app.state.parts.prefix}/docs")
+        log_fault(error)
+    problem = describe(error, docs=f"{request.app.state.service.prefix}/docs")
     return problem.response(error.headers if isinstance(error, HTTPException) else None)
 
 

@@ -11,7 +11,7 @@ _LIST_SEPARATORS = {"prefer": ", ", "if-none-match": ", ", "cookie": "; "}
 
 
 @dataclass
-class Normalise:
+class ProxyMiddleware:
     """ASGI middleware. It takes a path with or without the prefix, so a proxy may strip that."""
 
     app: ASGIApp

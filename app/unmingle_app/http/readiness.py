@@ -6,9 +6,11 @@ import threading
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future
 
+from unmingle.jobs.logs import event
+
 logger = logging.getLogger(__name__)
 
-PATIENCE_SECONDS = 3.0
+TIMEOUT_SECONDS = 3.0
 
 
 class Readiness:
@@ -22,19 +24,19 @@ class Readiness:
         """The parts whose check fails or is late."""
         for part in self._checks:
             if part not in self._latest or self._latest[part].done():
-                verdict: Future[bool] = Future()
-                self._latest[part] = asyncio.wrap_future(verdict)
+                result: Future[bool] = Future()
+                self._latest[part] = asyncio.wrap_future(result)
                 # A daemon, unlike a pool's thread, doesn't hold up a shutdown.
-                threading.Thread(target=self._check, args=[part, verdict], daemon=True).start()
-        verdicts = dict(self._latest)
-        await asyncio.wait(verdicts.values(), timeout=PATIENCE_SECONDS)
-        return [part for part, up in verdicts.items() if not (up.done() and up.result())]
+                threading.Thread(target=self._check, args=[part, result], daemon=True).start()
+        results = dict(self._latest)
+        await asyncio.wait(results.values(), timeout=TIMEOUT_SECONDS)
+        return [part for part, up in results.items() if not (up.done() and up.result())]
 
-    def _check(self, part: str, verdict: Future[bool]) -> None:
+    def _check(self, part: str, result: Future[bool]) -> None:
         try:
             self._checks[part]()
         except Exception as error:
-            logger.warning("Not ready: %s: %s", part, error)
-            verdict.set_result(False)
+            logger.warning("Not ready: %s: %s", part, error, extra=event("not_ready", part=part))
+            result.set_result(False)
         else:
-            verdict.set_result(True)
+            result.set_result(True)

@@ -10,15 +10,15 @@ from unmingle.jobs.record import UNFINISHED, Job, Status
 from unmingle.schema.metrics import Metrics
 from unmingle.schema.previews import is_preview
 from unmingle_app.http.archive import Entry, zipped
-from unmingle_app.http.context import NamedJob, Service, download_seat
+from unmingle_app.http.concurrency import streamed
+from unmingle_app.http.dependencies import RequestedJob, Service, limit_downloads
 from unmingle_app.http.download import attachment, chunks, download, download_replies
 from unmingle_app.http.schemas import SEPARATIONS, images
-from unmingle_app.http.seats import streamed
 
-router = APIRouter(prefix=SEPARATIONS, tags=["Results"], dependencies=[Depends(download_seat)])
+router = APIRouter(prefix=SEPARATIONS, tags=["Results"], dependencies=[Depends(limit_downloads)])
 
 
-async def _succeeded(job: NamedJob) -> Job:
+async def _succeeded(job: RequestedJob) -> Job:
     if job.status is not Status.SUCCEEDED:
         advice = "Wait for it to succeed." if job.status in UNFINISHED else "Send a new one."
         raise UnmingleError("no_results", f"The job's status is {job.status}. {advice}")

@@ -47,7 +47,9 @@ class Separation(BaseModel):
 
     id: str = Field(description="Its name in every address.")
     status: Status = Field(description="Where it stands.")
-    queue_position: int | None = Field(description="A queued job's place in line. 1 is next.")
+    queue_position: int | None = Field(
+        description="A queued job's position in the queue. 1 is next."
+    )
     progress: JobProgress = Field(description="How far it is. Updated every second.")
     files: list[str] = Field(description="The names that the `audio` files were sent under.")
     input: InputFacts = Field(description="The recording.")

@@ -11,11 +11,11 @@ from sqlalchemy.exc import SQLAlchemyError
 from unmingle.base.errors import UnmingleError
 from unmingle.jobs import intake
 from unmingle.jobs.record import UNFINISHED, Status
-from unmingle_app.http.context import JobId, Owner, Parts, Service
+from unmingle_app.http.concurrency import in_own_thread
+from unmingle_app.http.dependencies import AppState, JobId, Owner, Service
 from unmingle_app.http.form import declared_length, read_submission, request_body
+from unmingle_app.http.long_polling import MAX_WAIT_SECONDS, preferred_wait
 from unmingle_app.http.schemas import SEPARATIONS, Separation, SeparationList
-from unmingle_app.http.seats import in_own_thread
-from unmingle_app.http.waiting import MAX_WAIT_SECONDS, preferred_wait
 
 router = APIRouter(prefix=SEPARATIONS, tags=["Jobs"])
 
@@ -51,7 +51,7 @@ async def create_separation(
 ) -> Separation:
     """Queue a recording for separation. `Location` is the job's address."""
     backend = service.backend
-    with service.uploads.taken(owner):
+    with service.uploads.acquire(owner):
         length = declared_length(request, backend.settings)
         await run_in_threadpool(intake.check_room, backend, owner, idempotency_key, length)
         async with read_submission(request, backend) as form:
@@ -61,11 +61,11 @@ async def create_separation(
             )
     response.headers["Location"] = f"{service.prefix}{SEPARATIONS}/{job.id}"
     # The job is safe now, so no refusal to wait and no outage may make its sender doubt that.
-    shown = Separation.of(job, None, service.prefix)
+    reply = Separation.of(job, None, service.prefix)
     with suppress(UnmingleError, SQLAlchemyError):
-        shown = await run_in_threadpool(service.shown, job)
-        shown = await _after_waiting(request, service, owner, shown, prefer)
-    return shown
+        reply = await run_in_threadpool(service.reply_for, job)
+        reply = await _after_waiting(request, service, owner, reply, prefer)
+    return reply
 
 
 @router.get("", response_description="A page of jobs")
@@ -82,7 +82,7 @@ def list_separations(
     before = int(cursor) if cursor else None
     jobs = service.backend.store.newest(owner, limit + 1, status=status, before=before)
     return SeparationList(
-        items=[service.shown(job) for job in jobs[:limit]],
+        items=[service.reply_for(job) for job in jobs[:limit]],
         next_cursor=str(jobs[limit - 1].number) if len(jobs) > limit else None,
     )
 
@@ -92,14 +92,14 @@ async def get_separation(
     request: Request, service: Service, owner: Owner, job_id: JobId, prefer: Prefer = ""
 ) -> Separation:
     """Show a job."""
-    shown = await run_in_threadpool(service.read, owner, job_id)
-    return await _after_waiting(request, service, owner, shown, prefer)
+    reply = await run_in_threadpool(service.read, owner, job_id)
+    return await _after_waiting(request, service, owner, reply, prefer)
 
 
 @router.post("/{id}/cancel", response_description="The job")
 def cancel_separation(service: Service, owner: Owner, job_id: JobId) -> Separation:
     """Stop a job. One that has ended stays as it is, so this is safe to repeat."""
-    return service.shown(service.backend.store.cancel(owner, job_id))
+    return service.reply_for(service.backend.store.cancel(owner, job_id))
 
 
 @router.delete("/{id}", status_code=204, response_description="It is erased")
@@ -109,10 +109,10 @@ def delete_separation(service: Service, owner: Owner, job_id: JobId) -> None:
 
 
 async def _after_waiting(
-    request: Request, service: Parts, owner: str, shown: Separation, prefer: str
+    request: Request, service: AppState, owner: str, reply: Separation, prefer: str
 ) -> Separation:
-    if shown.status not in UNFINISHED or not (seconds := preferred_wait(prefer)):
-        return shown
-    with service.watchers.taken(owner):
-        await service.waiting_room.hold(request, shown.id, seconds)
-    return await run_in_threadpool(service.read, owner, shown.id)
+    if reply.status not in UNFINISHED or not (seconds := preferred_wait(prefer)):
+        return reply
+    with service.watchers.acquire(owner):
+        await service.long_poller.hold(request, reply.id, seconds)
+    return await run_in_threadpool(service.read, owner, reply.id)

@@ -22,21 +22,21 @@ from unmingle_app.http import (
     session,
     status,
 )
+from unmingle_app.http.auth import AuthMiddleware, is_loopback
 from unmingle_app.http.connections import allow_open_files, bounded_protocol
-from unmingle_app.http.context import Parts
-from unmingle_app.http.deadline import Deadline
-from unmingle_app.http.exchange import Exchange
-from unmingle_app.http.guard import Guard, is_loopback
+from unmingle_app.http.deadline import DeadlineMiddleware
+from unmingle_app.http.dependencies import AppState
 from unmingle_app.http.keys import HOW_TO_MAKE, Keyring
 from unmingle_app.http.peers import working_lookup
-from unmingle_app.http.proxies import Normalise
+from unmingle_app.http.proxies import ProxyMiddleware
 from unmingle_app.http.reference import openapi, viewer
+from unmingle_app.http.request_context import RequestContext
 
 GRACE_SECONDS = 3
 """How long uploads and downloads may hold up a shutdown."""
 
 
-def create_app(parts: Parts) -> FastAPI:
+def create_app(state: AppState) -> FastAPI:
     app = FastAPI(
         title="unmingle",
         summary="Separates overlapping voices in recordings made with two or more microphones.",
@@ -45,20 +45,20 @@ def create_app(parts: Parts) -> FastAPI:
         version=version("unmingle"),
         responses=problems.DOCUMENTED,
         generate_unique_id_function=lambda route: route.name,
-        servers=[{"url": parts.prefix}] if parts.prefix else None,
+        servers=[{"url": state.prefix}] if state.prefix else None,
         docs_url=None,
         redoc_url=None,
         redirect_slashes=False,  # curl would follow no redirect, and print nothing.
     )
-    app.state.parts = parts
-    app.add_middleware(Guard, parts.keyring, parts.sessions)
-    app.add_middleware(Deadline)
-    app.add_middleware(Exchange)
-    app.add_middleware(Normalise, parts.prefix)  # The last is the outermost.
+    app.state.service = state
+    app.add_middleware(AuthMiddleware, state.keyring, state.sessions)
+    app.add_middleware(DeadlineMiddleware)
+    app.add_middleware(RequestContext)
+    app.add_middleware(ProxyMiddleware, state.prefix)  # The last is the outermost.
     problems.install(app)
     for routes in (separations, events, results, previews, example, session, status, viewer, page):
         app.include_router(routes.router)
-    openapi.install(app, keys=bool(parts.keyring))
+    openapi.install(app, keys=bool(state.keyring))
     return app
 
 
@@ -91,11 +91,11 @@ def _check_private(host: str) -> None:
 
 
 class Server(uvicorn.Server):
-    def __init__(self, parts: Parts) -> None:
-        self._parts = parts
-        settings = parts.backend.settings
+    def __init__(self, state: AppState) -> None:
+        self._state = state
+        settings = state.backend.settings
         config = uvicorn.Config(
-            create_app(parts),
+            create_app(state),
             http=bounded_protocol(settings.max_idle_seconds, settings.keep_alive_seconds),
             timeout_keep_alive=math.ceil(settings.keep_alive_seconds),
             ws="none",
@@ -108,11 +108,11 @@ class Server(uvicorn.Server):
         super().__init__(config)
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        self._parts.waiting_room.close()
+        self._state.long_poller.close()
         await super().shutdown(sockets)
 
 
 def serve_api(listener: socket.socket, backend: Backend, queue: Queue) -> None:
     """Answer requests until SIGINT or SIGTERM, which is raised again afterwards."""
     allow_open_files()
-    Server(Parts(backend, queue)).run([listener])
+    Server(AppState(backend, queue)).run([listener])

@@ -5,8 +5,8 @@ from typing import Any
 from fastapi import APIRouter, Request, Response
 
 from unmingle.base.errors import UnmingleError
-from unmingle_app.http.context import Asking, Parts, Service
-from unmingle_app.http.guard import COOKIE, SESSION, signed_tokens
+from unmingle_app.http.auth import COOKIE, SESSION, signed_tokens
+from unmingle_app.http.dependencies import AppState, CurrentCaller, Service
 from unmingle_app.http.keys import SESSION_SECONDS
 from unmingle_app.http.schemas import Session
 
@@ -14,13 +14,15 @@ router = APIRouter(prefix=SESSION, tags=["Session"])
 
 
 @router.get("", response_description="Who is asking")
-async def get_session(service: Service, caller: Asking) -> Session:
+async def get_session(service: Service, caller: CurrentCaller) -> Session:
     """Show whose jobs this client sees. A 401 means that it must sign in."""
     return Session(owner=caller.owner, keys=bool(service.keyring))
 
 
 @router.post("", response_description="Who has signed in")
-def sign_in(request: Request, response: Response, service: Service, caller: Asking) -> Session:
+def sign_in(
+    request: Request, response: Response, service: Service, caller: CurrentCaller
+) -> Session:
     """Exchange the key in `Authorization` for a cookie. A service without keys sets none."""
     if caller.key is not None:
         _end_session(request, service)  # With its cookie replaced, nobody could sign out of it.
@@ -39,12 +41,12 @@ def sign_out(request: Request, response: Response, service: Service) -> None:
     response.delete_cookie(COOKIE, **_attributes(request, service))
 
 
-def _end_session(request: Request, service: Parts) -> None:
+def _end_session(request: Request, service: AppState) -> None:
     for token in signed_tokens(request, service.keyring):
         service.sessions.end(token)
 
 
-def _attributes(request: Request, service: Parts) -> dict[str, Any]:
+def _attributes(request: Request, service: AppState) -> dict[str, Any]:
     # Behind a proxy that ends TLS, the page's origin is what shows that the browser uses it.
     secure = request.scope["scheme"] == "https" or request.headers.get("origin", "")[:6] == "https:"
     return {"httponly": True, "samesite": "strict", "secure": secure, "path": service.prefix or "/"}

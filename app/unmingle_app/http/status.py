@@ -4,7 +4,7 @@ from fastapi import APIRouter, Request, Response
 
 from unmingle.base.errors import UnmingleError
 from unmingle_app.http import prometheus
-from unmingle_app.http.context import Service
+from unmingle_app.http.dependencies import Service
 from unmingle_app.http.schemas import Capabilities, Health
 
 router = APIRouter(tags=["Service"])
@@ -37,5 +37,5 @@ async def get_readiness(service: Service) -> Health:
 )
 def get_service_metrics(service: Service) -> Response:
     """The queue and the work done, for Prometheus. Every API process gives the same figures."""
-    text = prometheus.exposition(service.backend.store.census())
+    text = prometheus.exposition(service.backend.store.queue_stats())
     return Response(text, media_type=prometheus.MEDIA_TYPE)

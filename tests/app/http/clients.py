@@ -1,7 +1,6 @@
 """What the tests of the API ask with, down to a bare socket for clients that misbehave."""
 
 import socket
-from dataclasses import replace
 
 
 def problem(reply):
@@ -9,10 +8,6 @@ def problem(reply):
     assert reply.json()["status"] == reply.status_code
     assert reply.json()["detail"]
     return reply.status_code, reply.json()["code"]
-
-
-def limited(backend, **limits):
-    return replace(backend, settings=backend.settings.model_copy(update=limits))
 
 
 def connect(client, first_bytes=b""):

@@ -4,12 +4,12 @@ from contextlib import ExitStack
 import httpx
 import pytest
 
-from tests.jobs.conftest import backend
+from tests.jobs.backends import backend, urls
 from tests.jobs.samples import CountingQueue
-from unmingle_app.http.context import Parts
+from unmingle_app.http.dependencies import AppState
 from unmingle_app.http.server import Server, listen
 
-__all__ = ["backend"]
+__all__ = ["backend", "urls"]
 
 
 @pytest.fixture
@@ -18,7 +18,7 @@ def serve():
     with ExitStack() as stack:
 
         def start(backend, host="127.0.0.1"):
-            server = Server(Parts(backend, CountingQueue()))
+            server = Server(AppState(backend, CountingQueue()))
             listener = stack.enter_context(listen(host, 0, backend.settings))
             url = httpx.URL(scheme="http", host=host, port=listener.getsockname()[1])
             thread = threading.Thread(target=server.run, args=[[listener]])

@@ -6,15 +6,15 @@ import pytest
 from pydantic import SecretStr
 from sqlalchemy.exc import OperationalError
 
-from tests.app.http.clients import connect, limited, problem, status_of, upload_head
-from tests.jobs.samples import post, speech
+from tests.app.http.clients import connect, problem, status_of, upload_head
+from tests.jobs.samples import post, speech, with_settings
 from unmingle.base.errors import UnmingleError
 from unmingle.jobs.backend import open_backend
 from unmingle.jobs.logs import JsonFormatter
 from unmingle.jobs.sessions import SessionStore
 from unmingle.jobs.tables import sessions
 from unmingle_app.http import deadline, session
-from unmingle_app.http.guard import COOKIE, PUBLIC
+from unmingle_app.http.auth import COOKIE, PUBLIC
 from unmingle_app.http.keys import new_key
 from unmingle_app.http.server import listen
 from unmingle_worker.attempt import run_next
@@ -31,7 +31,7 @@ def bearer(entry):
 
 
 def keyed(backend, *entries):
-    return limited(backend, api_keys=SecretStr(", ".join(entries)))
+    return with_settings(backend, api_keys=SecretStr(", ".join(entries)))
 
 
 @pytest.fixture
@@ -213,6 +213,7 @@ def test_the_log_joins_request_and_job_and_holds_no_key(client, backend, caplog)
     lines = [json.loads(line) for line in caplog.text.splitlines()]
     about_job = [line for line in lines if line.get("job_id") == reply.json()["id"]]
     assert reply.headers["x-request-id"] in {line.get("request_id") for line in about_job}
-    assert "unmingle_worker.attempt" in {line["logger"] for line in about_job}
+    events = {line["event"] for line in about_job}
+    assert events == {"request_finished", "attempt_started", "job_succeeded"}
     assert secret(ANN) not in caplog.text
     assert secret(BOB) not in caplog.text

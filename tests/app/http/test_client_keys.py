@@ -5,8 +5,7 @@ from pydantic import SecretStr
 
 import unmingle
 from tests.app.commands import run
-from tests.app.http.clients import limited
-from tests.jobs.samples import speech
+from tests.jobs.samples import speech, with_settings
 from unmingle_app.http.keys import new_key
 
 ENTRY = new_key("ann")
@@ -17,7 +16,7 @@ SECRET = ENTRY.removeprefix("ann:")
 def url(backend, serve, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "talk.wav").write_bytes(speech(60))  # More than is sent before a refusal comes.
-    return str(serve(limited(backend, api_keys=SecretStr(ENTRY))).base_url)
+    return str(serve(with_settings(backend, api_keys=SecretStr(ENTRY))).base_url)
 
 
 def test_the_key_comes_from_the_argument_or_else_the_environment(url, monkeypatch):

@@ -4,8 +4,8 @@ import zipfile
 
 from pydantic import SecretStr
 
-from tests.app.http.clients import limited, problem
-from tests.jobs.samples import post
+from tests.app.http.clients import problem
+from tests.jobs.samples import post, with_settings
 from unmingle.example import MIXTURE, SOURCES
 from unmingle_app.http.keys import new_key
 from unmingle_worker.attempt import run_next
@@ -17,7 +17,7 @@ def bearer(key):
 
 def test_previews_play_for_their_owner_alone_and_stay_out_of_the_archive(backend, serve):
     ann, bob = new_key("ann"), new_key("bob")
-    client = serve(limited(backend, api_keys=SecretStr(f"{ann},{bob}")))
+    client = serve(with_settings(backend, api_keys=SecretStr(f"{ann},{bob}")))
     job = post(client, headers=bearer(ann), format="flac16", microphone="nearest").headers[
         "location"
     ]

@@ -3,14 +3,13 @@ import threading
 
 import pytest
 
-from tests.app.http.clients import limited
-from tests.jobs.samples import post, settings_in
+from tests.jobs.samples import post, settings_in, with_settings
 from unmingle_worker.attempt import run_next
 
 
 @pytest.mark.parametrize("prefix", ["/tools/voices", "/tools/voices/"])
 def test_every_path_in_a_reply_has_the_prefix_and_leads_somewhere(backend, serve, prefix):
-    client = serve(limited(backend, path_prefix=prefix))
+    client = serve(with_settings(backend, path_prefix=prefix))
     job = post(client).headers["location"]  # Without the prefix, as when a proxy strips it.
     run_next(backend, threading.Event())
     documents = [job, f"{job}/events", f"{job}/previews", "/v1/separations", "/", "/docs", "/no"]

@@ -9,9 +9,8 @@ from pathlib import Path
 import jsonschema_rs
 from pydantic import SecretStr
 
-from tests.app.http.clients import limited
-from tests.jobs.samples import post, speech
-from unmingle.jobs.repeating import repeating
+from tests.jobs.samples import post, speech, with_settings
+from unmingle.jobs.periodic import run_periodically
 from unmingle_app.http.keys import new_key
 from unmingle_worker.attempt import run_next
 
@@ -46,7 +45,7 @@ def test_the_form_is_accepted_as_a_viewer_fills_it_in(client):
 
 
 def test_the_viewer_needs_no_key_and_no_other_host(backend, serve):
-    client = serve(limited(backend, api_keys=SecretStr(new_key("ann"))))
+    client = serve(with_settings(backend, api_keys=SecretStr(new_key("ann"))))
     page = client.get("/docs")
     assert "default-src 'none'; script-src 'self';" in page.headers["content-security-policy"]
     paths = re.findall(r'(?:src|href)="(?!data:)(.*?)"', page.text)
@@ -61,7 +60,7 @@ def test_the_examples_in_the_manual_run(backend, client, tmp_path):
     strict = 'set -eo pipefail; curl() { command curl --fail --noproxy "*" "$@"; }\n'
     script = strict + "".join(re.findall(r"```sh\n(.*?)```", text, re.DOTALL))
     (tmp_path / "meeting.wav").write_bytes(speech())
-    with repeating("run jobs", lambda: run_next(backend, threading.Event()), 0.05):
+    with run_periodically("run jobs", lambda: run_next(backend, threading.Event()), 0.05):
         run = subprocess.run(["bash", "-c", script], cwd=tmp_path, capture_output=True, text=True)
     assert run.returncode == 0, run.stdout + run.stderr
     assert re.search(r'^data: .*"status":"succeeded"', run.stdout, re.MULTILINE)

@@ -3,8 +3,8 @@ import errno
 import numpy as np
 import pytest
 
-from tests.app.http.clients import connect, head, limited, problem, status_of, upload_head
-from tests.jobs.samples import post, speech, stored, wav
+from tests.app.http.clients import connect, head, problem, status_of, upload_head
+from tests.jobs.samples import post, speech, stored, wav, with_settings
 from unmingle.jobs import sweeper
 from unmingle.jobs.disk import Space
 from unmingle.jobs.storage import FileStorage
@@ -52,7 +52,7 @@ def test_wrong_addresses_get_problems(client):
 
 
 def test_too_large_a_request_is_refused_with_or_without_its_length(backend, serve):
-    client = serve(limited(backend, max_request_bytes=1000))
+    client = serve(with_settings(backend, max_request_bytes=1000))
     request = client.build_request("POST", "/v1/separations", files={"audio": speech()})
     headers = {"content-type": request.headers["content-type"]}
     for content in (request.read(), iter([request.read()])):
@@ -88,7 +88,7 @@ def test_storage_that_refuses_a_download_is_not_called_an_outage(client, monkeyp
 
 
 def test_a_full_queue_refuses_until_there_is_room(backend, serve):
-    client = serve(limited(backend, max_waiting_jobs=1))
+    client = serve(with_settings(backend, max_waiting_jobs=1))
     first, second = post(client), post(client)
     assert problem(second) == (429, "too_many_jobs")
     assert second.headers["retry-after"]

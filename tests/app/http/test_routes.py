@@ -9,7 +9,7 @@ import soundfile
 from tests.jobs.samples import post, stored
 from unmingle.separation.registry import METHODS
 from unmingle.separation.request import OptionsRequest
-from unmingle_app.http.waiting import preferred_wait
+from unmingle_app.http.long_polling import preferred_wait
 from unmingle_worker.attempt import run_next
 
 

@@ -7,8 +7,7 @@ from pathlib import Path
 
 from pydantic import SecretStr
 
-from tests.app.http.clients import limited
-from tests.jobs.samples import CountingQueue, post
+from tests.jobs.samples import CountingQueue, post, with_settings
 from unmingle_app.http.keys import new_key
 from unmingle_worker.attempt import run_next
 
@@ -36,7 +35,7 @@ def test_no_request_gets_a_server_error_or_a_reply_outside_the_schema(
 ):
     monkeypatch.setattr(CountingQueue, "check", lambda _: None)
     key = new_key("ann")
-    client = serve(limited(backend, api_keys=SecretStr(key)))
+    client = serve(with_settings(backend, api_keys=SecretStr(key)))
     client.headers["authorization"] = authorization = f"Bearer {key.partition(':')[2]}"
     finished = post(client).json()["id"]
     run_next(backend, threading.Event())

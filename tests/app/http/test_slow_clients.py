@@ -8,8 +8,8 @@ from http.client import HTTPResponse
 import pytest
 
 from tests.acceptance.processes import until
-from tests.app.http.clients import connect, head, limited, problem, status_of, upload_head
-from tests.jobs.samples import post, speech, stored
+from tests.app.http.clients import connect, head, problem, status_of, upload_head
+from tests.jobs.samples import post, speech, stored, with_settings
 from unmingle.jobs.backend import Backend
 from unmingle_app.http import connections, readiness
 from unmingle_worker.attempt import run_next
@@ -36,7 +36,7 @@ def is_closed(connection):
 
 @pytest.fixture
 def impatient(backend, serve):
-    return serve(limited(backend, max_idle_seconds=0.5, max_downloads=1))
+    return serve(with_settings(backend, max_idle_seconds=0.5, max_downloads=1))
 
 
 @pytest.mark.parametrize("behave", [trickle, id], ids=["slow", "idle"])
@@ -76,7 +76,7 @@ def test_a_connection_is_kept_between_requests_for_longer_than_a_client_may_stal
 
 def test_keep_alive_outlasts_a_load_balancers_minute_and_then_ends(backend, serve):
     assert backend.settings.keep_alive_seconds > 60
-    with connect(serve(limited(backend, keep_alive_seconds=0.2))) as connection:
+    with connect(serve(with_settings(backend, keep_alive_seconds=0.2))) as connection:
         assert exchange(connection, head("GET /healthz")) == 200
         assert is_closed(connection)
 
@@ -85,7 +85,7 @@ def test_a_request_that_is_being_answered_is_not_idle(impatient):
     assert post(impatient, headers={"prefer": "wait=1"}).status_code == 202
 
 
-def test_a_download_that_is_not_read_loses_its_seat(impatient, backend):
+def test_a_download_that_is_not_read_frees_its_slot(impatient, backend):
     reply = post(impatient)
     run_next(backend, threading.Event())
     key = backend.store.get("local", reply.json()["id"]).result_key("source_1.wav")
@@ -104,7 +104,7 @@ def test_the_oldest_idle_connection_makes_way(client, monkeypatch):
 
 
 def test_uploads_are_counted_and_a_broken_one_leaves_nothing(backend, serve):
-    client = serve(limited(backend, max_uploads=1))
+    client = serve(with_settings(backend, max_uploads=1))
     with connect(client, upload_head(10**7, "Expect: 100-continue")) as uploading:
         assert status_of(uploading) == 100
         uploading.sendall(FILE_PART + speech(20))
@@ -126,7 +126,7 @@ def test_a_form_without_its_end_is_refused(client):
 
 @pytest.mark.parametrize("end", ["", "/events"], ids=["wait", "stream"])
 def test_watchers_are_counted_until_they_leave(backend, serve, end):
-    client = serve(limited(backend, max_watchers=1))
+    client = serve(with_settings(backend, max_watchers=1))
     job = post(client).headers["location"]
 
     def watch():
@@ -145,7 +145,7 @@ def test_watchers_are_counted_until_they_leave(backend, serve, end):
 def test_readiness_does_not_wait_for_a_frozen_part(backend, serve, monkeypatch):
     thaw, calls = threading.Event(), []
     monkeypatch.setattr(Backend, "check_database", lambda _: calls.append(1) or thaw.wait(60))
-    monkeypatch.setattr(readiness, "PATIENCE_SECONDS", 0.2)
+    monkeypatch.setattr(readiness, "TIMEOUT_SECONDS", 0.2)
     client = serve(backend)
     for _ in range(2):
         reply = client.get("/readyz")

@@ -15,6 +15,7 @@ from typing import Any, BinaryIO
 
 from boto3.s3.transfer import TransferConfig
 
+from unmingle.jobs.logs import event
 from unmingle.jobs.probe import probe
 from unmingle.jobs.s3.bucket import Bucket
 from unmingle.jobs.s3.errors import as_os_errors
@@ -128,6 +129,7 @@ class S3Storage:
                     "Parts of broken uploads will stay in the bucket. Allow listing and aborting "
                     "multipart uploads, or add a lifecycle rule that aborts them: %s",
                     error,
+                    extra=event("multipart_abort_denied"),
                 )
 
     def _delete(self, keys: Sequence[str]) -> None:

@@ -5,7 +5,7 @@ from typing import Any, TypeAlias
 
 from fastapi import FastAPI
 
-from unmingle_app.http.guard import COOKIE, PUBLIC
+from unmingle_app.http.auth import COOKIE, PUBLIC
 from unmingle_app.http.reference.examples import EXAMPLES, JOB_ID
 
 Schema: TypeAlias = dict[str, Any]

@@ -29,7 +29,7 @@ def get_reference(request: Request) -> Response:
     file, headers = FILES[request.scope["path"]], {"Content-Security-Policy": _POLICY}
     if file.suffix != ".html":
         return FileResponse(file, headers=headers)
-    html = with_prefix(file.read_bytes(), request.app.state.parts.prefix)
+    html = with_prefix(file.read_bytes(), request.app.state.service.prefix)
     return HTMLResponse(html, headers=headers)
 
 

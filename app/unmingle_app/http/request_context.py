@@ -1,4 +1,4 @@
-"""What surrounds every request: an id, a line in the log, safe headers, and a last resort."""
+"""What surrounds every request: an id, a line in the log, safe headers, and a 500 for any fault."""
 
 import logging
 import re
@@ -9,7 +9,7 @@ from uuid import uuid4
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from unmingle.jobs.logs import log_fields
+from unmingle.jobs.logs import event, log_fields
 from unmingle_app.http.problems import describe
 from unmingle_app.http.schemas import SEPARATIONS
 
@@ -25,7 +25,7 @@ _DEFAULT_HEADERS = {
 
 
 @dataclass
-class Exchange:
+class RequestContext:
     """ASGI middleware. It logs no query and no header but the request's id, so never a key."""
 
     app: ASGIApp
@@ -50,18 +50,19 @@ class Exchange:
             try:
                 await self.app(scope, receive, reply)
             except Exception as error:
-                logger.exception("The request broke off")
+                logger.exception("The request broke off", extra=event("request_crashed"))
                 if status is None:  # If not, the server cuts the connection: no reply looks whole.
                     await describe(error).response()(scope, receive, reply)
             caller = scope.get("state", {}).get("caller")
-            with log_fields(
-                **_job_in(location),
+            fields = dict(
+                _job_in(location),
                 owner=caller and caller.owner,
                 client=scope["client"] and scope["client"][0],
                 status=status,
                 seconds=round(time.perf_counter() - began, 4),
-            ):
-                logger.info("%s %s", scope["method"], scope["path"][:200])
+            )
+            path = scope["path"][:200]
+            logger.info("%s %s", scope["method"], path, extra=event("request_finished", **fields))
 
 
 def _job_in(path: str) -> dict[str, str]:

@@ -1,4 +1,4 @@
-"""Holding a reply until its job ends: `Prefer: wait=N` of RFC 7240."""
+"""Long polling. A reply is held until its job ends: `Prefer: wait=N` of RFC 7240."""
 
 import asyncio
 import re
@@ -21,7 +21,7 @@ def preferred_wait(prefer: str) -> float:
     return min(float(match[1]), MAX_WAIT_SECONDS) if match else 0
 
 
-class WaitingRoom:
+class LongPoller:
     """Watches the database, which sees every worker, with one query for all who wait."""
 
     def __init__(self, store: JobStore) -> None:
@@ -49,7 +49,7 @@ class WaitingRoom:
         """Wait, but no longer than the client does."""
         either = [
             asyncio.create_task(self.wait(job_id, seconds)),
-            asyncio.create_task(_hang_up(request)),
+            asyncio.create_task(_disconnected(request)),
         ]
         try:
             await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
@@ -58,7 +58,7 @@ class WaitingRoom:
                 task.cancel()
 
     def close(self) -> None:
-        """Let everyone go, so that no wait holds up a shutdown."""
+        """End every wait, so that none holds up a shutdown."""
         self.closed = True
         for ended in self._waiters:
             ended.set()
@@ -74,6 +74,6 @@ class WaitingRoom:
             await asyncio.sleep(POLL_SECONDS)
 
 
-async def _hang_up(request: Request) -> None:
+async def _disconnected(request: Request) -> None:
     while (await request.receive())["type"] != "http.disconnect":
         pass

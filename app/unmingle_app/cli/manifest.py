@@ -3,6 +3,9 @@
 import hashlib
 import json
 from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
 
 from unmingle.output.folders import RECEIPT, FolderError
 from unmingle.output.results import METRICS
@@ -10,21 +13,27 @@ from unmingle.schema.metrics import Metrics
 from unmingle.schema.options import Options
 
 
-class Receipt:
+class _Contents(BaseModel):
+    recording: str
+    options: Options
+    metrics: str
+
+
+class Manifest:
     """A recording's content, and the options as they were asked for."""
 
     def __init__(self, recording: Path, options: Options) -> None:
-        self._request = {"recording": _digest(recording), "options": options.model_dump()}
+        self._recording, self._options = _digest(recording), options
 
     def write(self, folder: Path) -> None:
-        (folder / RECEIPT).write_text(self._text(folder))
+        (folder / RECEIPT).write_text(json.dumps(self._contents(folder), sort_keys=True))
 
     def results_in(self, folder: Path) -> Metrics | None:
         """The metrics if this very work is done, or None if none is. Raises FolderError."""
         if not (folder / METRICS).exists():
             return None
         advice = "Choose another folder, or add --overwrite."
-        if not (folder / RECEIPT).exists() or (folder / RECEIPT).read_text() != self._text(folder):
+        if _read(folder) != self._contents(folder):
             detail = f"{folder} holds results of another recording or other options."
             raise FolderError("results_exist", f"{detail} {advice}")
         metrics = Metrics.model_validate_json((folder / METRICS).read_bytes())
@@ -33,9 +42,20 @@ class Receipt:
                 raise FolderError("results_exist", f"The results in {folder} lack {name}. {advice}")
         return metrics
 
-    def _text(self, folder: Path) -> str:
+    def _contents(self, folder: Path) -> dict[str, Any]:
         """It names the metrics too, so it vouches for no results that are put there later."""
-        return json.dumps({**self._request, "metrics": _digest(folder / METRICS)}, sort_keys=True)
+        metrics = _digest(folder / METRICS)
+        return _Contents(
+            recording=self._recording, options=self._options, metrics=metrics
+        ).model_dump()
+
+
+def _read(folder: Path) -> dict[str, Any] | None:
+    """An option that was added since the file was written takes its default."""
+    try:
+        return _Contents.model_validate_json((folder / RECEIPT).read_bytes()).model_dump()
+    except (FileNotFoundError, ValidationError):
+        return None
 
 
 def _digest(path: Path) -> str:

@@ -7,7 +7,7 @@ _MEMORY_SECONDS = 30
 _FEWEST_SECONDS = 1.5
 
 
-class Forecast:
+class EtaEstimator:
     def __init__(self) -> None:
         self._readings: deque[tuple[float, float]] = deque()
 

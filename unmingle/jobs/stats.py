@@ -1,4 +1,4 @@
-"""How the whole service is doing. Totals change in the same transaction as the jobs they count."""
+"""Statistics of the queue. Totals change in the same transaction as the jobs they count."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from unmingle.jobs.tables import jobs, now, totals
 
 
 @dataclass(frozen=True)
-class Census:
+class QueueStats:
     """Totals run from the day that the database was made. Deleting a job lowers none."""
 
     queued: int
@@ -26,7 +26,7 @@ class Census:
     """The time that each stage took, over all jobs that succeeded."""
 
     @classmethod
-    def take(cls, connection: sa.Connection) -> Self:
+    def read(cls, connection: sa.Connection) -> Self:
         """Reads the unfinished jobs and the totals, and no job that has ended."""
         age = now - sa.func.min(jobs.c.created_at)
         live = sa.select(jobs.c.status, sa.func.count(), age).where(jobs.c.status.in_(UNFINISHED))
@@ -45,7 +45,7 @@ class Census:
         )
 
 
-def tally(
+def add_to_totals(
     connection: sa.Connection,
     kind: Literal["attempts", "outcomes", "stages"],
     amounts: Mapping[str, float],

@@ -43,8 +43,8 @@ def test_one_owners_backlog_holds_up_no_other_owner(backend):
     assert backend.store.position(queue(backend, 10, "bob")) == 2
 
 
-def test_the_census_counts_each_event_once_and_forgets_none(backend):
-    assert backend.store.census().oldest_waiting_seconds == 0
+def test_the_stats_count_each_event_once_and_forget_none(backend):
+    assert backend.store.queue_stats().oldest_waiting_seconds == 0
     canceled, *_ = [submit(backend) for _ in range(5)]
     for _ in range(2):
         backend.store.cancel(canceled.owner, canceled.id)
@@ -54,8 +54,8 @@ def test_the_census_counts_each_event_once_and_forgets_none(backend):
         backend.leases.fail(failed, Failure(code="silent_input", detail=""))
     backend.store.mark_deleted(done.owner, done.id)
 
-    census = backend.store.census()
-    assert (census.queued, census.running, census.attempts) == (1, 1, 3)
-    assert census.oldest_waiting_seconds > 0
-    assert census.outcomes == {"succeeded": 1, "failed": 1, "canceled": 1}
-    assert census.stage_seconds == {"fitting": 2.5}
+    stats = backend.store.queue_stats()
+    assert (stats.queued, stats.running, stats.attempts) == (1, 1, 3)
+    assert stats.oldest_waiting_seconds > 0
+    assert stats.outcomes == {"succeeded": 1, "failed": 1, "canceled": 1}
+    assert stats.stage_seconds == {"fitting": 2.5}

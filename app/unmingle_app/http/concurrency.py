@@ -1,4 +1,4 @@
-"""Keeping long requests from starving the others: seats for each owner, and threads apart."""
+"""Keeping long requests from starving the others: a limit for each owner, and separate threads."""
 
 import math
 from collections import Counter
@@ -13,30 +13,30 @@ from unmingle.base.errors import UnmingleError
 T = TypeVar("T")
 
 
-class Seats:
+class ConcurrencyLimit:
     """Counts one kind of long request for each owner. For use on the event loop alone."""
 
     def __init__(self, kind: str, limit: int) -> None:
         self._kind = kind
         self._limit = limit
-        self._taken: Counter[str] = Counter()
+        self._open: Counter[str] = Counter()
 
     @contextmanager
-    def taken(self, owner: str) -> Iterator[None]:
-        if self._taken[owner] >= self._limit:
+    def acquire(self, owner: str) -> Iterator[None]:
+        if self._open[owner] >= self._limit:
             raise UnmingleError(
                 "too_many_requests",
                 f"You have {self._limit} {self._kind} open, the limit. Retry when one has ended.",
             )
-        self._taken[owner] += 1
+        self._open[owner] += 1
         try:
             yield
         finally:
-            self._taken[owner] -= 1
+            self._open[owner] -= 1
 
 
 async def in_own_thread(work: Callable[[], T]) -> T:
-    """Run what a seated request does with storage, outside the pool that short requests share."""
+    """Run what a long request does with storage, outside the pool that short requests share."""
     return await to_thread.run_sync(work, limiter=CapacityLimiter(math.inf))
 
 

@@ -1,4 +1,4 @@
-"""What one owner may have at once: so many waiting jobs, and so many stored bytes."""
+"""One owner's limits on waiting jobs and stored bytes."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,12 +13,12 @@ from unmingle.jobs.tables import jobs
 
 
 @dataclass(frozen=True)
-class Allowance:
+class Quota:
     waiting_jobs: int
     stored_bytes: int | None
 
     def check_queue(self, connection: sa.Connection, owner: str) -> None:
-        """Refuse one more job unless it has a place."""
+        """Refuse one more job if the owner has too many waiting."""
         waiting = connection.execute(sa.select(sa.func.count()).where(waiting_for(owner)))
         if waiting.scalar_one() >= self.waiting_jobs:
             raise UnmingleError(
@@ -49,7 +49,7 @@ def stored_bytes(connection: sa.Connection, owner: str) -> int:
 
 
 @contextmanager
-def one_at_a_time(engine: sa.Engine, owner: str) -> Iterator[sa.Connection]:
+def owner_transaction(engine: sa.Engine, owner: str) -> Iterator[sa.Connection]:
     """A transaction that waits for the owner's others, so that what it checks stays true."""
     with engine.begin() as connection:
         if is_sqlite(engine):

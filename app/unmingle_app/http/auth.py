@@ -1,4 +1,4 @@
-"""Deciding, before its body is read, who sent a request and whether it may come in."""
+"""Authentication, and the checks of host and origin. All come before the body is read."""
 
 import re
 from dataclasses import dataclass, field
@@ -53,7 +53,7 @@ def is_loopback(host: str) -> bool:
 
 
 @dataclass
-class Guard:
+class AuthMiddleware:
     """ASGI middleware that refuses a request before any of its body is read.
 
     It leaves the `Caller` of one that it lets in, or None, as `request.state.caller`.
@@ -66,13 +66,13 @@ class Guard:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope)
         try:
-            request.state.caller = await self._admit(request)
+            request.state.caller = await self._authenticate(request)
         except (UnmingleError, SQLAlchemyError) as error:
             await (await answer(request, error))(scope, receive, send)
         else:
             await self.app(scope, receive, send)
 
-    async def _admit(self, request: Request) -> Caller | None:
+    async def _authenticate(self, request: Request) -> Caller | None:
         # A page can point its own domain at 127.0.0.1, but the browser still sends that domain.
         if not self.keyring and not is_loopback(_without_port(request.headers.get("host", ""))):
             detail = "Address the service as localhost or 127.0.0.1."

@@ -1,4 +1,4 @@
-"""What a route is given: the parts of the service, who is asking, and the job in the path."""
+"""What a route is given: the process's state, who is asking, and the job in the path."""
 
 import re
 from collections.abc import AsyncIterator
@@ -11,15 +11,15 @@ from unmingle.jobs.queue import Queue
 from unmingle.jobs.record import Job
 from unmingle.jobs.sessions import SessionStore
 from unmingle.jobs.store import not_found
-from unmingle_app.http.guard import Caller
+from unmingle_app.http.auth import Caller
+from unmingle_app.http.concurrency import ConcurrencyLimit
 from unmingle_app.http.keys import Keyring
+from unmingle_app.http.long_polling import LongPoller
 from unmingle_app.http.readiness import Readiness
 from unmingle_app.http.schemas import Separation
-from unmingle_app.http.seats import Seats
-from unmingle_app.http.waiting import WaitingRoom
 
 
-class Parts:
+class AppState:
     """What the requests of one API process share."""
 
     def __init__(self, backend: Backend, queue: Queue) -> None:
@@ -30,10 +30,10 @@ class Parts:
         self.sessions = SessionStore(backend.engine)
         self.prefix = settings.path_prefix.rstrip("/")
         """What goes before every path in a reply."""
-        self.waiting_room = WaitingRoom(backend.store)
-        self.uploads = Seats("uploads", settings.max_uploads)
-        self.downloads = Seats("downloads", settings.max_downloads)
-        self.watchers = Seats("waits and event streams", settings.max_watchers)
+        self.long_poller = LongPoller(backend.store)
+        self.uploads = ConcurrencyLimit("uploads", settings.max_uploads)
+        self.downloads = ConcurrencyLimit("downloads", settings.max_downloads)
+        self.watchers = ConcurrencyLimit("waits and event streams", settings.max_watchers)
         self.readiness = Readiness(
             {
                 "database": backend.check_database,
@@ -43,21 +43,21 @@ class Parts:
             }
         )
 
-    def shown(self, job: Job) -> Separation:
-        """A job as replies show it, with its present place in the queue."""
+    def reply_for(self, job: Job) -> Separation:
+        """A job as replies show it, with its present position in the queue."""
         return Separation.of(job, self.backend.store.position(job), self.prefix)
 
     def read(self, owner: str, job_id: str) -> Separation:
-        return self.shown(self.backend.store.get(owner, job_id))
+        return self.reply_for(self.backend.store.get(owner, job_id))
 
 
-async def _parts(request: Request) -> Parts:
-    parts: Parts = request.app.state.parts
-    return parts
+async def _state(request: Request) -> AppState:
+    state: AppState = request.app.state.service
+    return state
 
 
 async def _caller(request: Request) -> Caller:
-    caller: Caller = request.state.caller  # The guard lets nobody else reach a private route.
+    caller: Caller = request.state.caller  # AuthMiddleware sets it on every private route.
     return caller
 
 
@@ -71,8 +71,8 @@ async def _job_id(job_id: Annotated[str, Path(alias="id", description="The job's
     return job_id
 
 
-Service = Annotated[Parts, Depends(_parts)]
-Asking = Annotated[Caller, Depends(_caller)]
+Service = Annotated[AppState, Depends(_state)]
+CurrentCaller = Annotated[Caller, Depends(_caller)]
 Owner = Annotated[str, Depends(_owner)]
 JobId = Annotated[str, Depends(_job_id)]
 
@@ -81,15 +81,15 @@ def _job(service: Service, owner: Owner, job_id: JobId) -> Job:
     return service.backend.store.get(owner, job_id)
 
 
-NamedJob = Annotated[Job, Depends(_job)]
+RequestedJob = Annotated[Job, Depends(_job)]
 
 
-async def download_seat(service: Service, owner: Owner) -> AsyncIterator[None]:
-    """Held until the reply has been sent, as is a watcher's."""
-    with service.downloads.taken(owner):
+async def limit_downloads(service: Service, owner: Owner) -> AsyncIterator[None]:
+    """The request counts until its reply has been sent."""
+    with service.downloads.acquire(owner):
         yield
 
 
-async def watcher_seat(service: Service, owner: Owner) -> AsyncIterator[None]:
-    with service.watchers.taken(owner):
+async def limit_watchers(service: Service, owner: Owner) -> AsyncIterator[None]:
+    with service.watchers.acquire(owner):
         yield
