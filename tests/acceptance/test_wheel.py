@@ -3,6 +3,7 @@
 Those, and the compiled kernels, are borrowed from this environment to save minutes.
 """
 
+import io
 import shutil
 import subprocess
 import sys
@@ -12,7 +13,9 @@ from importlib.metadata import Distribution, distribution
 from pathlib import Path
 
 import httpx
+import numpy as np
 import pytest
+import soundfile
 from hatchling.builders.wheel import WheelBuilder
 from numba.core.caching import InTreeCacheLocator
 from packaging.requirements import Requirement
@@ -23,10 +26,40 @@ from unmingle.dsp.kernels.compiling import _CACHE_FOLDER
 CHECKOUT = Path(__file__).parents[2]
 PACKAGES = ["unmingle", "app/unmingle_app", "worker/unmingle_worker"]
 
+NEW_METHOD = """
+import numpy as np
+from pydantic import Field
 
-def files_in(root):
-    paths = (path for package in PACKAGES for path in (root / package).rglob("*"))
-    return {p.relative_to(root) for p in paths if p.is_file() and "__pycache__" not in p.parts}
+from unmingle.separation.method import BlockResult, Model
+from unmingle.separation.spec import MethodSpec
+
+
+class SplitSpec(MethodSpec):
+    split_hz: float = Field(1000, gt=0, description="Where the second source begins.")
+
+    def build(self):
+        return Split(self.split_hz)
+
+
+class Split(Model):
+    columns = None
+
+    def __init__(self, hz):
+        self.hz = hz
+
+    def fit(self, excerpts, frequencies, **_):
+        self.columns = np.full((*excerpts.shape[:2], 2), excerpts.shape[1] ** -0.5, complex)
+        self.masks = np.stack([frequencies < self.hz, frequencies >= self.hz], axis=1)
+        return self
+
+    def apply(self, block, state, *, progress):
+        return BlockResult(block[:, None] * self.masks[..., None, None])
+"""
+
+
+def files_in(*packages):
+    paths = ((each.parent, path) for each in packages for path in each.rglob("*"))
+    return {p.relative_to(top) for top, p in paths if p.is_file() and "__pycache__" not in p.parts}
 
 
 def lend_dependencies(needer, extras, site):
@@ -64,32 +97,66 @@ def installed(tmp_path_factory):
     return home, site
 
 
-def test_every_file_of_the_packages_ships(installed):
-    shipped = files_in(installed[1])
-    assert shipped == files_in(CHECKOUT)
+def test_every_file_ships_and_each_name_at_the_top_begins_with_unmingle(installed):
+    site = installed[1]
+    [record] = site.glob("unmingle-*.dist-info")
+    tops = {file.parts[0] for file in Distribution.at(record).files} - {"..", record.name}
+    assert tops == {"unmingle", "unmingle_app", "unmingle_worker"}
+    shipped = {Path(file) for file in Distribution.at(record).files if file.parts[0] in tops}
+    assert shipped == files_in(*(CHECKOUT / package for package in PACKAGES))
     assert Path("unmingle/py.typed") in shipped
 
 
-def test_it_shows_the_page_and_separates_the_example(installed, monkeypatch):
+@pytest.fixture(scope="module")
+def served(installed):
+    """The service, with one more method, and with a user's own `app` and `worker` on its path."""
     home, site = installed
-    monkeypatch.chdir(home)
-    monkeypatch.delenv("PYTHONPATH", raising=False)
-    monkeypatch.setenv("NUMBA_CACHE_DIR", str(home / "kernels"))
-    settings = environment(data_dir=home / "data", worker_niceness=0)
-    service = Process([home / "bin" / "unmingle", "serve", "--port", "0"], home / "log", settings)
+    separation, own = site / "unmingle/separation", home / "own"
+    registry = (separation / "registry.py").read_text()
+    listed = registry.replace("_SPECS = {\n", '_SPECS = {\n    "split": "split:SplitSpec",\n')
+    (separation / "registry.py").write_text(listed)
+    (separation / "methods/split.py").write_text(NEW_METHOD)
+    (own / "app").mkdir(parents=True)
+    for path in ("app/__init__.py", "worker.py"):
+        (own / path).write_text("raise SystemExit('This belongs to another project.')")
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(own)
+        patch.setenv("PYTHONPATH", str(own))
+        patch.setenv("NUMBA_CACHE_DIR", str(home / "kernels"))
+        settings = environment(data_dir=home / "data", worker_niceness=0)
+        service = Process([home / "bin/unmingle", "serve", "--port", "0"], home / "log", settings)
     try:
         [url] = service.said(r"is at (http://[\d.:]+)")
         assert service.said(r"audio=@(\S+)")[0].startswith(str(site))
+        service.said('"message": "Ready"')
         with httpx.Client(base_url=url, timeout=90, trust_env=False) as client:
-            for page in ["/", "/docs"]:
-                assert client.get(page).headers["content-type"].startswith("text/html")
-            service.said('"message": "Ready"')
-            job = client.post(
-                "/v1/separations",
-                files={"audio": client.get("/v1/example").content},
-                data={"sources": "auto"},
-                headers={"prefer": "wait=60"},
-            ).json()
-            assert (job["status"], len(job["sources"])) == ("succeeded", 3)
+            yield client
     finally:
         service.stop()
+
+
+def separate_example(client, **fields):
+    audio = {"audio": client.get("/v1/example").content}
+    headers = {"prefer": "wait=60"}
+    return client.post("/v1/separations", files=audio, data=fields, headers=headers).json()
+
+
+def test_it_shows_the_page_and_separates_the_example(served):
+    for page in ["/", "/docs"]:
+        assert served.get(page).headers["content-type"].startswith("text/html")
+    job = separate_example(served, sources="auto")
+    assert (job["status"], len(job["sources"])) == ("succeeded", 3)
+
+
+def test_a_method_added_by_one_file_and_one_line_runs_with_its_own_setting(served):
+    assert served.get("/v1/capabilities").json()["methods"]["split"]["split_hz"] == 1000
+    assert separate_example(served, sources=2, method="split", split_hz=0)["status"] == 422
+    job = separate_example(served, sources=2, method="split", split_hz=2000)
+    assert (job["status"], job["options"]["split_hz"]) == ("succeeded", 2000)
+    shares_below = []
+    for source in job["sources"]:
+        samples, rate = soundfile.read(io.BytesIO(served.get(source["url"]).content))
+        powers = np.abs(np.fft.rfft(samples, axis=0)) ** 2
+        shares_below.append(powers[: 2000 * len(samples) // rate].sum() / powers.sum())
+    assert shares_below == pytest.approx([1, 0], abs=0.01)
