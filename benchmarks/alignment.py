@@ -1,7 +1,7 @@
-"""What `spatial` loses to alignment, and how much its result depends on the seed.
+"""What `spatial` loses to permutation errors, and how much its result depends on the seed.
 
-The true images order the bins in two ways: as the aligner, and once more in the finished images,
-since later stages can mend an order or harm it. The loss is to the better of the two.
+The true images permute the bins in two ways: as the aligner, and once more in the finished images,
+since later stages can mend a permutation or harm it. The loss is to the better of the two.
 """
 
 from collections.abc import Iterator, Sequence
@@ -24,12 +24,12 @@ from unmingle.separation.cost import JobCost
 from unmingle.separation.permutation.applying import best_permutations, permuted
 from unmingle.separation.talkers.excerpts import excerpts
 
-HEADER = ("Scene", "SDR", "True aligner", "Reordered at the end", "Loss", "Spread of the seeds")
+HEADER = ("Scene", "SDR", "True aligner", "Permuted at the end", "Loss", "Spread of the seeds")
 
 
 @dataclass(frozen=True)
 class TrueAligner:
-    """Permutations each bin so that its shares, as masks, come closest to the true images."""
+    """Permutes each bin so that its posteriors, as masks, come closest to the true images."""
 
     images: Images
     """In the frames that the method learns from."""
@@ -54,14 +54,14 @@ def learned_from(scene: Scene, stft: stages.Stft, frames: int) -> Images:
     return np.stack([excerpts(each, stft, frames, unreported) for each in unchanged], axis=1)
 
 
-def in_true_order(estimates: Samples, scene: Scene, stft: stages.Stft) -> Samples:
-    """The estimates, with each bin in the order that is closest to the true images."""
+def with_true_permutations(estimates: Samples, scene: Scene, stft: stages.Stft) -> Samples:
+    """The estimates, with each bin under the permutation that is closest to the true images."""
     true, found = (np.stack([*map(stft.of, each)], axis=1) for each in (scene.images, estimates))
     permutations = best_permutations(
         np.einsum("fnmt,fkmt->fnk", true, found.conj()).real.astype(np.float64)
     )
-    placed = permuted(found, permutations).swapaxes(0, 1)
-    return np.stack([stft.signal(each, len(scene.mixture)) for each in placed])
+    aligned = permuted(found, permutations).swapaxes(0, 1)
+    return np.stack([stft.signal(each, len(scene.mixture)) for each in aligned])
 
 
 def measure(scene: Scene, seeds: int) -> list[float]:
@@ -82,7 +82,7 @@ def measure(scene: Scene, seeds: int) -> list[float]:
     blind = [sdr(estimates), *(sdr(separate(stages.Search(), seed)) for seed in range(1, seeds))]
     informed = [
         sdr(separate(TrueAligner(learned_from(scene, stft, plan.fit_frames)))),
-        sdr(in_true_order(estimates, scene, stft)),
+        sdr(with_true_permutations(estimates, scene, stft)),
     ]
     return [blind[0], *informed, max(informed) - blind[0], max(blind) - min(blind)]
 

@@ -12,7 +12,7 @@ from scipy import signal
 
 from benchmarks import contest
 from benchmarks.conversations import conversation
-from benchmarks.development import RATE
+from simulation.arrays import RATE
 from unmingle.audio.files import AudioFile
 from unmingle.base.recording import Samples
 from unmingle.pipeline.files import separate_files

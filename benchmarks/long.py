@@ -17,8 +17,8 @@ from scipy.optimize import linear_sum_assignment
 
 import unmingle
 from benchmarks import contest, conversations
-from benchmarks.conversations import Conversation
 from benchmarks.corpus import load_scenes
+from simulation.conversation import Conversation, converse
 from unmingle.base.recording import Samples, blocks
 
 Errors = NDArray[np.float64]
@@ -46,9 +46,9 @@ def best_permutation(errors: Errors) -> NDArray[np.int64]:
     return linear_sum_assignment(errors[:, 1:])[1]
 
 
-def sdrs(errors: Errors, order: NDArray[np.int64] | None = None) -> NDArray[np.float64]:
-    order = best_permutation(errors) if order is None else order
-    return 10 * np.log10(errors[:, 0] / errors[np.arange(len(order)), 1 + order])
+def sdrs(errors: Errors, permutation: NDArray[np.int64] | None = None) -> NDArray[np.float64]:
+    permutation = best_permutation(errors) if permutation is None else permutation
+    return 10 * np.log10(errors[:, 0] / errors[np.arange(len(permutation)), 1 + permutation])
 
 
 def separated(talk: Conversation, method: str, stop: int | None = None) -> tuple[Samples, Samples]:
@@ -85,23 +85,23 @@ def hour(corpus: Path, method: str) -> Iterator[list[str]]:
     yield ["Peak memory, 6 and 60 minutes", f"{short_mib:.0f} and {mib:.0f} MiB"]
     yield ["Time, 6 and 60 minutes", f"{short_seconds:.1f} and {seconds:.1f} s"]
     yield ["Times as fast as real time", f"{3600 / seconds:.1f}"]
-    order = best_permutation(sum(minutes))
-    swapped = sum((best_permutation(minute) != order).any() for minute in minutes)
-    yield ["Minutes that another order fits better", str(swapped)]
+    permutation = best_permutation(sum(minutes))
+    swapped = sum((best_permutation(minute) != permutation).any() for minute in minutes)
+    yield ["Minutes that another permutation fits better", str(swapped)]
     yield ["SDR of the hour", f"{sdrs(sum(minutes)).mean():.2f} dB"]
     alone = sdrs(errors(*separated(talk, method, 180 * talk.rate))).mean()
-    within = sdrs(sum(minutes[:3]), order).mean()
+    within = sdrs(sum(minutes[:3]), permutation).mean()
     yield ["SDR of its first 3 minutes, in it and alone", f"{within:.2f} and {alone:.2f} dB"]
 
 
 def moving(corpus: Path, method: str) -> Iterator[list[str]]:
     voices = conversations.voices_in(corpus)[:3]
-    still = conversations.converse(voices, conversations.simulated_room(), 180)
+    still = converse(voices, conversations.simulated_room(), 180)
     before = sdrs(errors(*separated(still, method)))
     for talker in range(3):
-        seats = conversations.SEATS.copy()
-        seats[talker, 0] += 0.2
-        moved = conversations.converse(voices, conversations.simulated_room(seats), 180)
+        positions = conversations.POSITIONS.copy()
+        positions[talker, 0] += 0.2
+        moved = converse(voices, conversations.simulated_room(positions), 180)
         after = sdrs(errors(*separated(still.until(90, moved), method)))
         figures = f"{before[talker]:.2f} and {after[talker]:.2f} dB"
         yield [f"SDR of talker {talker + 1}, sitting still and moving 20 cm halfway", figures]

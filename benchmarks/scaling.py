@@ -1,6 +1,6 @@
 """Where the default method's time goes, and how time and memory grow with the recording.
 
-The scenes are made up, so this needs no corpus. Each size takes its turn in every round, so that
+The scenes are made up, so this needs no corpus. Each size runs once in every round, so that
 all meet the same load.
 """
 
@@ -14,17 +14,19 @@ from functools import cache
 from statistics import median
 
 import numpy as np
-from scipy import signal
 
 import unmingle
 from benchmarks import contest
+from simulation.arrays import RATE
+from simulation.hybrid import hybrid_responses
+from simulation.layout import Ranges, draw_layout
+from simulation.scene import images_of
+from simulation.sources import bursts
 from unmingle.base.recording import ArrayRecording, Samples
 from unmingle.dsp.normalisation import Normalised
 from unmingle.schema.options import Options
 from unmingle.separation import engine
 from unmingle.separation.registry import resolve
-
-RATE = 16_000
 
 
 @dataclass(frozen=True)
@@ -48,18 +50,19 @@ Timings = dict[str, float]
 
 @cache
 def mixture(case: Case) -> Samples:
-    """Bursts of noise as long as syllables, each source from its own place in an echoing room."""
+    """Bursts of noise, before microphones that span 30 cm, with an RT60 of 250 ms."""
     rng = np.random.default_rng(0)
-    heard = np.zeros((case.seconds * RATE, case.microphones), np.float32)
-    for lag in np.linspace(-15, 15, case.sources):
-        loudness = np.exp(2.5 * np.minimum(rng.normal(size=5 * case.seconds), 0.7))
-        dry = rng.normal(size=len(heard)) * np.repeat(loudness, RATE // 5)
-        decay = np.geomspace(0.03, 3e-5, RATE // 4)[:, None]
-        response = decay * rng.normal(size=(len(decay), case.microphones))
-        arrivals = 16 + np.linspace(0, lag, case.microphones).round().astype(int)
-        response[arrivals, range(case.microphones)] += 1
-        heard += signal.oaconvolve(dry[:, None], response, axes=0)[: len(heard)]
-    return heard / np.abs(heard).max()
+    layout = draw_layout(
+        rng,
+        Ranges(least_angle=15),
+        channels=case.microphones,
+        sources=case.sources,
+        aperture=0.3,
+        rt60=0.25,
+    )
+    responses = hybrid_responses(rng, layout)
+    heard = images_of(bursts(rng, case.sources, case.seconds * RATE), responses).sum(axis=0)
+    return (heard / np.abs(heard).max()).astype(np.float32)
 
 
 def timings(case: Case) -> Timings:
@@ -83,9 +86,9 @@ def measure(cases: Sequence[Case], rounds: int) -> dict[Case, Timings]:
     """Each stage's median seconds, once the kernels are loaded."""
     for microphones in {case.microphones for case in cases}:
         timings(Case(seconds=1, microphones=microphones))
-    turns = [{case: timings(case) for case in cases} for _ in range(rounds)]
+    runs = [{case: timings(case) for case in cases} for _ in range(rounds)]
     return {
-        case: {stage: median(turn[case][stage] for turn in turns) for stage in turns[0][case]}
+        case: {stage: median(run[case][stage] for run in runs) for stage in runs[0][case]}
         for case in cases
     }
 

@@ -1,4 +1,4 @@
-"""unmingle's BSS Eval against mir_eval's, on the ideal binary mask's images in a shifted order."""
+"""unmingle's BSS Eval against mir_eval's, on the ideal binary mask's images, permuted."""
 
 import warnings
 
@@ -15,14 +15,14 @@ def compare(scene: Scene) -> list[str]:
     ours, our_seconds = contest.timed(scene.score, estimates)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "mir_eval.separation", FutureWarning)
-        (*theirs, order), their_seconds = contest.timed(
+        (*theirs, permutation), their_seconds = contest.timed(
             bss_eval_images, scene.images.astype(np.float64), estimates.astype(np.float64)
         )
     difference = np.abs(np.subtract([ours.sdr, ours.isr, ours.sir, ours.sar], theirs)).max()
     return [
         scene.name,
         f"{difference:.1e}",
-        "yes" if ours.estimate == tuple(order) else "no",
+        "yes" if ours.estimate == tuple(permutation) else "no",
         f"{our_seconds:.2f}",
         f"{their_seconds:.2f}",
         f"{their_seconds / our_seconds:.0f}",
@@ -36,7 +36,7 @@ def main() -> None:
         [
             "Scene",
             "Largest difference, dB",
-            "Same order",
+            "Same permutation",
             "Ours, s",
             "mir_eval, s",
             "Times as fast",

@@ -1,7 +1,7 @@
 """Makes the recording in unmingle/example: three synthetic voices in a simulated room.
 
     pip install piper-tts huggingface_hub pyroomacoustics scipy soundfile
-    python examples/make_example.py
+    python -m examples.make_example
 
 The voices are Piper's ljspeech, john and cori, which were trained on public-domain recordings.
 Piper varies its delivery, so each run gives another take.
@@ -10,21 +10,21 @@ Piper varies its delivery, so each run gives another take.
 from pathlib import Path
 
 import numpy as np
-import pyroomacoustics
 import soundfile
 from huggingface_hub import hf_hub_download
-from numpy.typing import NDArray
 from piper import PiperVoice
 from scipy.signal import resample_poly
 
+from simulation.arrays import RATE, Signals
+from simulation.room import Layout, Room, image_source_responses
+from simulation.scene import images_of
+
 FOLDER = Path(__file__).parents[1] / "unmingle" / "example"
-RATE = 16_000
 PEAK = 0.7
 STEP = 8  # Samples are multiples of this: 13 bits keep the four files under 1 MB.
 
-ROOM_METRES = (5.2, 4.1, 2.7)
-REVERBERATION_SECONDS = 0.2
-MICROPHONES = ((2.3, 1.5, 1.2), (2.8, 1.5, 1.2))
+ROOM = Room(np.array([5.2, 4.1, 2.7]), absorption=0.5)  # An RT60 of 0.2 s, by Sabine's formula.
+MICROPHONES = np.array([[2.3, 1.5, 1.2], [2.8, 1.5, 1.2]])
 
 TALKERS = (
     (
@@ -46,10 +46,10 @@ TALKERS = (
         "and whatever you do, don't open the oven until the whole kitchen smells of warm cake.",
     ),
 )
-"""Each talker's voice, place in the room, and words."""
+"""Each talker's voice, position in the room, and words."""
 
 
-def speak(model: str, text: str) -> NDArray[np.float64]:
+def speak(model: str, text: str) -> Signals:
     """Dry speech at unit power."""
     weights, config = (
         hf_hub_download("rhasspy/piper-voices", name) for name in (model, f"{model}.json")
@@ -60,16 +60,15 @@ def speak(model: str, text: str) -> NDArray[np.float64]:
     return speech / speech.std()
 
 
-def record() -> NDArray[np.float64]:
+def record() -> Signals:
     """Each talker as the microphones hear them, as (sources, samples, channels)."""
-    absorption, order = pyroomacoustics.inverse_sabine(REVERBERATION_SECONDS, ROOM_METRES)
-    room = pyroomacoustics.ShoeBox(
-        ROOM_METRES, fs=RATE, materials=pyroomacoustics.Material(absorption), max_order=order
+    voices = [speak(model, text) for model, _, text in TALKERS]
+    positions = np.array([position for _, position, _ in TALKERS])
+    responses = image_source_responses(Layout(ROOM, MICROPHONES, positions), decay_db=60)
+    samples = max(map(len, voices)) + responses.shape[1]
+    return images_of(
+        np.stack([np.pad(each, (0, samples - len(each))) for each in voices]), responses
     )
-    room.add_microphone_array(np.transpose(MICROPHONES))
-    for model, place, text in TALKERS:
-        room.add_source(place, signal=speak(model, text))
-    return room.simulate(return_premix=True).transpose(0, 2, 1)
 
 
 def main() -> None:

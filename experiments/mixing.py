@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy.optimize import linear_sum_assignment
 
 from experiments.report import Report, row_of_panels
-from experiments.rooms import RT60S_MS, SHAPES, STFT, Room, Rooms
+from experiments.rooms import RT60S_MS, SHAPES, STFT, KnownScene, Rooms
 from unmingle import stages
 from unmingle.base.progress import unreported
 from unmingle.dsp.arrays import unit_columns
@@ -33,7 +33,7 @@ def estimators(shape: tuple[int, int]) -> dict[str, stages.MixingEstimator]:
     }
 
 
-def whitened(room: Room, bins: slice) -> stages.Mixture:
+def whitened(room: KnownScene, bins: slice) -> stages.Mixture:
     spectra = STFT.of(room.scene.mixture)[bins]
     return stages.Mixture.whitened(spectra, STFT.frequencies[bins], spectra.shape[1])
 
@@ -88,12 +88,12 @@ def show_convergence(rooms: Rooms, report: Report) -> None:
     unmoved = stages.Bayes(sweeps=1, step=1e-9)
     at_truth = unmoved.chain(mixture.spectra[f], true, rng).log_likelihoods
 
-    _, order = linear_sum_assignment(np.abs(true.conj().T @ chain.samples[-1]), maximize=True)
+    _, permutation = linear_sum_assignment(np.abs(true.conj().T @ chain.samples[-1]), maximize=True)
     figure = row_of_panels(3)
     for axes, title, found, expected in zip(
         figure.axes,
         ["θ, radians", "φ, radians", "Log likelihood"],
-        [*_angles(chain.samples[..., order]), chain.log_likelihoods[:, None]],
+        [*_angles(chain.samples[..., permutation]), chain.log_likelihoods[:, None]],
         [*_angles(true), at_truth],
         strict=True,
     ):

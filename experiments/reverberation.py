@@ -3,12 +3,13 @@
 import numpy as np
 
 from experiments.report import Report
-from experiments.rooms import RT60S_MS, Rooms, measured_rt60_ms, responses, seeded_angles
+from experiments.rooms import RT60S_MS, Rooms, responses, seeded_angles
+from simulation.room import measured_rt60
 
 
 def measure(rooms: Rooms, report: Report) -> None:
     rows = []
     for rt60 in RT60S_MS:
         filters = [responses(rt60, 0.05, seeded_angles(seed)) for seed in rooms.seeds]
-        rows.append([str(rt60), f"{np.mean([*map(measured_rt60_ms, filters)]):.0f}"])
+        rows.append([str(rt60), f"{1000 * np.mean([*map(measured_rt60, filters)]):.0f}"])
     report.table("rooms", "RT60 in ms", ["Intended", "Measured"], rows)

@@ -7,17 +7,24 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
-import pyroomacoustics
 import soundfile
 from numpy.typing import NDArray
-from pyroomacoustics.experimental import measure_rt60
 from scipy import fft, signal
 
 from benchmarks.corpus import Scene
+from simulation.arrays import RATE
+from simulation.room import (
+    SOUND_SPEED,
+    Layout,
+    Room,
+    image_source_responses,
+    mean_free_path,
+    measured_rt60,
+)
+from simulation.scene import images_of
 from unmingle.dsp.arrays import Columns
 from unmingle.dsp.stft import Stft
 
-RATE = 16_000
 SECONDS = 10
 STFT = Stft(RATE, window=2048, hop=256)
 RT60S_MS = (50, 130, 250, 380)
@@ -30,7 +37,7 @@ _LEAST_ANGLE = 30
 
 
 @dataclass(frozen=True)
-class Room:
+class KnownScene:
     scene: Scene
     columns: Columns
     """The responses' Fourier transforms at the bins of `STFT`."""
@@ -52,15 +59,15 @@ class Rooms:
         *,
         spacing: float = 0.05,
         angles: tuple[float, ...] | None = None,
-    ) -> Room:
+    ) -> KnownScene:
         channels, sources = shape
         filters = responses(rt60_ms, spacing, angles or seeded_angles(seed))[:sources, :, :channels]
         dry = _talkers(self.speech, seed)[:sources]
-        images = signal.oaconvolve(dry[..., None], filters, axes=1)[:, : dry.shape[1]]
+        images = images_of(dry, filters)
         windows = -(-filters.shape[1] // STFT.window)
         columns = fft.rfft(filters, windows * STFT.window, axis=1)[:, ::windows].transpose(1, 2, 0)
         scene = Scene("simulated", f"seed {seed}", images.sum(axis=0), images, RATE)
-        return Room(scene, columns.astype(np.complex128))
+        return KnownScene(scene, columns.astype(np.complex128))
 
 
 def seeded_angles(seed: int, sources: int = 4) -> tuple[float, ...]:
@@ -73,41 +80,24 @@ def seeded_angles(seed: int, sources: int = 4) -> tuple[float, ...]:
 @cache
 def responses(rt60_ms: int, spacing: float, angles: tuple[float, ...]) -> NDArray[np.float32]:
     """(sources, taps, 3), from 1 m away to a pair of microphones and a third as far from both."""
-    return _image_method(_eyring_ms(rt60_ms), spacing, angles)
-
-
-def measured_rt60_ms(filters: NDArray[np.float32]) -> float:
-    """At the first microphone, from 30 dB of decay."""
-    return 1000 * float(np.mean([measure_rt60(each[:, 0], RATE, decay_db=30) for each in filters]))
+    return _responses(_reflections(rt60_ms / 1000), spacing, angles)
 
 
 @cache
-def _eyring_ms(rt60_ms: int) -> float:
-    """What to ask of Eyring's formula to get this RT60: the image method rings longer."""
-    asked = float(rt60_ms)
+def _reflections(rt60: float) -> float:
+    """How many reflections must take 60 dB from a sound, for the room to measure this RT60."""
+    reflections = SOUND_SPEED * rt60 / mean_free_path(_SIZE)
     for _ in range(3):
-        asked *= rt60_ms / measured_rt60_ms(_image_method(asked, 0.05, (40, 110)))
-    return asked
+        reflections *= rt60 / measured_rt60(_responses(reflections, 0.05, (40, 110)))
+    return reflections
 
 
-def _image_method(eyring_ms: float, spacing: float, angles: Sequence[float]) -> NDArray[np.float32]:
-    rt60, speed = eyring_ms / 1000, pyroomacoustics.constants.get("c")
-    free_path = 4 / (2 * np.sum(1 / _SIZE))
-    reflections = speed * rt60 / free_path
-    room = pyroomacoustics.ShoeBox(
-        _SIZE,
-        fs=RATE,
-        materials=pyroomacoustics.Material(1 - 1e-6 ** (1 / reflections)),
-        max_order=int(np.ceil(reflections)),
-    )
+def _responses(reflections: float, spacing: float, angles: Sequence[float]) -> NDArray[np.float32]:
     triangle = np.array([[-0.5, 0, 0], [0.5, 0, 0], [0, -np.sqrt(0.75), 0]])
-    room.add_microphone_array((_CENTRE + spacing * triangle).T)
-    for angle in np.radians(angles):
-        room.add_source(_CENTRE + np.array([np.cos(angle), np.sin(angle), 0]))
-    room.compute_rir()
-    taps = max(len(response) for microphone in room.rir for response in microphone)
-    even = [[np.pad(each, (0, taps - len(each))) for each in row] for row in room.rir]
-    return np.array(even, np.float32).transpose(1, 2, 0)
+    around = np.array([[np.cos(angle), np.sin(angle), 0] for angle in np.radians(angles)])
+    room = Room(_SIZE, absorption=1 - 1e-6 ** (1 / reflections))
+    layout = Layout(room, _CENTRE + spacing * triangle, _CENTRE + around)
+    return image_source_responses(layout, decay_db=60).astype(np.float32)
 
 
 @cache

@@ -7,7 +7,7 @@ from scipy.optimize import linear_sum_assignment
 
 import unmingle
 from experiments.report import Report
-from experiments.rooms import RT60S_MS, SHAPES, Room, Rooms
+from experiments.rooms import RT60S_MS, SHAPES, KnownScene, Rooms
 from unmingle import stages
 
 ESTIMATORS: dict[str, stages.SourceEstimator] = {
@@ -51,7 +51,7 @@ def vary_angle(rooms: Rooms, report: Report) -> None:
     report.curves("angle", ("Degrees apart", "SDR, dB"), _GAPS, panels, ESTIMATORS)
 
 
-def _sdrs(room: Room) -> list[float]:
+def _sdrs(room: KnownScene) -> list[float]:
     """Each estimator's mean image SDR. It alone of BSS Eval's measures needs no projection."""
     scene, results = room.scene, []
     energies = np.square(scene.images).sum(axis=(1, 2))

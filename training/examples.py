@@ -6,11 +6,10 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import signal
 
-from training.rooms import draw_responses
-from training.voices import RATE, coloured, draw_sources
-from unmingle.base.recording import ArrayRecording, Samples
+from simulation.arrays import RATE
+from training.scenes import draw_scene
+from unmingle.base.recording import ArrayRecording
 from unmingle.dsp.kernels.assignment import best_permutation
 from unmingle.dsp.kernels.lanes import padded
 from unmingle.dsp.normalisation import Normalised
@@ -24,26 +23,8 @@ from unmingle.separation.methods.spatial.model import SpatialModel
 _KEPT_CHANNELS = 3
 
 
-def draw_scene(rng: np.random.Generator, readers: Sequence[Path]) -> tuple[Samples, Samples]:
-    """A (samples, channels) mixture with noise, and its (sources, samples, channels) images."""
-    channels = rng.choice([2, 3, 4, 6, 8], p=[0.68, 0.13, 0.13, 0.03, 0.03])
-    sources = rng.choice([2, 3, 4, 5], p=[0.18, 0.46, 0.28, 0.08])
-    samples = RATE * rng.choice([5, 10, 16], p=[0.15, 0.7, 0.15])
-    dry = draw_sources(rng, readers, sources, samples).astype(np.float32)
-    responses = draw_responses(rng, channels, sources).astype(np.float32)
-    images = signal.fftconvolve(dry[:, None], responses, axes=2)[..., :samples]
-    if rng.random() < 0.15:
-        band = rng.uniform([30, 3000], [350, 7500])
-        images = signal.sosfilt(signal.butter(6, band, "bandpass", fs=RATE, output="sos"), images)
-    levels = 10 ** (rng.uniform(0, 12) * rng.random((sources, 1, 1)) / -20)
-    images *= levels / images.std(axis=(1, 2), keepdims=True)
-    noise = coloured(rng, rng.normal(size=(channels, samples)), 6)
-    mixture = images.sum(axis=0) + noise / noise.std() * 10 ** (rng.uniform(18, 70) / -20)
-    return mixture.T.astype(np.float32), images.transpose(0, 2, 1).astype(np.float32)
-
-
 def draw_example(rng: np.random.Generator, readers: Sequence[Path]) -> dict[str, NDArray]:
-    """The refiner's inputs, and the true images in `spatial`'s order."""
+    """The refiner's inputs, and the true images under `spatial`'s permutation."""
     while True:
         mixture, images = draw_scene(rng, readers)
         options = Options(sources=len(images), method="spatial")
@@ -53,20 +34,22 @@ def draw_example(rng: np.random.Generator, readers: Sequence[Path]) -> dict[str,
         model, stft, level = separator.model, separator.stft, separator.audio.level
         band = Band.of(stft.frequencies)
         if isinstance(model, SpatialModel) and len(model.scms) >= band.bins:
-            break  # Sustained sound is never refined.
+            break  # Tonal sound is never refined.
     fitted = model.adapt(padded(stft.of(mixture / level)[: len(model.scms)])).below(band.bins)
     channels = np.sort(rng.permutation(mixture.shape[1])[:_KEPT_CHANNELS])
     backward = model.whitening.backward[: band.bins, channels]
 
     true = np.stack([padded(stft.of(each[:, channels] / level)[: band.bins]) for each in images], 1)
-    found, order = fitted.images(backward), np.empty(len(images), np.int64)
-    best_permutation(np.einsum("fnmt,fkmt->nk", found, true.conj()).real.astype(np.float64), order)
+    found, permutation = fitted.images(backward), np.empty(len(images), np.int64)
+    best_permutation(
+        np.einsum("fnmt,fkmt->nk", found, true.conj()).real.astype(np.float64), permutation
+    )
     return {
         "spectra": np.stack([fitted.spectra.real, fitted.spectra.imag], -1).astype(np.float16),
-        "cues": spatial_features(fitted).astype(np.float16),
-        "shapes": fitted.scms,
+        "features": spatial_features(fitted).astype(np.float16),
+        "scms": fitted.scms,
         "backward": backward.astype(np.complex64),
-        "truth": band.signals(true[:, order]).astype(np.float16),
+        "truth": band.signals(true[:, permutation]).astype(np.float16),
     }
 
 

@@ -7,10 +7,12 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 _WIDTHS = (16, 32, 32, 48)
-_FEATURES = 12
+_IMAGE_FEATURES = 12
+_CPU_HAS_BFLOAT16 = torch.cpu.get_capabilities().get("avx512_bf16", False)
+"""A processor without it emulates it, many times slower than single precision."""
 
 
-def features(real: Tensor, imag: Tensor) -> Tensor:
+def image_features(real: Tensor, imag: Tensor) -> Tensor:
     """(scenes, sources, features, bins, frames) from (scenes, sources, channels, bins, frames).
 
     Each is a sum over the channels, so their number and order don't matter.
@@ -19,7 +21,7 @@ def features(real: Tensor, imag: Tensor) -> Tensor:
     def inner(a: Tensor, b: Tensor, c: Tensor, d: Tensor) -> tuple[Tensor, Tensor]:
         return (a * c + b * d).sum(2, keepdim=True), (b * c - a * d).sum(2, keepdim=True)
 
-    def turn(dim: int) -> tuple[Tensor, Tensor]:
+    def phase_step(dim: int) -> tuple[Tensor, Tensor]:
         """The phase step from the bin below, which tells when; or the frame before: what pitch."""
         before = [torch.roll(each, 1, dim) for each in (real, imag)]
         cosine, sine = inner(real, imag, *before)
@@ -36,7 +38,7 @@ def features(real: Tensor, imag: Tensor) -> Tensor:
     # A tone at the centre of bin f turns by f quarters in a hop. That much is taken out.
     bins = torch.arange(real.shape[3], device=real.device)[:, None]
     quarter = (bins % 4).float() * (torch.pi / 2)
-    cosine, sine = turn(4)
+    cosine, sine = phase_step(4)
     pitch = (
         cosine * quarter.cos() + sine * quarter.sin(),
         sine * quarter.cos() - cosine * quarter.sin(),
@@ -45,7 +47,7 @@ def features(real: Tensor, imag: Tensor) -> Tensor:
 
     levels = [(each.log() + 4) / 4 for each in (own, mixture.expand_as(own), rest)]
     ratios = [own / everyone, (own / mixture).log().clamp(-12, 4) / 4]
-    phases = [along / (mixture + own) * 2, across / (mixture + own) * 2, *turn(3), *pitch]
+    phases = [along / (mixture + own) * 2, across / (mixture + own) * 2, *phase_step(3), *pitch]
     return torch.cat([*levels, *ratios, *phases, height.expand_as(own)], 2)
 
 
@@ -72,17 +74,21 @@ class Block(nn.Module):
 
 
 class Network(nn.Module):
-    """From images and `cues` further numbers a point to `outputs` numbers, which start at zero."""
+    """From images and `spatial_features` numbers a point to `outputs` numbers, at first zero."""
 
     def __init__(
-        self, cues: int, outputs: int, strides: Sequence[tuple[int, int]], context: bool = True
+        self,
+        spatial_features: int,
+        outputs: int,
+        strides: Sequence[tuple[int, int]],
+        context: bool = True,
     ) -> None:
         super().__init__()
         fine, half, middle, coarse = _WIDTHS
         steps = list(zip(_WIDTHS, _WIDTHS[1:], strides, strict=False))
         self.strides = strides
         self.stem = nn.Conv2d(16, fine, 3, padding=1)
-        self.padding = 16 - _FEATURES - cues
+        self.padding = 16 - _IMAGE_FEATURES - spatial_features
         self.down = nn.ModuleList(nn.Conv2d(a, b, stride, stride) for a, b, stride in steps)
         self.up = nn.ModuleList(nn.Conv2d(b, a, 1) for a, b, _ in steps)
         self.half_in, self.half_out = (nn.Conv2d(half, half, 3, padding=1) for _ in range(2))
@@ -99,13 +105,14 @@ class Network(nn.Module):
         nn.init.zeros_(self.head.weight)
         nn.init.zeros_(self.head.bias)
 
-    def forward(self, real: Tensor, imag: Tensor, cues: Tensor | None = None) -> Tensor:
+    def forward(self, real: Tensor, imag: Tensor, spatial: Tensor | None = None) -> Tensor:
         """All are (scenes, sources, _, bins, frames). Bins and frames divide by the strides."""
-        x, scenes = features(real, imag), real.shape[0]
-        if cues is not None:
-            x = torch.cat([x, cues[:, :, :1] / 4, cues[:, :, 1:]], 2)
+        x, scenes = image_features(real, imag), real.shape[0]
+        if spatial is not None:
+            x = torch.cat([x, spatial[:, :, :1] / 4, spatial[:, :, 1:]], 2)
         x = functional.pad(x.flatten(0, 1), (0, 0, 0, 0, 0, self.padding))  # Quicker in sixteens.
-        with torch.autocast(x.device.type, torch.bfloat16, enabled=self.training):
+        bfloat16 = self.training and (x.is_cuda or _CPU_HAS_BFLOAT16)
+        with torch.autocast(x.device.type, torch.bfloat16, enabled=bfloat16):
             x = x.contiguous(memory_format=torch.channels_last) if self.training else x
             fine = self.stem(x).relu()
             half = self.down[0](fine)
@@ -119,7 +126,7 @@ class Network(nn.Module):
             fine = (fine + self._raised(0, half)).relu()
             out = self.head((fine + self.fine_out(fine)).relu())
         out = out[None].float() if scenes == 1 else out.float().unflatten(0, (scenes, -1))
-        if cues is not None:  # Only ratios of variances matter, so their mean would drift.
+        if spatial is not None:  # Only ratios of variances matter, so their mean would drift.
             out = out - out.mean(1, keepdim=True)
         return torch.tanh(out / 4)
 

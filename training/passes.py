@@ -28,11 +28,14 @@ class Passes(nn.Module):
 
     def forward(self, batch: dict[str, Tensor]) -> list[Tensor]:
         """(scenes, sources, channels, samples) images: `spatial`'s, and those after each pass."""
-        spectra, cues = torch.view_as_complex(batch["spectra"].float()), batch["cues"].float()
-        model = spectra, batch["shapes"], batch["backward"]
-        start = wiener(*model, cues[:, :, 0])
-        change = self.long(*self._levelled(start), cues)[:, :, 0]
-        signals = synthesise(wiener(*model, cues[:, :, 0] + MOST_CHANGE * change))
+        spectra, features = (
+            torch.view_as_complex(batch["spectra"].float()),
+            batch["features"].float(),
+        )
+        model = spectra, batch["scms"], batch["backward"]
+        start = wiener(*model, features[:, :, 0])
+        change = self.long(*self._levelled(start), features)[:, :, 0]
+        signals = synthesise(wiener(*model, features[:, :, 0] + MOST_CHANGE * change))
         if not self.design.short_pass:
             return [synthesise(start), signals]
 
@@ -41,8 +44,7 @@ class Passes(nn.Module):
         imaginary = gains[:, :, 2:] * self.design.complex_gains
         own, whole = torch.complex(gains[:, :, :2], imaginary).unbind(2)
         changes = own * images + whole * images.sum(1, keepdim=True)
-        powers = _power(images).sum(2, keepdim=True) + 1e-12
-        changes = changes - powers / powers.sum(1, keepdim=True) * changes.sum(1, keepdim=True)
+        changes = summing_to_zero(changes, images)
         return [synthesise(start), signals, signals + synthesise(changes)[..., : signals.shape[-1]]]
 
     def _levelled(self, images: Tensor) -> tuple[Tensor, Tensor]:
@@ -55,10 +57,10 @@ class Passes(nn.Module):
             return images.real, images.imag
 
 
-def wiener(spectra: Tensor, scms: Tensor, backward: Tensor, log_shares: Tensor) -> Tensor:
+def wiener(spectra: Tensor, scms: Tensor, backward: Tensor, log_variances: Tensor) -> Tensor:
     """(scenes, sources, channels, bins, frames): `v_n R_n S^-1 z`, at the microphones."""
-    shares = log_shares.softmax(1)
-    mixed = torch.einsum("bnft,bfnijc->bfijtc", shares, torch.view_as_real(scms))
+    variances = log_variances.softmax(1)
+    mixed = torch.einsum("bnft,bfnijc->bfijtc", variances, torch.view_as_real(scms))
     system = torch.cat([torch.view_as_complex(mixed.contiguous()), spectra[:, :, :, None]], 3)
     for pivot in range(spectra.shape[2]):  # Gauss-Jordan, for all points at once.
         column, system = system[:, :, :, :1], system[:, :, :, 1:]
@@ -66,7 +68,16 @@ def wiener(spectra: Tensor, scms: Tensor, backward: Tensor, log_shares: Tensor) 
         unit = torch.arange(spectra.shape[2], device=row.device)[:, None, None] == pivot
         system = torch.where(unit, row, system - column * row)
     outputs = (backward[:, :, None] @ scms).flatten(2, 3) @ system[:, :, :, 0]
-    return outputs.unflatten(2, (shares.shape[1], -1)).permute(0, 2, 3, 1, 4) * shares[:, :, None]
+    return (
+        outputs.unflatten(2, (variances.shape[1], -1)).permute(0, 2, 3, 1, 4)
+        * variances[:, :, None]
+    )
+
+
+def summing_to_zero(changes: Tensor, images: Tensor) -> Tensor:
+    """Mixture consistency: a differentiable twin of `enforce_mixture_consistency`."""
+    powers = _power(images).sum(2, keepdim=True) + 1e-12
+    return changes - powers / powers.sum(1, keepdim=True) * changes.sum(1, keepdim=True)
 
 
 def analyse(signals: Tensor) -> Tensor:

@@ -47,14 +47,14 @@ def hop_of(example: Example) -> int:
 
 
 def _kind(example: Example) -> tuple[int, ...]:
-    return (*example["shapes"].shape, example["backward"].shape[1])
+    return (*example["scms"].shape, example["backward"].shape[1])
 
 
 def _crop(example: Example, rng: np.random.Generator) -> Example:
-    first, hop = rng.integers(example["cues"].shape[-1] - _CROP_FRAMES - 7), hop_of(example)
+    first, hop = rng.integers(example["features"].shape[-1] - _CROP_FRAMES - 7), hop_of(example)
     return example | {
         "spectra": example["spectra"][:, :, first : first + _CROP_FRAMES],
-        "cues": example["cues"][..., first : first + _CROP_FRAMES],
+        "features": example["features"][..., first : first + _CROP_FRAMES],
         "truth": example["truth"][..., first * hop : (first + _CROP_FRAMES + 3) * hop],
     }
 

@@ -5,19 +5,15 @@ from pathlib import Path
 
 import numpy as np
 import soundfile
-from numpy.typing import NDArray
 from scipy import fft, signal
 
 from benchmarks.instruments import ensemble
-
-RATE = 16_000
-
-Signal = NDArray[np.float64]
+from simulation.arrays import RATE, Signals
 
 
 def draw_sources(
     rng: np.random.Generator, readers: Sequence[Path], sources: int, samples: int
-) -> Signal:
+) -> Signals:
     """(sources, samples). One scene in six has other sounds, and in one in five they pause."""
     strange, pausing = rng.random() < 1 / 6, rng.random() < 1 / 5
     dry = np.empty((sources, samples))
@@ -30,7 +26,7 @@ def draw_sources(
     return dry
 
 
-def coloured(rng: np.random.Generator, sound: Signal, decibels: float) -> Signal:
+def coloured(rng: np.random.Generator, sound: Signals, decibels: float) -> Signals:
     """Through a smooth random equaliser, along the last axis."""
     length = fft.next_fast_len(sound.shape[-1], real=True)
     octaves = np.log2(np.maximum(fft.rfftfreq(length, 1 / RATE), 62.5) / 62.5)
@@ -38,7 +34,7 @@ def coloured(rng: np.random.Generator, sound: Signal, decibels: float) -> Signal
     return fft.irfft(fft.rfft(sound, length) * gains, length)[..., : sound.shape[-1]]
 
 
-def _reading(rng: np.random.Generator, path: Path, samples: int) -> Signal:
+def _reading(rng: np.random.Generator, path: Path, samples: int) -> Signals:
     """From a random point on, up to 15% slower or faster, which moves the pitch too."""
     speech = soundfile.read(path)[0]
     speed, pieces = rng.integers(34, 47), []
@@ -48,11 +44,11 @@ def _reading(rng: np.random.Generator, path: Path, samples: int) -> Signal:
     return np.concatenate(pieces)[:samples]
 
 
-def _notes(rng: np.random.Generator, samples: int) -> Signal:
+def _notes(rng: np.random.Generator, samples: int) -> Signals:
     return ensemble(rng, 1, samples, RATE)[0] + 1e-4 * rng.normal(size=samples)
 
 
-def _noise(rng: np.random.Generator, samples: int) -> Signal:
+def _noise(rng: np.random.Generator, samples: int) -> Signals:
     """From a steady hum to a clatter."""
     loudness = np.exp(
         rng.uniform(0, 2.5) * np.minimum(_wander(rng, samples, rng.uniform(1, 25)), 1)
@@ -60,7 +56,7 @@ def _noise(rng: np.random.Generator, samples: int) -> Signal:
     return coloured(rng, rng.normal(size=samples), 10) * loudness
 
 
-def _calls(rng: np.random.Generator, samples: int) -> Signal:
+def _calls(rng: np.random.Generator, samples: int) -> Signals:
     """Gliding tones with a few overtones, as birds, dogs and sirens make."""
     pace = np.exp(rng.uniform(0.5, 3))
     glide = rng.uniform(0.03, 0.4) * _wander(rng, samples, pace)
@@ -72,12 +68,12 @@ def _calls(rng: np.random.Generator, samples: int) -> Signal:
     return rough * np.clip(_wander(rng, samples, pace), 0.003, 1)
 
 
-def _pauses(rng: np.random.Generator, samples: int) -> Signal:
+def _pauses(rng: np.random.Generator, samples: int) -> Signals:
     wander = _wander(rng, samples, 0.5)
     return np.clip(30 * (wander - np.quantile(wander, rng.uniform(0.2, 0.65))), 0, 1)
 
 
-def _wander(rng: np.random.Generator, samples: int, pace_hz: float) -> Signal:
+def _wander(rng: np.random.Generator, samples: int, pace_hz: float) -> Signals:
     """Straight lines between random values of unit variance."""
     values = rng.normal(size=int(samples / RATE * pace_hz) + 2)
     return np.interp(np.linspace(0, len(values) - 1, samples), np.arange(len(values)), values)

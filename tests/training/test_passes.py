@@ -56,8 +56,8 @@ def test_the_passes_give_what_the_refiner_gives(shipped, monkeypatch, sources, c
     fitted, backward = model.adapt(block), model.whitening.backward
     example = {
         "spectra": np.stack([fitted.spectra.real, fitted.spectra.imag], -1),
-        "cues": spatial_features(fitted),
-        "shapes": fitted.scms,
+        "features": spatial_features(fitted),
+        "scms": fitted.scms,
         "backward": backward.astype(np.complex64),
     }
     start, _, end = shipped({name: torch.tensor(each)[None] for name, each in example.items()})

@@ -46,16 +46,16 @@ def work(speech, tmp_path_factory):
     return folder
 
 
-def test_an_examples_truth_is_in_the_order_of_its_cues(work):
+def test_an_examples_truth_has_the_permutation_of_its_features(work):
     paths = sorted(work.glob("seed-0/*/*.npz"))
     assert [path.parent.name for path in paths] == ["seen", "seen", "unseen"]
     for path in paths:
         with np.load(path) as example:
-            shares = np.exp(example["cues"][:, 0].astype(float))
-            true = Band(shares.shape[1]).images(example["truth"].astype(np.float32))
-        overlaps = np.einsum("nft,fkmt->nk", shares, abs(true) ** 2)
+            posteriors = np.exp(example["features"][:, 0].astype(float))
+            true = Band(posteriors.shape[1]).images(example["truth"].astype(np.float32))
+        overlaps = np.einsum("nft,fkmt->nk", posteriors, abs(true) ** 2)
         assert linear_sum_assignment(overlaps, maximize=True)[1].tolist() == list(
-            range(len(shares))
+            range(len(posteriors))
         )
 
 
