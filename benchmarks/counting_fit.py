@@ -3,7 +3,8 @@
     python -m benchmarks.counting_fit SPEECH build/development
 
 SPEECH is a folder of dry 16 kHz speech, as for the development set. Before the final fit, it prints
-how each quarter of the scenes is counted by a judge fitted on the other three.
+how each quarter of the scenes is counted by a judge fitted on the other three. It needs the
+`train` extra.
 """
 
 import argparse
@@ -13,9 +14,8 @@ from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy.optimize import minimize
-from scipy.special import expit, log_expit, log_softmax
+import torch
+from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 
 from benchmarks.corpus import Scene, load_scenes
 from benchmarks.crowds import NOISY, ROOM, SOLO, STUDIO, draw_crowd
@@ -51,51 +51,46 @@ class Example:
 def fit_judge(examples: Sequence[Example]) -> Judge:
     pairs = np.vstack([fit for each in examples for fit in each.fits])
     means, spreads = pairs.mean(axis=0), pairs.std(axis=0) + 1e-3
-    rows = inputs(pairs, means, spreads).astype(np.float32)
+    rows = inputs(pairs, means, spreads)
     networks = [_fit_network(rows, examples, seed) for seed in range(NETWORKS)]
     first, second = map(np.array, zip(*networks, strict=True))
     return Judge(means, spreads, first, second[..., None])
 
 
-def _fit_network(
-    rows: NDArray[np.float32], examples: Sequence[Example], seed: int
-) -> tuple[Values, Values]:
-    sizes = np.array([len(fit) for each in examples for fit in each.fits])
-    truths = np.array([each.sources for each in examples])
-    tried = np.arange(MAX_SOURCES) <= np.array([[len(each.fits)] for each in examples])
+def _fit_network(rows: Values, examples: Sequence[Example], seed: int) -> tuple[Values, Values]:
+    """The two layers that minimise the cross-entropy of the counts and of the single fits."""
+    sizes = [len(fit) for each in examples for fit in each.fits]
+    truths = torch.tensor([[each.sources] for each in examples])
+    numbers = torch.arange(1, MAX_SOURCES + 1)
+    tried = numbers <= torch.tensor([[len(each.fits) + 1] for each in examples])
+    fitted = tried & (numbers > 1)
+    excess = (numbers > truths)[fitted].double()
+    in_fit = torch.arange(max(sizes)) < torch.tensor(sizes)[:, None]
 
-    def layers(weights: Values) -> tuple[Values, Values]:
-        return weights[:-HIDDEN].reshape(-1, 1 + HIDDEN), weights[-HIDDEN:]
+    rng, scores = np.random.default_rng(seed), torch.from_numpy(rows)
+    first, second = (
+        torch.tensor(rng.normal(0, 0.1, shape), requires_grad=True)
+        for shape in ((rows.shape[1], 1 + HIDDEN), HIDDEN)
+    )
+    optimiser = torch.optim.LBFGS([first, second], max_iter=80, line_search_fn="strong_wolfe")
 
-    def loss(weights: Values) -> tuple[float, Values]:
-        first, second = layers(weights)
-        sums = rows @ first.astype(np.float32)
-        hidden = np.tanh(sums[:, 1:])
-        pairs = sums[:, 0] + hidden @ second
-        odds = np.logaddexp.reduceat(pairs, np.cumsum(sizes) - sizes)
-        misfit, slopes = _misfit(odds, truths, tried)
-        errors = np.repeat(slopes, sizes) * np.exp(pairs - np.repeat(odds, sizes))
-        back = errors[:, None] * np.c_[np.ones(len(pairs)), second * (1 - hidden**2)]
-        gradient = np.r_[(rows.T @ back.astype(np.float32)).ravel(), errors @ hidden]
-        return misfit + DECAY * weights @ weights / 2, gradient + DECAY * weights
+    def loss() -> torch.Tensor:
+        sums = scores @ first
+        pairs = sums[:, 0] + sums[:, 1:].tanh() @ second
+        odds = pairs.new_full(in_fit.shape, -torch.inf).masked_scatter(in_fit, pairs).logsumexp(1)
+        logits = -odds.new_zeros(tried.shape).masked_scatter(fitted, odds).cumsum(1)
+        of_counts = cross_entropy(
+            logits.where(tried, -torch.inf), truths[:, 0] - 1, reduction="sum"
+        )
+        of_fits = binary_cross_entropy_with_logits(odds, excess, reduction="sum")
+        decay = DECAY * (first.square().sum() + second.square().sum()) / 2
+        total = of_counts + SINGLE * of_fits + decay
+        optimiser.zero_grad()
+        total.backward()
+        return total
 
-    start = np.random.default_rng(seed).normal(0, 0.1, rows.shape[1] * (1 + HIDDEN) + HIDDEN)
-    return layers(minimize(loss, start, jac=True, method="L-BFGS-B", options={"maxiter": 80}).x)
-
-
-def _misfit(
-    odds: Values, truths: NDArray[np.int64], tried: NDArray[np.bool_]
-) -> tuple[float, Values]:
-    """The cross-entropy of the counts and of the single fits, and its slope in each fit's odds."""
-    numbers = np.arange(1, MAX_SOURCES + 1)
-    fitted, table = tried & (numbers > 1), np.zeros(tried.shape)
-    table[fitted] = odds
-    logs = log_softmax(np.where(tried, -table.cumsum(axis=1), -np.inf), axis=1)
-    fewer = (np.exp(logs).cumsum(axis=1) - np.exp(logs))[fitted]
-    excess = (numbers > truths[:, None])[fitted]
-    of_counts = -logs[numbers == truths[:, None]].sum()
-    of_fits = -log_expit(np.where(excess, odds, -odds)).sum()
-    return of_counts + SINGLE * of_fits, fewer - excess + SINGLE * (expit(odds) - excess)
+    optimiser.step(loss)
+    return first.detach().numpy(), second.detach().numpy()
 
 
 def cross_validate(examples: Sequence[Example]) -> None:
