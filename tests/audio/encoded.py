@@ -93,6 +93,15 @@ def compress(
     return file.getvalue()
 
 
+def index_first(sound, folder):
+    """An M4A whose moov box precedes its sound. FFmpeg moves it only in a file with a name."""
+    path = folder / "sound.m4a"
+    with av.open(path, "w", container_options={"movflags": "faststart"}) as container:
+        stream = container.add_stream("aac", rate=RATE, layout="stereo", bit_rate=192000)
+        container.mux(list(_packets(stream, sound, 0)))
+    return path.read_bytes()
+
+
 def _packets(stream, sound, start):
     rate, layout = stream.codec_context.rate, stream.codec_context.layout.name
     for at in range(0, len(sound), 1000):

@@ -1,10 +1,12 @@
 """A bad frame costs that frame and a warning, and what follows stays in its place."""
 
+import re
+
 import numpy as np
 import pytest
 
 from tests.audio.encoded import RATE, compress, frames_of, noise, patched, plain
-from tests.audio.reading import assert_close, read, refusal
+from tests.audio.reading import assert_close, assert_read_as, read, refusal
 
 SOUND = noise(3 * RATE)
 SHORT_PAGES = {"page_duration": "100000"}
@@ -80,5 +82,65 @@ def test_a_file_that_promises_nothing_is_read_as_far_as_it_goes(kind):
 
 def test_damage_that_ffmpeg_cannot_get_past_is_refused():
     content = compress("wv", "wavpack", SOUND)
-    error = refusal(patched(content, content.index(b"wvpk", len(content) // 3), bytes(4)))
-    assert (error.code, "damaged after byte" in error.detail) == ("undecodable_audio", True)
+    damaged = patched(content, content.index(b"wvpk", len(content) // 3), bytes(4))
+    assert refusal(damaged).code == "truncated_audio"
+
+
+SEARCHED = {
+    "vorbis": FILES["vorbis"],
+    "flac in ogg": FILES["flac in ogg"],
+    "ts": compress("mpegts", "aac", SOUND),
+    "m2ts": compress("mpegts", "ac3", SOUND, mpegts_m2ts_mode="1"),
+    "wavpack": compress("wv", "wavpack", SOUND),
+    "ac3": FILES["ac3"],
+    "m4a": FILES["m4a"],
+}
+
+
+@pytest.mark.parametrize("kind", SEARCHED)
+def test_many_zeros_at_the_end_change_nothing(kind):
+    assert_read_as(SEARCHED[kind] + bytes(200_000), read(SEARCHED[kind])[0])
+
+
+@pytest.mark.parametrize("kind", ["flac in ogg", "ts", "m2ts"])
+def test_reading_goes_on_after_a_long_hole(kind):
+    content, middle = SEARCHED[kind], len(SEARCHED[kind]) // 2
+    samples, warnings = read(content[:middle] + bytes(150_000) + content[middle + 3000 :])
+    assert_close(samples[2 * RATE :], read(content)[0][2 * RATE :], padding=0)
+    assert warnings == ["gaps_in_input"]
+
+
+@pytest.mark.parametrize(("format", "start"), [("mpegts", b"G\x41\0"), ("vob", b"\0\0\1\xc0")])
+def test_a_flipped_bit_that_makes_a_new_stream_costs_one_packet(format, start):
+    """FFmpeg looks for streams in the first and the last seconds."""
+    content = compress(format, "mp2", np.tile(SOUND, (8, 1)))
+    at = content.index(start, len(content) * 2 // 5) + len(start) - 1
+    samples, warnings = read(patched(content, at, bytes([content[at] ^ 1])))
+    assert len(samples) == pytest.approx(24 * RATE, abs=3000)
+    assert warnings == ["gaps_in_input"]
+
+
+@pytest.mark.parametrize("codec", ["libmp3lame", "pcm_s16le"])
+def test_a_bad_chunk_of_an_avi_moves_nothing(codec):
+    content = compress("avi", codec, SOUND, picture="film")
+    samples, _ = read(patched(content, content.index(b"01wb", len(content) // 3), bytes(8)))
+    np.testing.assert_array_equal(samples, read(content)[0])
+
+
+@pytest.mark.parametrize("live", [True, False])
+def test_a_chunk_that_is_lost_from_an_avi_gets_a_warning(live):
+    """One that is written to a pipe has no index. In the other, the index is damaged."""
+    content = compress("avi", "libmp3lame", SOUND, live=live)
+    assert read(content)[1] == []
+    at = content.index(b"00wb", len(content) // 2 if live else content.index(b"idx1") + 400)
+    assert read(patched(content, at, bytes(16)))[1] == ["gaps_in_input"]
+
+
+@pytest.mark.parametrize("box", [b"moof", b"mdat"])
+@pytest.mark.parametrize("damage", [bytes(8), bytes(4), b"\x7f"])
+def test_a_bad_box_costs_at_most_its_fragment(box, damage):
+    content = compress("mp4", "aac", SOUND, movflags="empty_moov", frag_duration="200000")
+    at = [each.start() - 4 for each in re.finditer(box, content)][2]
+    samples, warnings = read(patched(content, at, damage))
+    assert_close(samples[RATE:], read(content)[0][RATE:], padding=0)
+    assert warnings == ["gaps_in_input"]

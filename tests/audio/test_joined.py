@@ -1,10 +1,12 @@
 """Files that were joined with `cat`, and those whose rate or channels change midway."""
 
+import itertools
+
 import numpy as np
 import pytest
 from scipy.signal import resample_poly
 
-from tests.audio.encoded import RATE, SOUND, compress, frames_of, noise, plain
+from tests.audio.encoded import RATE, SOUND, compress, frames_of, index_first, noise, plain
 from tests.audio.reading import assert_close, assert_read_as, read, read_whole, refusal
 from unmingle.base.errors import InputError
 
@@ -26,6 +28,7 @@ LOSSLESS = {
     "live mkv": lambda sound: compress("matroska", "flac", sound, live=True),
     "m4a": lambda sound: compress("ipod", "alac", sound),
     "wavpack": lambda sound: compress("wv", "wavpack", sound),
+    "piped wavpack": lambda sound: compress("wv", "wavpack", sound, live=True),
     "tta": lambda sound: compress("tta", "tta", sound),
 }
 LOSSY = {
@@ -46,8 +49,7 @@ def test_lossless_files_follow_each_other(kind):
 
 @pytest.mark.parametrize("kind", LOSSY)
 def test_each_lossy_file_is_read_as_it_would_be_alone(kind):
-    files = LOSSY[kind](SOUND), LOSSY[kind](SECOND)
-    assert_read_as(b"".join(files), np.concatenate([read(each)[0] for each in files]))
+    assert_each_read_as_alone(LOSSY[kind](SOUND), LOSSY[kind](SECOND))
 
 
 def test_the_files_may_be_of_different_formats():
@@ -62,7 +64,6 @@ def test_the_files_may_be_of_different_formats():
         ("adts", "aac", {"write_id3v2": "1"}, {"write_id3v2": "1"}),
         ("mp3", "libmp3lame", {"write_xing": "0"}, {"write_xing": "0"}),
         ("mpegts", "aac", {}, {}),
-        ("mpegts", "aac", {}, {"mpegts_start_pid": "500"}),
         ("mpegts", "aac", {"starts": [100]}, {}),
     ],
 )
@@ -82,6 +83,75 @@ def test_a_tag_between_the_segments_of_one_stream_changes_nothing(format, codec)
     at, _ = frames_of(content)[30]
     tag = b"ID3\4\0\0\0\0\0\x40" + bytes(64)
     assert_read_as(content[:at] + tag + content[at:], read(content)[0])
+
+
+UNSIGNED = {
+    "aac": compress("adts", "aac", SECOND),
+    "mp3": compress("mp3", "libmp3lame", SECOND, write_xing="0", id3v2_version="0"),
+    "ac3": compress("ac3", "ac3", SECOND),
+    "ts": compress("mpegts", "mp2", SECOND),
+    "ps": compress("vob", "mp2", SECOND),
+}
+FIRST = {
+    **{each: LOSSLESS[each](SOUND) for each in ("WAV", "FLAC", "wavpack")},
+    **{each: LOSSY[each](SOUND) for each in ("vorbis", "webm", "live webm", "m4a")},
+}
+
+
+def assert_each_read_as_alone(*files):
+    assert_read_as(b"".join(files), np.concatenate([read(each)[0] for each in files]))
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [*zip(FIRST, itertools.cycle(UNSIGNED)), *zip(["FLAC"] * 5, UNSIGNED, strict=True)],
+)
+def test_a_file_without_a_signature_is_read_after_another(first, second):
+    assert_each_read_as_alone(FIRST[first], UNSIGNED[second])
+
+
+def test_files_without_signatures_follow_each_other():
+    assert_each_read_as_alone(*(UNSIGNED[each] for each in ("mp3", "aac", "ac3", "mp3", "ts")))
+
+
+@pytest.mark.parametrize(
+    ("codec", "options"),
+    [
+        ("mp2", {}),
+        ("aac", {"mpegts_start_pid": "500"}),
+        (
+            "aac",
+            {"mpegts_start_pid": "500", "mpegts_pmt_start_pid": "99", "mpegts_service_id": "5"},
+        ),
+    ],
+)
+def test_broadcasts_with_other_tables_follow_each_other(codec, options):
+    first = compress("mpegts", "aac", SOUND)
+    assert_each_read_as_alone(first, compress("mpegts", codec, SECOND, **options), first)
+
+
+def test_segments_whose_clock_runs_on_get_no_silence():
+    second = compress("flac", "flac", SECOND)
+    cut = frames_of(second)
+    excerpt = second[: cut[0][0]] + second[cut[3][0] :]
+    skipped = len(SECOND) - len(read(excerpt)[0])
+    assert skipped > 0
+    assert_read_as(plain("FLAC") + excerpt, np.concatenate([SOUND, SECOND[skipped:]]))
+
+
+@pytest.mark.parametrize("kind", [*FIRST, *UNSIGNED])
+@pytest.mark.parametrize("size", [2000, 150_000])
+def test_bytes_that_are_no_sound_are_not_left_out_in_silence(kind, size):
+    content = (FIRST | UNSIGNED)[kind]
+    junk = np.random.default_rng(0).bytes(size)
+    assert_read_as(content + junk, read(content)[0], ["gaps_in_input"])
+
+
+def test_an_m4a_that_lacks_a_little_does_not_hide_the_next(tmp_path):
+    first = index_first(SOUND, tmp_path)[:-300]
+    samples, warnings = read(first + LOSSY["m4a"](SECOND))
+    assert_close(samples[len(read(first)[0]) :], SECOND)
+    assert warnings == ["gaps_in_input"]
 
 
 def test_a_file_cut_short_is_refused_though_another_follows():

@@ -10,7 +10,7 @@ import soundfile
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.audio.encoded import SOUND, compress, patched, plain
+from tests.audio.encoded import SOUND, compress, index_first, patched, plain
 from tests.audio.reading import as_file, assert_close, assert_read_as, read, read_whole, refusal
 from unmingle.audio.decoding import read_header
 from unmingle.audio.files import AudioFile
@@ -162,6 +162,39 @@ def test_what_follows_the_samples_is_not_taken_for_more(trailer, counted):
     plain = encoded()
     content = patched(plain, 4, struct.pack("<I", len(plain) - 8 + counted)) + trailer
     assert_read_as(content, SAMPLES)
+
+
+TRAILERS = {
+    "xml": b'<?xml version="1.0"?><notes>' + b"Second take, in the kitchen. " * 100 + b"</notes>",
+    "fill": b"\xff" * 4096,
+    "junk": np.random.default_rng(0).bytes(4096),
+}
+
+
+@pytest.mark.parametrize("trailer", TRAILERS)
+@pytest.mark.parametrize(
+    ("format", "subtype"),
+    [("WAV", "PCM_16"), ("WAV", "PCM_24"), ("WAV", "FLOAT"), ("WAV", "ULAW"), ("AIFF", "PCM_16")],
+)
+def test_foreign_bytes_after_a_right_size_are_left_out_with_a_warning(format, subtype, trailer):
+    content = plain(format, subtype)
+    assert_read_as(content + TRAILERS[trailer], read(content)[0], ["gaps_in_input"])
+
+
+@pytest.mark.parametrize("subtype", ["PCM_U8", "PCM_16", "FLOAT", "ULAW", "ALAW"])
+@pytest.mark.parametrize(("before", "after"), [(0, 5), (1, 0), (0.1, 0.1)])
+def test_a_header_may_go_stale_where_the_sound_starts_or_pauses(subtype, before, after):
+    sound = np.concatenate([before * SOUND[:20000], after * SOUND[:20000], SOUND[:20000]])
+    whole = plain("WAV", subtype, sound.clip(-1, 1))
+    start = whole.index(b"data") + 8
+    assert_read_as(plain("WAV", subtype, sound[:20000])[:start] + whole[start:], read(whole)[0])
+
+
+@pytest.mark.parametrize("size", [0, 8, 10000])
+def test_a_stale_mdat_loses_nothing(size, tmp_path):
+    content = index_first(SOUND, tmp_path)
+    stale = patched(content, content.index(b"mdat") - 4, size.to_bytes(4))
+    assert_read_as(stale, read(content)[0])
 
 
 @pytest.mark.parametrize("filler", [b"\0", b"\xff"])

@@ -5,7 +5,8 @@ import pytest
 from scipy.signal import correlate
 
 from tests.audio.encoded import RATE, SOUND, compress, noise
-from tests.audio.reading import assert_close, assert_read_as, read
+from tests.audio.reading import as_file, assert_close, assert_read_as, read
+from unmingle.audio.decoding import read_header
 
 LONG = noise(4 * RATE)
 FRAME = 0.02
@@ -74,6 +75,22 @@ def test_sound_that_starts_before_the_picture_is_kept(format, codec):
     samples, warnings = read(compress(format, codec, SOUND, picture="film", picture_start=1))
     assert_close(samples)
     assert warnings == []
+
+
+@pytest.mark.parametrize("codec", ["libopus", "flac"])
+@pytest.mark.parametrize("start", [3, 60, 20000])
+def test_an_ogg_whose_clock_starts_late_is_whole(codec, start):
+    content = compress("ogg", codec, LONG, starts=[start])
+    samples, warnings = read(content)
+    assert_close(samples, LONG)
+    assert warnings == []
+    assert read_header(as_file(content)).length < 2 * len(LONG)
+
+
+def test_an_excerpt_of_a_live_ogg_starts_at_once():
+    pages = compress("ogg", "libopus", LONG).split(b"OggS")
+    samples, warnings = read(b"OggS".join(pages[:3] + pages[4:6]))
+    assert (len(samples), warnings) == (pytest.approx(2 * RATE, abs=1000), [])
 
 
 def test_sound_alone_starts_at_once_whatever_its_clock_says():

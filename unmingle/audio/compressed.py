@@ -17,18 +17,21 @@ from unmingle.audio.containers import Part, is_placeholder
 from unmingle.audio.ffmpeg import Sound, opened
 from unmingle.audio.files import Header, Report
 from unmingle.audio.refusals import check_whole, undecodable
-from unmingle.audio.signatures import FILE
+from unmingle.audio.streams import Span
 from unmingle.audio.timeline import JITTER, PRECISION, with_gaps
 from unmingle.base.errors import InputError, Notice
 from unmingle.base.recording import Samples
 
 _COUNTED = {"flac", "wv", "tta", "ape", "tak", "mxf", "flv"}
 """Formats that promise a length in place of a size."""
-_TIMED = {"mov", "matroska", "caf", "ogg", "asf", "avi"}
+_TIMED = {"mov", "matroska", "caf"}
+_SIZED = {"mp3", "asf", "avi"}
+"""Formats whose length holds only if their size does."""
+_MAX_PAGE = 65307
 _CODEC_SAMPLES, _CODEC_SECONDS = 4096, 0.1
 """The delay and padding that a stated length may include: the longer of these."""
 _LOST_START = 10
-"""An Ogg or FLAC that starts up to so many seconds late lost them. A later one is an excerpt."""
+"""The most seconds that damage at the start of an Ogg or FLAC is taken to have cost."""
 _CLOCK_RESET = 60
 """In MPEG's broadcast formats, a jump of more seconds than this is a new clock, and no gap."""
 _SIDE_TRACK = Disposition.comment | Disposition.dub | Disposition.visual_impaired
@@ -53,8 +56,10 @@ class Compressed:
 
     def __init__(self, part: Part, name: str) -> None:
         self._part, self._name = part, name
+        self.following: Span | None = None
+        """A joined stream that has no signature, once the blocks have been read."""
         check_whole(name, part.promised.size, part.span.size)
-        with opened(part.span.cut(0, part.span.size), name) as container:
+        with opened(part, name) as container:
             self._format = container.format.name.split(",")[0]
             audio = container.streams.audio
             self._count, numbers = len(audio), _candidates(container)
@@ -70,8 +75,11 @@ class Compressed:
             self._rate = max(each.rate for each in self._streams)
             starts = [each.start + each.delay for each in self._streams]
             self._origin = min([*starts, *itertools.islice(_picture_times(container), 8)])
-            self._late = self._format in ("ogg", "flac") and JITTER < self._origin < _LOST_START
-            self._origin *= not self._late
+            self._late = False
+            if self._format in ("ogg", "flac") and self._origin > JITTER:
+                with self._sound(self._streams[0].number) as sound:
+                    self._late = sound.lost_start()
+                self._origin *= not self._late or self._origin > _LOST_START
             self._stated = self._stated_seconds(container, audio[self._streams[0].number])
             self._exact = self._format == "flac" and self._ends_as_stated(container)
 
@@ -164,20 +172,31 @@ class Compressed:
         yield silence(max(done, 0))
         if self._late:
             report.lose(0, done)
-        longest = 0.0
+        longest, lost, damaged = 0.0, 0.0, False
         with self._sound(stream.number) as sound:
             for gap, (_, seconds, block) in with_gaps(sound.frames()):
-                if gap or not block:
-                    report.lose(done, lost := self._kept(gap) + (0 if block else seconds))
+                lost += self._kept(gap) + (0 if block else seconds)
+                damaged |= bool(gap) or not block
+                if block and damaged:
+                    report.lose(done, lost)
                     yield silence(max(lost + min(done, 0), 0))
-                    done += lost
+                    done, lost, damaged = done + lost, 0.0, False
                 if block:
                     rate, channels = block.shape()
                     yield Block(rate, block.samples[round(-done * rate) :]) if done < 0 else block
                     done, longest = done + seconds, max(longest, seconds)
-        if sound.broken_off or self._part.lacks:
+            self.following, left_over = sound.ending()
+        if damaged and not self.following:  # If a stream follows, those frames were its bytes.
+            report.lose(done, lost)
+            yield silence(lost)
+            done += lost
+        if left_over or self._part.lacks:
             report.lose(done)
+        if self._part.span.patches and not report.gaps:  # Its fragments have no times.
+            report.lose(0)
         slack = 0.5 / rate if self._format == "flac" else max(_CODEC_SAMPLES / rate, _CODEC_SECONDS)
+        if self._format == "avi":  # Only its length shows that a chunk was passed over.
+            slack = stream.delay + 0.75 * longest
         if stream is self._streams[0] and self._stated - done > slack:
             if self._format in _COUNTED and self._stated - done > longest + slack:
                 check_whole(self._name, round(self._stated * rate), round(done * rate), rate)
@@ -188,9 +207,8 @@ class Compressed:
 
     @contextmanager
     def _sound(self, number: int) -> Iterator[Sound]:
-        span = self._part.span.cut(0, self._part.span.size)
-        with opened(span, self._name) as container:
-            yield Sound(container, number, span, self._name)
+        with opened(self._part, self._name) as container:
+            yield Sound(container, number, self._part)
 
     def _first_frame(self, number: int) -> _Stream | None:
         with self._sound(number) as sound:
@@ -203,8 +221,11 @@ class Compressed:
 
     def _stated_seconds(self, container: InputContainer, stream: av.AudioStream) -> float:
         """0 unless the file states it. FFmpeg's guesses from the bit rate can be far too long."""
-        xing = self._format == "mp3" and FILE.match(self._part.promised.at(0, 64))
-        if self._format not in _COUNTED | _TIMED and not xing:
+        span, size = self._part.span, self._part.promised.size
+        timed = self._format in _COUNTED | _TIMED or (self._format in _SIZED and size >= span.size)
+        if self._format == "ogg":  # Its last page states it.
+            timed = b"OggS" in span.at(max(span.size - _MAX_PAGE, 0), _MAX_PAGE)
+        if not timed:
             return 0
         if clock := re.fullmatch(
             r"(\d{1,6}):(\d\d):(\d\d\.\d+)", stream.metadata.get("DURATION", "")
@@ -213,11 +234,14 @@ class Compressed:
         if self._format in ("matroska", "flv", "asf"):
             alone = len(container.streams) == 1
             return alone * ((container.duration or 0) / av.time_base - self._origin)
-        seconds = (stream.duration or 0) * float(stream.time_base or 0)
+        ticks = stream.frames if self._format == "avi" else stream.duration
+        seconds = (ticks or 0) * float(stream.time_base or 0)
         samples = round(seconds * self._rate)
         sizes = (samples * self._streams[0].channels * width for width in (2, 3))
         if is_placeholder(samples) or any(map(is_placeholder, sizes)):
             return 0
+        if self._format in ("ogg", "flac") and seconds > self._origin > 0:
+            return seconds - self._origin  # It may be the time of the end.
         return seconds
 
     def _ends_as_stated(self, container: InputContainer) -> bool:

@@ -11,7 +11,14 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import BinaryIO, Literal, NamedTuple
 
-from unmingle.audio.signatures import FILE, before_tags, next_file, past_tags
+from unmingle.audio.signatures import (
+    FILE,
+    before_tags,
+    is_broadcast,
+    next_broadcast,
+    next_file,
+    past_tags,
+)
 from unmingle.audio.streams import Span
 
 _RARE_PCM = re.compile(
@@ -24,8 +31,9 @@ _RARE_PCM = re.compile(
 _FRAMES_IN_WAV = (b"\x50\0", b"\x55\0", b"\0\x20", b"\1\x20")
 """The tags of MPEG audio, AC-3 and DTS, whose frames are read as if no WAV were around them."""
 _MP4_BOXES = (b"ftyp", b"moov", b"moof", b"mdat", b"wide", b"free")
+_FRAGMENT = re.compile(rb"moof\0\0\0\x10mfhd")
 _ASF_PROPERTIES = bytes.fromhex("a1dcab8c47a9cf11")
-_MAX_CHUNKS = 10_000
+_MAX_CHUNKS, _MAX_MENDS = 10_000, 100
 _MAX_PADDING = 2**16
 _NESTED_HEADERS = 2048
 """Ogg and Matroska hold their codecs' own signatures, within this many bytes of their start."""
@@ -35,12 +43,11 @@ _NESTED_HEADERS = 2048
 class Part:
     """One of the files that were joined, most often the only one."""
 
-    offset: int
     span: Span
-    """What to give a library, with a header that states the true size."""
+    """What to give a library: all up to the next file, after a header that states that size."""
     promised: Span
-    """The same if the stated size were true. Empty if none is stated, or one that is too small."""
-    plain: bool
+    """The same if the stated size were true. Empty if none is stated."""
+    plain: bool = False
     """Whether libsndfile should be tried first."""
 
     @property
@@ -110,15 +117,19 @@ def parts(stream: BinaryIO, search: int) -> Iterator[Part]:
             nested = rest.at(0, 4) in (b"OggS", b"\x1a\x45\xdf\xa3")
             first = _NESTED_HEADERS if nested else max(start, 8)
             following = next_file(rest, first, first + search) or rest.size
+            if is_broadcast(rest):
+                following = next_broadcast(rest, min(following, search)) or following
             stop = max(before_tags(rest, following), start)
-        stated = end == stop or (end > stop and not is_placeholder(end - start))
+        stated = start < end <= stop or not is_placeholder(end - start)
         span, promised = (rest.cut(start, at, layout.head(at - start)) for at in (stop, end))
-        yield Part(offset, span, promised if stated else rest.cut(0, 0), layout.plain)
+        if end != stop and rest.at(4, 4) in _MP4_BOXES and b"mvex" in span.at(0, 2**16):
+            promised = span.cut(0, _past_boxes(span, _MAX_MENDS))
+        yield Part(span, promised if stated else rest.cut(0, 0), layout.plain)
         offset += following
 
 
 def _past_trailer(span: Span, layout: _Layout) -> int | None:
-    """The end of the chunks, tags and padding after the stated end. None if sound goes on there."""
+    """The end of the chunks, tags and padding after the stated end. None if more follows."""
     at = layout.end
     if layout.chunks:
         at = layout.chunks.past_padding(span, at, layout.end - layout.start)
@@ -134,8 +145,7 @@ def _past_trailer(span: Span, layout: _Layout) -> int | None:
     rest = span.at(untagged, _MAX_PADDING)
     if len(rest) < _MAX_PADDING and (len(rest) < 8 or not any(rest)):
         return span.size
-    closed = untagged > at or FILE.match(rest) or span.at(4, 4) in _MP4_BOXES
-    return at if closed else None
+    return at if untagged > at or FILE.match(rest) else None
 
 
 def _layout(span: Span) -> _Layout:
@@ -230,21 +240,32 @@ def _matroska(head: bytes) -> _Layout:
     return _Layout(start, start + size * (size != ones), lambda _: unsized)
 
 
+def _past_boxes(span: Span, mends: int = 0) -> int:
+    """The end of an MP4's boxes.
+
+    FFmpeg stops at a bad one. Up to `mends` are covered by an empty box, up to the next fragment.
+    """
+    end = 0
+    for _ in range(10 * _MAX_CHUNKS):
+        box = span.at(end, 16)
+        size = int.from_bytes(box[8:] if box[:4] == b"\0\0\0\1" else box[:4])
+        good = size >= 8 and re.match(rb"[ -~]{4}", box[4:]) and not (end and FILE.match(box))
+        if not good or end + size > span.size:
+            fragments = span.find(_FRAGMENT, end + 12, span.size * (len(span.patches) < mends))
+            if (fragment := next(fragments, None)) is None:
+                # Phones append data of their own, which may look like a box that is cut short.
+                return end + size if good and box[4:8] in _MP4_BOXES else end
+            size = min(fragment - 4 - end, 2**32 - 1)
+            span.patch(end, size.to_bytes(4) + b"free")
+        end += size
+    return span.size
+
+
 def _stated_size(span: Span, head: bytes) -> int:
     """That of an MP4, AVI, ASF or MP3 file. 0 if there is none."""
-    end = 0
     if head[4:8] in _MP4_BOXES:
-        for _ in range(10 * _MAX_CHUNKS):
-            box = span.at(end, 16)
-            size = int.from_bytes(box[8:] if box[:4] == b"\0\0\0\1" else box[:4])
-            if size == 0 and box[4:8] == b"mdat":
-                return span.size
-            # Phones append data of their own, which may look like a box that is cut short.
-            foreign = end + size > span.size and box[4:8] not in _MP4_BOXES
-            if size < 8 or foreign or (end and FILE.match(box)):
-                return end
-            end += size
-        return span.size
+        return _past_boxes(span)
+    end = 0
     while span.at(end + 8, 4) == (b"AVIX" if end else b"AVI "):
         end += 8 + int.from_bytes(span.at(end + 4, 4), "little")
     if (at := head.find(_ASF_PROPERTIES)) > 0:

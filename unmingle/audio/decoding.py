@@ -13,7 +13,7 @@ from unmingle.audio.containers import Part, parts
 from unmingle.audio.files import AudioFile, Header, Report
 from unmingle.audio.plain import Plain
 from unmingle.audio.refusals import truncated, undecodable
-from unmingle.base.errors import InputError, Notice
+from unmingle.base.errors import InputError
 
 FORMATS = (
     *("wav", "w64", "flac", "aiff", "caf", "au", "sph", "voc", "wv", "tta", "ape"),
@@ -25,7 +25,7 @@ FORMATS = (
 Reader: TypeAlias = Plain | Compressed
 
 _GLANCE_PARTS, _GLANCE_BYTES = 4, 2**20
-_STRAY_BYTES, _MAX_UNREADABLE_PARTS = 1024, 16
+_MAX_UNREADABLE_PARTS, _MAX_STREAMS = 16, 100
 
 
 def read_header(file: AudioFile) -> Header:
@@ -59,9 +59,7 @@ def open_parts(file: AudioFile, report: Report, search: int = sys.maxsize) -> It
                 raise
             if part.lacks:
                 raise truncated(file.name, part.promised.size, part.span.size, "bytes") from None
-            if part.span.size > _STRAY_BYTES:
-                detail = f"From byte {part.offset}, {file.name} holds data that can't be decoded."
-                report.warnings.append(Notice("gaps_in_input", f"{detail} It was left out."))
+            report.leave_out(file.name, part.span)
             refusals.append(error)
             if len(refusals) > _MAX_UNREADABLE_PARTS:
                 raise
@@ -75,14 +73,29 @@ def open_parts(file: AudioFile, report: Report, search: int = sys.maxsize) -> It
 def decode(name: str, readers: Iterable[Reader], report: Report) -> Iterator[Block]:
     """Consecutive finite blocks. Nothing bounds them, so the caller must. Raises InputError."""
     seconds, shape = 0.0, None
-    for reader in readers:
-        report.start = seconds
+    for reader in (each for first in readers for each in _with_followers(first, name, report)):
+        report.start, report.lossy = seconds, report.lossy or reader.lossy
         for block in reader.blocks(report):
             check_finite(block.samples, name, round(seconds * block.rate))
             if shape not in (None, block.shape()):
                 report.changes.append(seconds)
             seconds, shape = seconds + len(block.samples) / block.rate, block.shape()
             yield block
+
+
+def _with_followers(reader: Reader, name: str, report: Report) -> Iterator[Reader]:
+    """A joined file that has no signature is found only when the one before it has been read."""
+    for count in itertools.count():
+        yield reader
+        if not (rest := reader.following):
+            return
+        try:
+            if count == _MAX_STREAMS:
+                raise undecodable(name, "it holds too many streams")
+            reader = Compressed(Part(rest, rest.cut(0, 0)), name)
+        except InputError:
+            report.leave_out(name, rest)
+            return
 
 
 def _open(part: Part, name: str) -> Reader:

@@ -1,5 +1,6 @@
 """One audio stream of a file, as FFmpeg decodes it, with nothing added or lost unnoticed."""
 
+import bisect
 import itertools
 import re
 import statistics
@@ -16,29 +17,32 @@ from av.stream import Discard
 
 from unmingle.audio.arrays import full_scale
 from unmingle.audio.blocks import Block
+from unmingle.audio.containers import Part
+from unmingle.audio.framing import BARE, STRAY_BYTES, frame_size, next_stream
+from unmingle.audio.leftovers import after_sound, past_headers
 from unmingle.audio.refusals import undecodable
-from unmingle.audio.signatures import FILE, past_tags
+from unmingle.audio.signatures import FILE, is_broadcast, past_tags
 from unmingle.audio.streams import Span
 from unmingle.audio.timeline import JITTER, PRECISION, Timed
 
 Packet: TypeAlias = "av.Packet[av.AudioStream]"
 
 _PLAYLISTS = {"concat", "dash", "hls", "image2", "imf", "lavfi", "rtp", "rtsp", "sap", "sdp"}
-_BARE = {"mp3", "aac", "loas", "ac3", "eac3", "dts"}
-"""Formats that are frames and nothing else. Only their bytes show that some are missing."""
 _USUAL_DELAYS = {"mp3": 1105, "mp2": 481, "aac": 1024, "aac_latm": 1024, "ac3": 256, "eac3": 256}
 """The samples that precede the sound, for a file that doesn't say. MP3's are LAME's."""
 _ADTS, _MAX_ADTS = re.compile(rb"\xff[\xf0\xf1\xf8\xf9]"), 2**13 - 1
+_MAX_FAILURES = 1000
+"""Reads that may fail in a row. In an Ogg or MPEG-TS, each passes over 64 KiB."""
 
 
 class Sound:
     """An audio stream of an open file, to be read once."""
 
-    def __init__(self, container: InputContainer, number: int, span: Span, name: str) -> None:
-        self._container, self._span, self._name = container, span, name
+    def __init__(self, container: InputContainer, number: int, part: Part) -> None:
+        self._container, self._span, self._stated_end = container, part.span, part.promised.size
         self._stream = container.streams.audio[number]
-        for other in container.streams:
-            if other is not self._stream:
+        for other in container.streams if self._stated_end >= self._span.size else ():
+            if other is not self._stream:  # Otherwise they are needed to tell where the file ends.
                 other.discard = Discard.all
         self._format = container.format.name.split(",")[0]
         self._codec = self._stream.codec_context.codec.canonical_name
@@ -50,21 +54,24 @@ class Sound:
             options["flags2"] = "skip_manual"  # Its last frame is short already.
         self.delay = 0
         """The samples of delay that FFmpeg leaves in, once a frame has been read."""
-        self.broken_off = False
-        """Whether the file ends in sound that can't be decoded, once all has been read."""
+        self._failed = False
+        self._reached = range(0)
+        """The bytes of the last packet of any stream, from the start of its page."""
+        self._good: Packet | None = None
+        """The last packet that could be decoded."""
 
     def packets(self) -> Iterator[Timed[Packet]]:
         """As they are stored, which is far quicker than decoding them."""
         packets = self._demuxed()
         for packet in self._paged(packets) if self._format == "ogg" else packets:
-            timed = packet.pts is not None and self._format not in _BARE
+            timed = packet.pts is not None and self._format not in BARE
             time = (packet.pts or 0) * self._tick if timed else None
             yield time, (packet.duration or 0) * self._tick, packet
 
     def frames(self) -> Iterator[Timed[Block | None]]:
         """Every frame. One that is lost has no block."""
         shape, length = None, 0.0
-        decoded = self._bare() if self._format in _BARE else self._decoded(self.packets())
+        decoded = self._bare() if self._format in BARE else self._decoded(self.packets())
         for frame, following in itertools.pairwise(itertools.chain(decoded, [None])):
             assert frame
             time, seconds, block = frame
@@ -77,29 +84,43 @@ class Sound:
                 length = seconds or length
             yield time, length, block
 
+    def lost_start(self) -> bool:
+        """Whether an Ogg or FLAC has more than headers before its first packet."""
+        first = next(self._demuxed(), None)
+        skipped = self._reached.start > past_headers(self._span, self._format)
+        return skipped or self._decode(first) is None
+
+    def ending(self) -> tuple[Span | None, bool]:
+        """Once all frames are read: a stream that follows, or else whether bytes were lost."""
+        last = self._reached
+        if self._format == "flac" and self._good:  # Its packet runs on to the end of the file.
+            content, at = bytes(self._good), self._good.pos or 0
+            size = bisect.bisect(range(len(content)), 0, key=lambda n: self._decodes(content[:n]))
+            last = range(at, at + size)
+        return after_sound(self._span, self._format, last, self._stated_end, self._failed)
+
     def _demuxed(self) -> Iterator[Packet]:
-        page = end = 0
-        try:
-            for packet in self._container.demux(self._stream):
-                if packet.size:
-                    if not end:
-                        self.delay = self._unstated_delay(packet)
+        """FFmpeg gives up its search for the next packet after a while, and goes on if asked."""
+        failures, first, page, end = 0, True, 0, 0
+        while failures < _MAX_FAILURES:
+            try:
+                for packet in self._container.demux():
+                    if not packet.size:
+                        continue
                     if packet.pos is not None and packet.pos != page:
                         page = end = packet.pos
-                    end += packet.size
-                    yield packet
-        except av.FFmpegError:
-            if self._span.tell() < self._span.size:
-                raise undecodable(self._name, f"it is damaged after byte {end}") from None
-            self.broken_off = True
-        if self._format == "mpegts":
-            self.broken_off |= all(self._span.size % size for size in (188, 192, 204))
-        elif self._format == "ogg":
-            head = self._span.at(page, 27 + 255).ljust(27)  # Of the last page that was good.
-            end = max(end, page + sum(head[27 : 27 + head[26]])) + 27 + head[26]
-            self.broken_off |= not head[5] & 4 and self._span.size - end > 32
-        elif self._format == "matroska" and len(self._container.streams) == 1:
-            self.broken_off |= self._span.at(end + 4, 1) in (b"\xa3", b"\xa0", b"\x1f")
+                    failures, end, self._failed = 0, end + packet.size, False
+                    if end > self._reached.stop and self._format not in BARE:
+                        self._reached = range(page, end)
+                    if packet.stream is self._stream:
+                        if first:
+                            self.delay, first = self._unstated_delay(cast(Packet, packet)), False
+                        yield cast(Packet, packet)
+                return
+            except IndexError:  # PyAV ends by flushing every stream, even one that it never saw.
+                return
+            except av.FFmpegError:
+                failures, self._failed = failures + 1, True
 
     def _unstated_delay(self, first: Packet) -> int:
         content, stated = bytes(first), 0
@@ -115,10 +136,14 @@ class Sound:
 
     def _paged(self, packets: Iterable[Packet]) -> Iterator[Packet]:
         """An Ogg page states when it ends, but FFmpeg counts on from the page before."""
+        head = self._stream.codec_context.extradata or b""
+        skip = int.from_bytes(head[10:12], "little") if self._codec == "opus" else 0
         pages = (list(page) for _, page in itertools.groupby(packets, lambda each: each.pos))
         for page, following in itertools.pairwise(itertools.chain(pages, [[]])):
-            last = (self._stream.start_time or 0) + (self._stream.duration or 0)
-            end = following[0].pts if following else last
+            stated = int.from_bytes(
+                self._span.at((page[-1].pos or 0) + 6, 8), "little", signed=True
+            )
+            end = following[0].pts if following else stated - skip
             if end is not None and page[-1].pts is not None:
                 late = end - page[-1].pts - (page[-1].duration or 0)
                 for packet in page if late * self._tick > JITTER else ():
@@ -130,6 +155,7 @@ class Sound:
             if (frames := self._decode(packet)) is None:
                 yield time, seconds, None
             else:
+                self._good = packet if frames else self._good
                 yield from frames
         yield from self._decode(None) or ()
 
@@ -137,7 +163,6 @@ class Sound:
         """Bytes that are neither a good frame nor a tag count as lost frames of the usual size."""
         sync, end, length = b"", -1, 0.0
         sizes: deque[int] = deque(maxlen=15)
-        whole: dict[bytes, int] = {}
         demuxed = ((packet.pos or 0, packet) for packet in self._demuxed())
         first, second = itertools.tee(self._adts() if self._format == "aac" else demuxed)
         for (at, packet), later in itertools.zip_longest(first, itertools.islice(second, 2, None)):
@@ -149,11 +174,17 @@ class Sound:
             if junk or (sync and later is not None and packet.has_sidedata("skip_samples")):
                 # Without the junk, and the closing trim that a stale header asks for too soon.
                 packet = av.Packet(content := content[junk:])
-            kind = content[: 3 if self._format == "mp3" else 2]
-            short = "aac" not in self._codec and len(content) < whole.get(kind, 0) - 2
-            if short and (junk or later is None):
-                continue  # These decoders make up the rest of a frame that is cut short.
+            size = frame_size(content)
+            if len(content) < size and (junk or later is None):
+                continue  # Some decoders make up the rest of a frame that is cut short.
+            if 0 < size < len(content) and not content.startswith(content[:2], size):
+                packet = av.Packet(content := content[:size])
             skipped = at + junk - past_tags(self._span, end) if at + junk > end else 0
+            if sync and skipped > STRAY_BYTES:
+                if size and self._span.at(at + junk + size, 2) != content[:2]:
+                    continue  # Among so many other bytes, some look like a frame.
+                if (next_stream(self._span, end, self._format) or at) < at:
+                    return
             if sync and skipped > 0:  # An MP3's frame would draw noise from the wrong bytes.
                 self._stream.codec_context.flush_buffers()
             if (frames := self._decode(packet)) is None or (sync and not frames):
@@ -162,21 +193,24 @@ class Sound:
             if frames and skipped > 0 and (lost := skipped / statistics.median(sizes)) > 0.25:
                 yield None, max(round(lost), 1) * max(length, frames[0][1]), None
             sync, end = content[:2], at + junk + len(content)
-            whole[kind] = min(len(content), whole.get(kind, len(content)))
+            self._reached = range(at, end)
             for _, length, block in frames:
                 yield None, length, block
-        self.broken_off |= any(self._span.at(past_tags(self._span, end), 2**16))
 
     def _adts(self) -> Iterator[tuple[int, Packet]]:
         """After damage, FFmpeg would take any 12 ones for a header, and skip good frames."""
         self.delay, at, in_step = _USUAL_DELAYS["aac"], 0, True
         while len(content := self._span.at(at, _MAX_ADTS + 7)) > 7:
-            size = max(int.from_bytes(content[3:6]) >> 5 & _MAX_ADTS, 7)
+            size = max(frame_size(content), 7)
             followed = bool(_ADTS.match(content) and _ADTS.match(content, size))
             if followed or (in_step and _ADTS.match(content)):
                 yield at, cast(Packet, av.Packet(content[:size]))
             found, in_step = _ADTS.search(content, size if followed else 1), followed
             at += found.start() if found else len(content) - 7
+
+    def _decodes(self, content: bytes) -> bool:
+        self._stream.codec_context.flush_buffers()
+        return bool(content and self._decode(cast(Packet, av.Packet(content))))
 
     def _decode(self, packet: "Packet | None") -> list[Timed[Block | None]] | None:
         try:
@@ -195,16 +229,19 @@ class Sound:
 
 
 @contextmanager
-def opened(span: Span, name: str) -> Iterator[InputContainer]:
+def opened(part: Part, name: str) -> Iterator[InputContainer]:
     """FFmpeg gets these bytes with no name, no way to open others, and no decoder of pictures."""
+    span = part.span.cut(0, part.span.size)
     options = {
         "format_whitelist": ",".join(av.formats_available - _PLAYLISTS),
         "protocol_whitelist": "none",
         "codec_whitelist": _audio_codecs(),
         "correct_ts_overflow": "0",  # It would take a jump back for a jump of 26 hours.
     }
-    if span.at(0, 377)[::188] == b"GGG" or span.at(4, 385)[::192] == b"GGG":
-        options["merge_pmt_versions"] = "1"  # Joined MPEG-TS may number their streams differently.
+    if is_broadcast(span):
+        options["merge_pmt_versions"] = "1"  # A broadcast may number its streams anew.
+    if span.at(8, 4) == b"AVI " and part.promised.size == span.size:
+        options["fflags"] = "+sortdts"  # By the index, as its chunks have no times of their own.
     open_ = partial(av.open, span, "r", container_options=options)
     try:
         try:

@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import BinaryIO
 
+from unmingle.audio.framing import STRAY_BYTES
+from unmingle.audio.streams import Span
 from unmingle.base.errors import Notice
 
 
@@ -42,10 +44,17 @@ class Report:
     """The seconds that are missing, by where. 0 if the file doesn't say how many."""
     changes: list[float] = field(default_factory=list)
     """Where the rate or the number of channels changes."""
+    lossy: bool = False
     warnings: list[Notice] = field(default_factory=list)
 
     def lose(self, at: float, seconds: float = 0) -> None:
         self.gaps[self.start + at] = max(seconds, self.gaps.get(self.start + at, 0))
+
+    def leave_out(self, name: str, span: Span) -> None:
+        """Note bytes that hold no sound that can be decoded."""
+        if span.size > STRAY_BYTES and span.filled():
+            detail = f"{name} holds {span.size} bytes that can't be decoded. They were left out."
+            self.warnings.append(Notice("gaps_in_input", detail))
 
     def notices(self, name: str) -> tuple[Notice, ...]:
         notices = list(dict.fromkeys(self.warnings))

@@ -83,10 +83,9 @@ def decoded(
                 fill(number, track, run)
             if not track.length:
                 raise undecodable(file.name, "it holds no sound")
-            lossy = any(reader.lossy for reader in readers[number])
             warnings = report.notices(file.name)
             headers[number] = Header(
-                file.name, track.rate, track.channels, track.length, True, lossy, warnings
+                file.name, track.rate, track.channels, track.length, True, report.lossy, warnings
             )
             recordings.append(track)
         yield recordings, admit(headers)

@@ -2,6 +2,7 @@
 
 import re
 import struct
+import zlib
 
 import numpy as np
 
@@ -21,7 +22,7 @@ _BEGINNINGS = {
     b"fLaC": rb"%b[\0\x80]\0\0\x22",
     b"TTA1": rb"%b\x01\0.\0",
     b"MAC ": rb"%b.\x0f\0\0",
-    b"wvpk": rb"%b.{4}[\2-\x10]\x04\0\0(?!\0{4}).{4}\0{4}",
+    b"wvpk": rb"%b.{4}[\2-\x10]\x04\0\0.{4}\0{4}(?!\0{4}).{5}[\x08-\x0f\x18-\x1f]",
     b"#!AMR": rb"%b(-WB)?\n",
     b"OggS": rb"%b\0\x02",
     b"ftyp": rb"\0\0\0.%b[ -~]{4}",
@@ -36,6 +37,9 @@ _FILE_OR_TAG = re.compile(FILE.pattern + b"|" + ID3.pattern, re.DOTALL)
 _MAGIC_PAIRS = np.zeros(2**16, bool)
 _MAGIC_PAIRS[np.frombuffer(b"".join(m[:2] + m[1:3] for m in [*_BEGINNINGS, b"ID3"]), "u2")] = True
 _STEP, _MARGIN = 2**18, 48
+_TABLE = re.compile(rb"G[\x40-\x5f].[\x10-\x1f]\0[\0\2]\xb0", re.DOTALL)
+"""An MPEG-TS packet that lists the programs, or the streams of one."""
+_MIRRORED = bytes(int(f"{byte:08b}"[::-1], 2) for byte in range(256))
 
 
 def next_file(span: Span, start: int, stop: int) -> int | None:
@@ -48,6 +52,26 @@ def next_file(span: Span, start: int, stop: int) -> int | None:
             found = _FILE_OR_TAG.search(content, near - _MARGIN, near + _MARGIN)
             if found and FILE.match(span.at(past_tags(span, at + found.start()), 64)):
                 return at + found.start()
+    return None
+
+
+def is_broadcast(span: Span) -> bool:
+    """Whether this is MPEG-TS, whose packets may each follow a time of four bytes."""
+    return b"GGG" in (span.at(0, 377)[::188], span.at(4, 385)[::192])
+
+
+def next_broadcast(span: Span, stop: int) -> int | None:
+    """Where another MPEG-TS begins: its tables differ, though their versions are the same."""
+    tables: dict[bytes, bytes] = {}
+    start = 0
+    for at in span.find(_TABLE, 0, stop):
+        packet = span.at(at, 188)
+        table = packet[5 : 8 + packet[7]] if len(packet) == 188 else b""
+        if zlib.crc32(table.translate(_MIRRORED)) == 0xFFFFFFFF:  # MPEG's checksum is right.
+            start = start if table[0] else at
+            key = packet[1:3] + table[3 if table[0] else 5 : 7]
+            if tables.setdefault(key, table) != table:
+                return start - 4 * (span.at(start + 192, 193)[::192] == b"GG") if start > 4 else at
     return None
 
 
