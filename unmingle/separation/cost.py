@@ -81,8 +81,7 @@ class JobCost:
         scoring += references * (references + plan.sources) * plan.channels**2 * 48_000
         turns = plan.sources * plan.length / plan.rate * 4000
         # More copies of the mixing serve a microphone that is off at times.
-        results = max(method.block_bytes, scoring, mixing) + 3.5 * mixing
-        results += method.kept_bytes + turns
+        results = max(method.block_bytes, scoring) + 3 * mixing + method.kept_bytes + turns
 
         peak = max(reading, method.fit_bytes, counting, results)
         return round(_PROCESS_BYTES + plan.threads * _THREAD_BYTES + peak)

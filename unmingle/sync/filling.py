@@ -53,23 +53,23 @@ class DropoutFiller:
         if len(learned) == channels:
             return cls(separator, learned, dropouts, known)
 
-        weights = np.zeros((*known.shape[:2], channels, len(learned)), complex)
-        weights[:, :, learned] = np.eye(len(learned))
-        unexplained = np.zeros(weights.shape[:3])
+        joint = np.zeros((*known.shape[:2], channels, channels), complex)
+        joint[..., *np.ix_(learned, learned)] = known
         for channel in sorted(set(range(channels)) - set(learned)):
             if not duration(dropouts.common((*learned, channel))):
                 continue
             audio = Normalised.measure(dropouts.heard_by((*learned, channel)), progress)
             spectra = excerpts(audio, separator.stft, separator.block_frames, progress)
-            heard, added = np.split(spectra, [len(learned)], axis=1)
+            heard, new = np.split(spectra, [len(learned)], axis=1)
             heard = np.ascontiguousarray(heard)
-            frequencies = separator.stft.frequencies
-            start = KnownCovariances(known).model(heard, frequencies, separator.audio.rank)
-            weights[:, :, channel], unexplained[:, :, channel] = regression(start, heard, added)
-        joint = np.empty((*weights.shape[:3], channels), complex)
-        for source, each in enumerate(weights.swapaxes(0, 1)):
-            np.matmul(each @ known[:, source], adjoint(each), out=joint[:, source])
-        joint[..., range(channels), range(channels)] += unexplained
+            method = KnownCovariances(known, range(len(learned)))
+            start = method.model(heard, separator.stft.frequencies, separator.audio.rank)
+            weights, unexplained = regression(start, heard, new)
+            # Its covariance with every channel so far goes through the learned ones.
+            row = sum(weights[..., n, None] * joint[:, :, each] for n, each in enumerate(learned))
+            joint[:, :, channel], joint[..., channel] = row, np.conj(row)
+            own = np.vecdot(weights, joint[:, :, channel][..., learned]).real
+            joint[:, :, channel, channel] = own + unexplained
         joint /= np.einsum("fnii->fn", joint).real[..., None, None] + TINY
         return cls(separator, learned, dropouts, joint)
 
@@ -133,7 +133,8 @@ class DropoutFiller:
         else:
             model = separator.model
             method = KnownCovariances(
-                self.covariances[..., *np.ix_(microphones, microphones)],
+                self.covariances,
+                microphones,
                 model.refiner if isinstance(model, SpatialModel) else None,
             )
             options = separator.options.model_copy(update={"sources": separator.present})

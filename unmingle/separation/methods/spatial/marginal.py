@@ -5,7 +5,8 @@ more microphone is added by its regression on the known ones (Anderson, 1957), w
 known of them as it is.
 """
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,6 +29,8 @@ class KnownCovariances:
     """A method that learns nothing: it starts the full-rank model from these covariances."""
 
     covariances: Covariances
+    microphones: Sequence[int]
+    """Those of the covariances' channels that the recording has."""
     refiner: Refiner | None = None
 
     def fit(
@@ -41,13 +44,17 @@ class KnownCovariances:
         progress: Progress,
     ) -> "SpatialModel | ByLevel":
         if rank == 1:
-            return ByLevel(self.covariances[: len(excerpts)])
+            powers = np.einsum("fnii->fin", self.covariances[: len(excerpts)]).real
+            return ByLevel(powers[:, self.microphones])
         return self.model(excerpts, frequencies, rank)
 
     def model(self, excerpts: Spectra, frequencies: Frequencies, rank: int) -> SpatialModel:
         band, sources = min(len(excerpts), len(self.covariances)), self.covariances.shape[1]
         whitening = Whitening.fit(excerpts[:band], component_count(rank, sources))
-        scms = _loaded(whitened(self.covariances[:band], whitening).astype(np.complex128))
+        forward = np.zeros((*whitening.forward.shape[:2], self.covariances.shape[2]), complex)
+        forward[..., self.microphones] = whitening.forward  # Spares a copy of the submatrices.
+        marginals = whitened(self.covariances[:band], replace(whitening, forward=forward))
+        scms = _loaded(marginals.astype(np.complex128))
         scms /= _traces(scms)
         return SpatialModel(
             whitening,
@@ -62,14 +69,15 @@ class KnownCovariances:
 class ByLevel(Model):
     """One signal has no direction, so each source gets as much as it has at the microphone."""
 
-    known: Covariances
+    powers: NDArray[np.float64]
+    """(bins, channels, sources)"""
 
     @property
     def columns(self) -> Columns:
-        return np.asarray(np.sqrt(np.einsum("fnii->fin", self.known)))
+        return np.sqrt(self.powers).astype(np.complex128)
 
     def apply(self, block: Spectra, state: object, *, progress: Progress) -> BlockResult:
-        gains = _traces(self.known)
+        gains = self.powers.sum(axis=1)[..., None, None] + TINY
         gains *= gains.mean(axis=0)
         masks = (gains / gains.sum(axis=1, keepdims=True)).astype(np.float32)
         return BlockResult(np.ascontiguousarray(masks * block[:, None]))
@@ -86,11 +94,16 @@ def regression(
     band = len(model.scms)
     posteriors = model.adapt(known[:band]).posteriors()
     spectra = np.concatenate([known[:band], added[:band]], axis=1)
-    joint = weighted_scms(spectra, np.square(posteriors)).astype(np.complex128)
-    among, across = joint[..., :-1, :-1], joint[..., :-1, -1:]
-    weights = np.linalg.solve(_loaded(among, 1e-5), across).conj()
-    unexplained = (joint[..., -1:, -1:] - weights.mT @ across).real / _traces(among)
-    return np.asarray(weights[..., 0], np.complex128), unexplained[..., 0, 0].clip(0)
+    weights = np.empty((*posteriors.shape[:2], known.shape[1]), np.complex128)
+    unexplained = np.empty(posteriors.shape[:2])
+    for source in range(posteriors.shape[1]):  # With many channels, each matrix is large.
+        own = np.square(posteriors[:, source, None])
+        joint = weighted_scms(spectra, own).astype(np.complex128)
+        among, across = joint[..., :-1, :-1], joint[..., :-1, -1:]
+        solution = np.linalg.solve(_loaded(among, 1e-5), across).conj()
+        rest = (joint[..., -1:, -1:] - solution.mT @ across).real / _traces(among)
+        weights[:, source], unexplained[:, source] = solution[:, 0, :, 0], rest[:, 0, 0, 0].clip(0)
+    return weights, unexplained
 
 
 def _loaded(covariances: Covariances, share: float = _LOADING) -> Covariances:
