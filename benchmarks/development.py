@@ -14,8 +14,8 @@ import numpy as np
 import soundfile
 
 from benchmarks.corpus import Scene
-from benchmarks.instruments import ensemble
 from simulation.arrays import RATE
+from simulation.instruments import ensemble
 from simulation.layout import Ranges, draw_layout, log_uniform
 from simulation.room import image_source_responses, until_rt60
 from simulation.scene import at_random_levels, images_of, with_noise

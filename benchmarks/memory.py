@@ -21,7 +21,7 @@ import soundfile
 from scipy import signal
 
 from benchmarks import contest
-from benchmarks.instruments import ensemble
+from simulation.instruments import ensemble
 from unmingle.base.recording import Samples
 from unmingle.schema.metrics import InputFacts, Metrics
 from unmingle.schema.options import Options

@@ -7,8 +7,8 @@ import numpy as np
 import soundfile
 from scipy import fft, signal
 
-from benchmarks.instruments import ensemble
 from simulation.arrays import RATE, Signals
+from simulation.instruments import ensemble
 
 
 def draw_sources(

@@ -3,7 +3,7 @@ import pytest
 import soundfile
 
 import unmingle
-from benchmarks.instruments import ensemble
+from simulation.instruments import ensemble
 from tests.separation import drawn
 from unmingle import example
 from unmingle.dsp.stft import Stft
