@@ -34,7 +34,7 @@ def test_delete_stops_a_running_job_and_erases_it(service):
     assert "Traceback" not in service.runner.log.read_text()
 
 
-def test_sigterm_hands_the_job_back(service):
+def test_sigterm_releases_the_job(service):
     job_id, _ = running_job(service)
     stopped = service.runner
     exit_code = stopped.stop()

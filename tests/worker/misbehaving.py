@@ -7,6 +7,7 @@ import sys
 import threading
 import time
 
+from unmingle.base.progress import Stage
 from unmingle.jobs.backend import open_backend
 from unmingle.jobs.settings import Settings
 from unmingle_worker import attempt, watchdog
@@ -14,7 +15,7 @@ from unmingle_worker import attempt, watchdog
 
 def endless(progress):
     while True:
-        progress("fitting", 0.5)
+        progress(Stage.SEPARATING, 0.5)
         time.sleep(0.01)
 
 
@@ -26,7 +27,7 @@ WAYS = {
 }
 
 if __name__ == "__main__":
-    attempt.separate_files = lambda *_, progress, **__: WAYS[sys.argv[1]](progress)
+    attempt.separate_files = lambda *_, tracker, **__: WAYS[sys.argv[1]](tracker)
     watchdog._STALLS_ALLOWED, watchdog._SLOWDOWN_ALLOWED = 2, 0
     with open_backend(Settings()) as backend:
         attempt.run_next(backend, threading.Event())

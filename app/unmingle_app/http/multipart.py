@@ -49,27 +49,27 @@ async def parse_form(
         disk.check_free(len(chunk))
         parser.write(chunk)
 
-    parts = _FormBuilder(spool)
+    builder = _FormBuilder(spool)
     try:
         parser = MultipartParser(
             boundary,
             {
-                "on_header_field": parts.add_to_header_name,
-                "on_header_value": parts.add_to_header_value,
-                "on_header_end": parts.end_header,
-                "on_headers_finished": parts.begin_content,
-                "on_part_data": parts.add_to_content,
-                "on_part_end": parts.end_content,
-                "on_end": parts.end_form,
+                "on_header_field": builder.add_to_header_name,
+                "on_header_value": builder.add_to_header_value,
+                "on_header_end": builder.end_header,
+                "on_headers_finished": builder.begin_content,
+                "on_part_data": builder.add_to_content,
+                "on_part_end": builder.end_content,
+                "on_end": builder.end_form,
             },
         )
         async for chunk in body:
             await in_own_thread(partial(feed, parser, chunk))
     except FormParserError as error:
         raise _malformed("is not valid multipart data") from error
-    if not parts.complete:
+    if not builder.complete:
         raise UnmingleError("malformed_request", "The form is cut short. Send it again.")
-    return dict(parts.form)
+    return dict(builder.form)
 
 
 class _FormBuilder:

@@ -47,6 +47,7 @@ EXAMPLES: dict[str, dict[str, Any]] = {
         "sources": [
             {
                 "index": 1,
+                "kind": "speech",
                 "level_db": -24.7,
                 "active_share": 0.69,
                 "confidence": 0.94,

@@ -5,6 +5,7 @@ from typing import Any, TypeAlias
 
 from fastapi import FastAPI
 
+from unmingle.separation.request import OptionsRequest
 from unmingle_app.http.auth import COOKIE, PUBLIC
 from unmingle_app.http.reference.examples import EXAMPLES, JOB_ID
 
@@ -35,12 +36,20 @@ def install(app: FastAPI, *, keys: bool) -> None:
     @cache
     def completed() -> Schema:
         document = derived()
+        _describe_settings(document)
         _add_examples(document)
         if keys:
             _describe_keys(document)
         return document
 
     app.openapi = completed  # type: ignore[method-assign]
+
+
+def _describe_settings(document: Schema) -> None:
+    """`Options` holds the methods' settings as further fields, which its own schema leaves out."""
+    fields = document["components"]["schemas"]["Options"]["properties"]
+    for name, field in OptionsRequest.model_json_schema()["properties"].items():
+        fields.setdefault(name, field)
 
 
 def _add_examples(document: Schema) -> None:
@@ -73,7 +82,7 @@ def _add_examples(document: Schema) -> None:
 
 
 def _describe_keys(document: Schema) -> None:
-    """Say what the guard asks for."""
+    """Say what AuthMiddleware asks for."""
     document["components"]["securitySchemes"] = {
         "key": {"type": "http", "scheme": "bearer"},
         "session": {"type": "apiKey", "in": "cookie", "name": COOKIE},
