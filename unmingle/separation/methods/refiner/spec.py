@@ -75,4 +75,5 @@ def piece_bytes(points: float, sources: int, channels: int) -> float:
 
 
 def max_pieces_at_once(points: int, sources: int, channels: int) -> int:
-    return max(2, int(_NETWORK_BYTES / piece_bytes(points, sources, channels)))
+    """A fifth of the memory is left for what each thread's allocator keeps."""
+    return max(2, int(0.8 * _NETWORK_BYTES / piece_bytes(points, sources, channels)))
