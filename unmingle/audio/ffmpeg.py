@@ -1,17 +1,18 @@
 """One audio stream of a file, as FFmpeg decodes it, with nothing added or lost unnoticed."""
 
-import bisect
 import itertools
 import re
 import statistics
 from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from functools import cache, partial
-from typing import TypeAlias, cast
+from functools import cache, partial, reduce
+from typing import Any, TypeAlias, cast
 
 import av
+import numpy as np
 from av.audio.frame import format_dtypes
+from av.audio.plane import AudioPlane
 from av.container import InputContainer
 from av.stream import Discard
 
@@ -24,6 +25,7 @@ from unmingle.audio.refusals import undecodable
 from unmingle.audio.signatures import FILE, is_broadcast, past_tags
 from unmingle.audio.streams import Span
 from unmingle.audio.timeline import JITTER, PRECISION, Timed
+from unmingle.base.recording import Samples
 
 Packet: TypeAlias = "av.Packet[av.AudioStream]"
 
@@ -31,6 +33,7 @@ _PLAYLISTS = {"concat", "dash", "hls", "image2", "imf", "lavfi", "rtp", "rtsp", 
 _USUAL_DELAYS = {"mp3": 1105, "mp2": 481, "aac": 1024, "aac_latm": 1024, "ac3": 256, "eac3": 256}
 """The samples that precede the sound, for a file that doesn't say. MP3's are LAME's."""
 _ADTS, _MAX_ADTS = re.compile(rb"\xff[\xf0\xf1\xf8\xf9]"), 2**13 - 1
+_CRC_16 = [reduce(lambda c, _: c << 1 ^ 0x18005 * (c >> 15), range(8), n << 8) for n in range(256)]
 _MAX_FAILURES = 1000
 """Reads that may fail in a row. In an Ogg or MPEG-TS, each passes over 64 KiB."""
 
@@ -94,9 +97,8 @@ class Sound:
         """Once all frames are read: a stream that follows, or else whether bytes were lost."""
         last = self._reached
         if self._format == "flac" and self._good:  # Its packet runs on to the end of the file.
-            content, at = bytes(self._good), self._good.pos or 0
-            size = bisect.bisect(range(len(content)), 0, key=lambda n: self._decodes(content[:n]))
-            last = range(at, at + size)
+            at = self._good.pos or 0
+            last = range(at, at + self._flac_size(bytes(self._good)))
         return after_sound(self._span, self._format, last, self._stated_end, self._failed)
 
     def _demuxed(self) -> Iterator[Packet]:
@@ -152,7 +154,11 @@ class Sound:
 
     def _decoded(self, packets: Iterable[Timed[Packet]]) -> Iterator[Timed[Block | None]]:
         for time, seconds, packet in packets:
-            if (frames := self._decode(packet)) is None:
+            frames = self._decode(packet)
+            if frames is None and self._codec == "flac":  # Good frames may precede the bad bytes.
+                size = self._flac_size(content := bytes(packet))
+                frames = self._decode(cast(Packet, av.Packet(content[:size]))) if size else None
+            if frames is None:
                 yield time, seconds, None
             else:
                 self._good = packet if frames else self._good
@@ -208,9 +214,17 @@ class Sound:
             found, in_step = _ADTS.search(content, size if followed else 1), followed
             at += found.start() if found else len(content) - 7
 
-    def _decodes(self, content: bytes) -> bool:
+    def _flac_size(self, content: bytes) -> int:
+        """The bytes of the good frames at the start. Each ends where its CRC-16 comes to 0."""
         self._stream.codec_context.flush_buffers()
-        return bool(content and self._decode(cast(Packet, av.Packet(content))))
+        size = crc = tries = 0
+        for at, byte in enumerate(content, 1):
+            crc = (crc << 8 & 0xFFFF) ^ _CRC_16[crc >> 8 ^ byte]
+            if not crc and self._decode(cast(Packet, av.Packet(content[size:at]))):
+                size = at
+            if (tries := tries + (not crc)) > _MAX_FAILURES or content[size : size + 1] != b"\xff":
+                break
+        return size
 
     def _decode(self, packet: "Packet | None") -> list[Timed[Block | None]] | None:
         try:
@@ -221,11 +235,19 @@ class Sound:
         for frame in frames:
             if frame.format.name not in format_dtypes:
                 [frame] = av.AudioResampler("flt").resample(frame)
-            stored = full_scale(frame.to_ndarray())
-            samples = stored.T if frame.format.is_planar else stored.reshape(frame.samples, -1)
+            samples = _samples(frame)
             time = None if frame.pts is None else frame.pts * self._tick
             timed.append((time, frame.samples / frame.rate, Block(frame.rate, samples)))
         return timed
+
+
+def _samples(frame: av.AudioFrame) -> Samples:
+    if not frame.format.is_planar:
+        return full_scale(frame.to_ndarray()).reshape(frame.samples, -1)
+    # Some versions of `to_ndarray` miscount eight planes or more, and crash.
+    planes: list[Any] = [AudioPlane(frame, n) for n in range(frame.layout.nb_channels)]
+    dtype = format_dtypes[frame.format.name]
+    return full_scale(np.array([np.frombuffer(each, dtype, frame.samples) for each in planes])).T
 
 
 @contextmanager
