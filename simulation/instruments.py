@@ -12,7 +12,7 @@ def ensemble(
     """(players, samples), from the lowest register up."""
     beat, key = rng.uniform(0.2, 0.45), rng.integers(12)
     lowest = np.sort(rng.uniform(30, 66, players))
-    return np.stack([_part(rng, note, key, beat, samples, rate) for note in lowest])
+    return np.stack([_part(rng, note, int(key), beat, samples, rate) for note in lowest])
 
 
 def _part(

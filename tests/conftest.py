@@ -67,15 +67,3 @@ def proxy(minio, monkeypatch):
 @pytest.fixture(scope="session")
 def redis():
     yield from running(Redis)
-
-
-@pytest.fixture
-def places():
-    """The settings that say where `backend` keeps rows and audio. Here, in its data folder."""
-    return {}
-
-
-@pytest.fixture
-def remote_places(postgres, seaweedfs):
-    postgres.wipe()  # Much quicker than a new database.
-    return {"database_url": postgres.url, "storage_url": seaweedfs.new_storage()}

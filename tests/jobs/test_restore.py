@@ -45,7 +45,7 @@ def succeed(backend, job):
     return job.result_key("source_1.wav")
 
 
-def test_a_backup_serves_its_jobs_from_new_places(backend, back_up, tmp_path):
+def test_a_backup_serves_its_jobs_from_new_urls(backend, back_up, tmp_path):
     done = submit(backend)
     result = succeed(backend, backend.leases.claim())
     waiting = submit(backend)

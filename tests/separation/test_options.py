@@ -99,7 +99,7 @@ def test_too_much_work_is_refused_with_the_limit_and_what_to_change():
 
 
 def test_what_another_version_wrote_is_read_whole_and_refused_only_when_run():
-    later = {"sources": 16, "method": "later", "microphone": "own", "join": True}
+    later = {"sources": 16, "method": "later", "format": "opus", "microphone": "own", "join": True}
     written = json.loads(RELEASED.read_text())
     written |= {"options": written["options"] | later, "talkers": []}
     options = Metrics.model_validate(written).options

@@ -11,7 +11,7 @@ from unmingle.audio.pcm import full_scale, quantised
 from unmingle.base.errors import Notice
 from unmingle.base.recording import Samples
 from unmingle.diagnostics.levels import ChannelLevels
-from unmingle.schema.encodings import ENCODINGS, FormatName
+from unmingle.schema.encodings import ENCODINGS
 from unmingle.schema.metrics import OutputFacts, SourceFacts
 from unmingle.schema.options import Options
 
@@ -27,7 +27,7 @@ MIN_STEPS = 30
 class Delivery:
     """How the images, loudest first, become the results."""
 
-    format: FormatName
+    format: str
     microphones: list[int | None]
     """For each source, the only one that is kept, from 1. None keeps all."""
     gain: float

@@ -17,7 +17,7 @@ from unmingle.schema.metrics import Metrics
 from unmingle.schema.options import MAX_SOURCES, Options
 
 STOP_SIGNALS = signal.SIGINT, signal.SIGTERM, signal.SIGHUP
-RECEIPT = ".unmingle.json"
+MANIFEST = ".unmingle.json"
 """Where `--each` notes what a folder's results were made from."""
 
 _REPORTS = METRICS, MIXING, RTTM, LABELS
@@ -69,7 +69,7 @@ def _replaceable(
 ) -> list[Path]:
     """The folder's earlier results, metrics first. Refuses unless `names` may take their place."""
     earlier = [path for path in _listed(folder) if os.path.lexists(path) and not path.is_dir()]
-    wanted = {folder / name for name in names if name != RECEIPT}
+    wanted = {folder / name for name in names if name != MANIFEST}
     others = sorted(filter(os.path.lexists, wanted.difference(earlier)))
     for path in filter(Path.exists, [*earlier, *others]):
         if any(map(path.samefile, filter(Path.exists, inputs))):

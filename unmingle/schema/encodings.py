@@ -2,11 +2,8 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
 
 from unmingle.base.errors import InputError
-
-FormatName: TypeAlias = Literal["wav", "wav16", "wav24", "flac", "flac16", "flac24"]
 
 _FLAC_CHANNELS = 8
 _FLAC_RATE = 2**16 - 1
@@ -37,7 +34,7 @@ class Encoding:
             )
 
 
-ENCODINGS: Mapping[FormatName, Encoding] = {
+ENCODINGS: Mapping[str, Encoding] = {
     "wav": Encoding("wav", None),
     "wav16": Encoding("wav", 16),
     "wav24": Encoding("wav", 24),

@@ -1,12 +1,12 @@
 """What is reported about a finished separation: the content of metrics.json."""
 
 import math
+import re
 from typing import Literal, Self, TypeAlias
 
 from pydantic import BaseModel, Field
 
 from unmingle.base.errors import Notice
-from unmingle.schema.encodings import ENCODINGS, FormatName
 from unmingle.schema.options import Options
 
 MEASURES = ("sdr", "isr", "sir", "sar")
@@ -46,7 +46,7 @@ class ClockFacts(BaseModel):
 class OutputFacts(BaseModel):
     """How the images were delivered."""
 
-    format: FormatName = Field(description="The format of their files.")
+    format: str = Field(description="The format of their files.")
     gain_db: float = Field(description="Shared by all images. No other figure includes it.")
 
 
@@ -141,4 +141,5 @@ class Metrics(BaseModel):
     )
 
     def file_name(self, source: SourceFacts) -> str:
-        return f"{source.name}.{ENCODINGS[self.output.format].suffix}"
+        """A format's name is its files' suffix, and then perhaps a number of bits."""
+        return f"{source.name}.{re.sub(r'[^a-z].*', '', self.output.format, flags=re.DOTALL)}"

@@ -8,8 +8,6 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from unmingle.schema.encodings import FormatName
-
 MAX_SOURCES = 8
 
 
@@ -23,7 +21,7 @@ class Options(BaseModel):
     )
     method: str = Field(default="best", description="The separation method.")
     seed: int = Field(default=0, description="Seeds every random choice.")
-    format: FormatName = Field(
+    format: str = Field(
         default="wav", description="The images' format: wav is 32-bit float, and flac is flac24."
     )
     microphone: int | str = Field(

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model, field_validator
 
 from unmingle.base.errors import InputError
+from unmingle.schema.encodings import ENCODINGS
 from unmingle.schema.options import MAX_SOURCES, Options
 from unmingle.separation.registry import METHODS
 
@@ -31,12 +32,15 @@ def _fields() -> dict[str, Any]:
         "sources": Annotated[int, Field(ge=1, le=MAX_SOURCES)] | Literal["auto"],
         "method": Literal["best", *METHODS],
         "seed": Annotated[int, Field(ge=0, lt=2**32)],
+        "format": Literal[*ENCODINGS],
         "microphone": Literal["all", "nearest"] | Annotated[int, Field(ge=1)],
     }
     fields: dict[str, Any] = {}
     for name, field in Options.model_fields.items():
-        kind = bounded.get(name, field.annotation)
-        fields[name] = kind, Field(field.default, description=field.description)
+        fields[name] = (
+            bounded.get(name, field.annotation),
+            Field(field.default, description=field.description),
+        )
     for spec in METHODS.values():
         for name, field in spec.model_fields.items():
             setting = field.rebuild_annotation() | None

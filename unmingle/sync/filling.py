@@ -54,7 +54,7 @@ class DropoutFiller:
             return cls(separator, learned, dropouts, known)
 
         joint = np.zeros((*known.shape[:2], channels, channels), complex)
-        joint[..., *np.ix_(learned, learned)] = known
+        joint[..., np.array(learned)[:, None], np.array(learned)] = known
         for channel in sorted(set(range(channels)) - set(learned)):
             if not duration(dropouts.common((*learned, channel))):
                 continue
@@ -66,10 +66,11 @@ class DropoutFiller:
             start = method.model(heard, separator.stft.frequencies, separator.audio.rank)
             weights, unexplained = regression(start, heard, new)
             # Its covariance with every channel so far goes through the learned ones.
-            row = sum(weights[..., n, None] * joint[:, :, each] for n, each in enumerate(learned))
-            joint[:, :, channel], joint[..., channel] = row, np.conj(row)
-            own = np.vecdot(weights, joint[:, :, channel][..., learned]).real
-            joint[:, :, channel, channel] = own + unexplained
+            spread = np.zeros(joint.shape[:3], complex)
+            spread[..., learned] = weights
+            row = (spread[..., None, :] @ joint)[..., 0, :]
+            joint[:, :, channel], joint[..., channel] = row, row.conj()
+            joint[:, :, channel, channel] = np.vecdot(spread, row).real + unexplained
         joint /= np.einsum("fnii->fn", joint).real[..., None, None] + TINY
         return cls(separator, learned, dropouts, joint)
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
-from unmingle.output.folders import RECEIPT, FolderError
+from unmingle.output.folders import MANIFEST, FolderError
 from unmingle.output.results import METRICS
 from unmingle.schema.metrics import Metrics
 from unmingle.schema.options import Options
@@ -26,7 +26,7 @@ class Manifest:
         self._recording, self._options = _digest(recording), options
 
     def write(self, folder: Path) -> None:
-        (folder / RECEIPT).write_text(json.dumps(self._contents(folder), sort_keys=True))
+        (folder / MANIFEST).write_text(json.dumps(self._contents(folder), sort_keys=True))
 
     def results_in(self, folder: Path) -> Metrics | None:
         """The metrics if this very work is done, or None if none is. Raises FolderError."""
@@ -53,7 +53,7 @@ class Manifest:
 def _read(folder: Path) -> dict[str, Any] | None:
     """An option that was added since the file was written takes its default."""
     try:
-        return _Contents.model_validate_json((folder / RECEIPT).read_bytes()).model_dump()
+        return _Contents.model_validate_json((folder / MANIFEST).read_bytes()).model_dump()
     except (FileNotFoundError, ValidationError):
         return None
 
