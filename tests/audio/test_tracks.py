@@ -1,3 +1,4 @@
+import os
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 
@@ -26,3 +27,14 @@ def test_a_stack_pads_its_shorter_parts():
     assert (stack.length, stack.channels) == SAMPLES.shape
     for start, stop in [(0, 50), (90, 110), (200, len(SAMPLES))]:
         np.testing.assert_array_equal(stack.read(start, stop), expected[start:stop])
+
+
+def test_silence_reads_back_as_zeros_and_takes_no_room():
+    silence = np.zeros((2**20, 3), np.float32)
+    with tempfile.TemporaryFile() as file:
+        track = FileTrack(file, 8000, 3)
+        for block in (silence, SAMPLES, silence):
+            track.append(block)
+        expected = np.concatenate([silence, SAMPLES, silence])
+        np.testing.assert_array_equal(track.read(0, track.length), expected)
+        assert 512 * os.fstat(file.fileno()).st_blocks < silence.nbytes
