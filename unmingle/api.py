@@ -81,7 +81,7 @@ def separate(
     )
     full = (tracks[number].read(0, mixture.length) for number in outcome.order)
     images = np.stack([outcome.delivery.samples(*each) for each in enumerate(full)])
-    tracker(Stage.ENCODING, 1)
+    tracker.complete(Stage.ENCODING)
     outcome.metrics.timings = tracker.timings()
     return Result(images, outcome.metrics, outcome.mixing)
 

@@ -36,6 +36,8 @@ from unmingle.separation.spec import MethodSpec
 
 class SplitSpec(MethodSpec):
     split_hz: float = Field(1000, gt=0, description="Where the second source begins.")
+    beta: float = Field(0, ge=0, le=0.05)  # Another method has this name, with other bounds.
+    later: bool = False
 
     def build(self):
         return Split(self.split_hz)
@@ -152,7 +154,9 @@ def test_it_shows_the_page_and_separates_the_example(served):
 def test_a_method_added_by_one_file_and_one_line_runs_with_its_own_setting(served):
     assert served.get("/v1/capabilities").json()["methods"]["split"]["split_hz"] == 1000
     assert separate_example(served, sources=2, method="split", split_hz=0)["status"] == 422
-    job = separate_example(served, sources=2, method="split", split_hz=2000)
+    assert separate_example(served, sources=2, method="split", beta=1)["status"] == 422
+    assert separate_example(served, sources=2, method="ssdc", beta=0.01)["status"] == 422
+    job = separate_example(served, sources=2, method="split", split_hz=2000, beta=0.01, later=True)
     assert (job["status"], job["options"]["split_hz"]) == ("succeeded", 2000)
     shares_below = []
     for source in job["sources"]:

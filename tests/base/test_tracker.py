@@ -17,27 +17,24 @@ def tracker(fractions):
     return tracker
 
 
-def test_the_fraction_follows_the_blocks_though_a_stage_is_left_out(tracker, fractions):
-    for block in range(4):
-        part(tracker, block, 4)(Stage.SEPARATING, 1)
-        tracker(Stage.WRITING, (block + 1) / 4)
-    assert fractions[1::2] == pytest.approx([0.25, 0.5, 0.75, 1])
-    assert 0 < fractions[0] < fractions[1] < fractions[2]
+def test_a_steps_stages_and_a_users_own_share_its_count(tracker, fractions):
+    for block, stage in enumerate([Stage.SEPARATING, Stage.REFINING, "mine", Stage.WRITING]):
+        part(tracker, block, 4)(stage, 0.5)
+    assert fractions == pytest.approx([1 / 8, 3 / 8, 5 / 8, 7 / 8])
 
 
-def test_an_earlier_a_held_or_an_unknown_stage_moves_nothing(tracker, fractions):
+def test_an_earlier_or_a_held_stage_moves_nothing(tracker, fractions):
     tracker(Stage.WRITING, 0.5)
-    tracker(Stage.ALIGNING, 0.1)
-    tracker("mine", 1)
+    tracker(Stage.ALIGNING, 0.9)
     held(tracker, Stage.WRITING, 1, 2)(Stage.SCORING, 1)
-    assert fractions == pytest.approx([0.5] * 4)
+    assert fractions == pytest.approx([0.5] * 3)
 
 
 def test_a_step_counts_only_if_it_is_expected(tracker, fractions):
     tracker.expect(Stage.SCORING)
     tracker(Stage.DECODING, 1)
     tracker(Stage.WRITING, 1)
-    tracker(Stage.ENCODING, 0)
+    tracker.complete(Stage.ENCODING)
     assert fractions[0] == 0 < fractions[1] < fractions[2] == 1
 
 

@@ -25,7 +25,7 @@ def test_resolving_fills_in_the_defaults_and_is_safe_to_repeat(method):
 
 def test_the_best_method_is_refined_which_has_no_choice_of_aligner():
     assert resolve(Options(sources=3), 2).method == "refined"
-    with pytest.raises(InputError, match=r"^aligner: spatial has no such setting"):
+    with pytest.raises(InputError, match=r"^aligner: refined has no such setting"):
         resolve(Options(sources=3, aligner="sawada"), 2)
 
 

@@ -6,11 +6,11 @@ channels    microphones, or after whitening the principal components that stand 
 sources     talkers, in each bin's own order until the permutations are aligned
 slots       the sources in the order that all bins share after that
 
-Inside kernels the papers' letters are used: f, t, m and n index these four axes, of sizes F, T, M
-and N. In one bin, x = A s.
+Inside kernels the papers' letters are used: f, t, m and n index the first four axes, of sizes F, T,
+M and N. In one bin, x = A s.
 """
 
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -44,6 +44,11 @@ any sound."""
 def adjoint(matrices: NDArray[np.complex128]) -> NDArray[np.complex128]:
     """The conjugate transpose of each matrix in a stack."""
     return matrices.conj().swapaxes(-1, -2)
+
+
+def traces(matrices: NDArray[np.complexfloating[Any, Any]]) -> NDArray[np.float64]:
+    """Of (bins, sources) Hermitian matrices, in a shape by which those can be divided."""
+    return np.asarray(np.einsum("fnii->fn", matrices).real[..., None, None])
 
 
 def unit_columns(columns: Columns) -> Columns:

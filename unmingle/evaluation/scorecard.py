@@ -25,6 +25,7 @@ def score_sources(
     progress(Stage.SCORING, 0)
     scores = bss_eval.evaluate(references, images, part(progress, 0, 3, size=2))
     directions = principal_directions(synchronised, mixing.window, part(progress, 2, 3))
+    progress(Stage.SCORING, 1)
     table = {measure: getattr(scores, measure) for measure in MEASURES}
     table["mer"] = mer(mixing.columns, directions[: len(mixing.columns)])
 

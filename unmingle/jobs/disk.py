@@ -56,9 +56,9 @@ class DiskUsage:
             image = row.input["samples"] * row.input["channels"] * SAMPLE_BYTES
             sources = MAX_SOURCES if row.options["sources"] == "auto" else row.options["sources"]
             decoded = image * (1 + len(row.uploads["references"]))
-            retimed = image * sources if len(row.uploads["audio"]) > 1 else 0
+            resampled = image * sources if len(row.uploads["audio"]) > 1 else 0
             # Later each result is copied to storage in turn, and the mixing may be the largest.
-            working = max(decoded + retimed, row.results - image * sources)
+            working = max(decoded + resampled, row.results - image * sources)
             sizes = row.upload_bytes, row.results, working
             demands.append(cls(row.number, row.virtual_finish, row.age, *sizes))
         return demands

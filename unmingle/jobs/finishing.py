@@ -1,4 +1,4 @@
-"""The one transition by which a job ends."""
+"""The one transition by which a job succeeds, fails or is canceled."""
 
 import sqlalchemy as sa
 

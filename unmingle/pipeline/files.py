@@ -80,7 +80,7 @@ def separate_files(
     drafts = [folder / f"{number}.partial" for number in outcome.order]
     paths = [folder / metrics.file_name(source) for source in metrics.sources]
     deliver_images(drafts, paths, outcome.delivery, tracker)
-    tracker(Stage.ENCODING, 1)
+    tracker.complete(Stage.ENCODING)
     metrics.timings = tracker.timings()
     write_reports(folder, metrics, outcome.mixing, audio[0].name)
     return metrics

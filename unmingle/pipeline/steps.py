@@ -30,8 +30,8 @@ from unmingle.sync.synchronisation import Synchronisation
 
 VERSION = version("unmingle")
 
-_FIT_SECONDS = 120
-"""A longer recording takes no longer to fit, so fitting is a smaller share of its work."""
+_CLIP_SECONDS = 120
+"""In a longer recording, fitting to the excerpts is an ever smaller share of the work."""
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class Outcome:
 
 def expect_steps(tracker: Tracker, options: Options, scored: bool, seconds: float = 1) -> None:
     """Tell the tracker of these steps: before it hears of any, and again with the length."""
-    scale = min(_FIT_SECONDS / seconds, 1)
+    scale = min(_CLIP_SECONDS / seconds, 1)
     tracker.expect(Stage.CHECKING, Stage.MEASURING, Stage.SEPARATING)
     tracker.expect(Stage.SURVEYING, Stage.CLUSTERING, scale=scale)
     if options.sources == "auto":

@@ -7,7 +7,7 @@ from math import ceil
 import numpy as np
 
 from unmingle.base.errors import Notice
-from unmingle.base.progress import Progress, part, unreported
+from unmingle.base.progress import Progress, Stage, part, unreported
 from unmingle.base.recording import Recording, Samples
 from unmingle.dsp.blas import one_blas_thread
 from unmingle.dsp.consistency import consistent_images
@@ -87,6 +87,7 @@ class Separator:
         self, first: int, stop: int, state: object, progress: Progress
     ) -> tuple[Samples, object]:
         """What these frames add to the samples under them, and the model's state after them."""
+        progress(Stage.SEPARATING, 0)
         spectra = self.stft.analyse(self.audio.read(*self.stft.span(first, stop)))
         result = self.model.apply(spectra[: len(self.model.columns)], state, progress=progress)
         images, sounding, state = result.images, result.sources, result.state
@@ -125,6 +126,7 @@ def fit(
     spectra, frequencies = spectra[:band], stft.frequencies[:band]
 
     def learn(sources: int) -> Model:
+        progress(Stage.ESTIMATING_MIXING, 0)
         rng = np.random.default_rng(options.seed)
         return (method or spec.build()).fit(
             spectra, frequencies, sources=sources, rank=audio.rank, rng=rng, progress=progress

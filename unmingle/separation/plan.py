@@ -10,6 +10,7 @@ _BLOCK_SECONDS = 32
 _MAX_POINTS = 2**24
 """Fewer seconds are taken at once where they would make a larger array than this."""
 _LANES = 16
+"""Frames come in whole SIMD lanes. The kernels' own constant would load numba."""
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,11 @@
 """The methods by name. To add one, write a `MethodSpec` in a file under `methods`, and list it."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from pkgutil import resolve_name
 from typing import Any
+
+from pydantic import ValidationError
 
 from unmingle.base.errors import InputError
 from unmingle.schema.options import Options
@@ -22,7 +25,7 @@ METHODS: Mapping[str, type[MethodSpec]] = {
 }
 
 BEST = ("refined", "spatial")
-"""`best` is the first of these that accepts the settings."""
+"""`best` is the first of these that accepts the STFT."""
 
 
 def resolve(options: Options, channels: int, seconds: float | None = None) -> Options:
@@ -32,10 +35,9 @@ def resolve(options: Options, channels: int, seconds: float | None = None) -> Op
     """
     *preferred, last = BEST if options.method == "best" else [options.method]
     for method in preferred:
-        try:
+        spec_of(options.model_copy(update={"method": method}))  # Refuses another method's settings.
+        with suppress(InputError):
             return _resolve_as(method, options, channels, seconds)
-        except InputError:
-            continue
     return _resolve_as(last, options, channels, seconds)
 
 
@@ -49,7 +51,11 @@ def spec_of(options: Options) -> MethodSpec:
             "invalid_option",
             f"{name}: {options.method} has no such setting, only {', '.join(spec.model_fields)}",
         )
-    return spec(**options.settings)
+    try:
+        return spec(**options.settings)
+    except ValidationError as error:
+        problems = (f"{each['loc'][0]}: {each['msg']}" for each in error.errors())
+        raise InputError("invalid_option", "; ".join(problems)) from None
 
 
 def default_settings(method: str) -> dict[str, Any]:

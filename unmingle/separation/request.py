@@ -2,9 +2,17 @@
 
 from collections.abc import Mapping
 from numbers import Real
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model, field_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidationInfo,
+    create_model,
+    field_validator,
+)
 
 from unmingle.base.errors import InputError
 from unmingle.schema.encodings import ENCODINGS
@@ -17,8 +25,10 @@ class _Strict(BaseModel):
 
     @field_validator("*", mode="before")
     @classmethod
-    def _number_or_text(cls, value: object) -> object:
+    def _number_or_text(cls, value: object, info: ValidationInfo) -> object:
         """Left to itself, pydantic takes True for 1, and bytes or an array of one for a number."""
+        if bool in get_args(cls.model_fields[str(info.field_name)].annotation):
+            return value
         if getattr(value, "shape", None) == () and hasattr(value, "item"):
             value = value.item()  # A NumPy scalar.
         if isinstance(value, bool) or not isinstance(value, Real | str | None):
@@ -27,7 +37,7 @@ class _Strict(BaseModel):
 
 
 def _fields() -> dict[str, Any]:
-    """The common options within their bounds, and then every method's settings as optional."""
+    """The common options within their bounds, and each setting within any method's."""
     bounded = {
         "sources": Annotated[int, Field(ge=1, le=MAX_SOURCES)] | Literal["auto"],
         "method": Literal["best", *METHODS],
@@ -43,8 +53,8 @@ def _fields() -> dict[str, Any]:
         )
     for spec in METHODS.values():
         for name, field in spec.model_fields.items():
-            setting = field.rebuild_annotation() | None
-            fields.setdefault(name, (setting, Field(None, description=field.description)))
+            others, first = fields.get(name, (None, Field(None, description=field.description)))
+            fields[name] = field.rebuild_annotation() | others, first
     return fields
 
 

@@ -38,7 +38,7 @@ class Cues:
     """What is known of each bin's sources before they are aligned."""
 
     shares: Powers
-    """Each source's posterior at each point."""
+    """Each source's posterior at each point, or its share of the point's power."""
     covariances: Covariances
     """Between the microphones, not whitened; of any scale."""
     frequencies: Frequencies

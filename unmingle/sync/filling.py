@@ -13,10 +13,10 @@ from typing import Self
 import numpy as np
 from scipy import ndimage
 
-from unmingle.base.progress import Progress, Stage
+from unmingle.base.progress import Progress, part
 from unmingle.base.recording import BLOCK, Samples
 from unmingle.base.spans import Spans, duration, flags_of
-from unmingle.dsp.arrays import TINY, Covariances, adjoint, principal_columns
+from unmingle.dsp.arrays import TINY, Covariances, adjoint, principal_columns, traces
 from unmingle.dsp.normalisation import Normalised
 from unmingle.separation import engine
 from unmingle.separation.engine import Separator
@@ -71,7 +71,7 @@ class DropoutFiller:
             row = (spread[..., None, :] @ joint)[..., 0, :]
             joint[:, :, channel], joint[..., channel] = row, row.conj()
             joint[:, :, channel, channel] = np.vecdot(spread, row).real + unexplained
-        joint /= np.einsum("fnii->fn", joint).real[..., None, None] + TINY
+        joint /= traces(joint) + TINY
         return cls(separator, learned, dropouts, joint)
 
     @property
@@ -90,12 +90,7 @@ class DropoutFiller:
             yield from self.separator.blocks(progress)
             return
         recording, present = self.dropouts.recording, self.separator.present
-        start = 0
-
-        def report(_stage: str, _fraction: float) -> None:
-            progress(Stage.SEPARATING, start / recording.length)
-
-        waiting = deque(sorted(self._passages(report), key=lambda each: each.stretch.start))
+        waiting = deque(sorted(self._passages(progress), key=lambda each: each.stretch.start))
         current: list[_Passage] = []
         for start in range(0, recording.length, BLOCK):
             stop = min(start + BLOCK, recording.length)
@@ -122,7 +117,9 @@ class DropoutFiller:
             far_apart = np.flatnonzero(spans[1:, 0] - spans[:-1, 1] > 2 * context) + 1
             for near in np.split(spans, far_apart):
                 stretch = range(max(near[0, 0] - context, 0), min(near[-1, 1] + context, length))
-                blocks = self._separate(microphones, stretch, progress)
+                blocks = self._separate(
+                    microphones, stretch, part(progress, stretch.start, length, len(stretch))
+                )
                 yield _Passage(microphones, near, stretch, fade, blocks)
 
     def _separate(
@@ -132,12 +129,9 @@ class DropoutFiller:
         if microphones == self.learned:
             separator = separator.over(heard)
         else:
-            model = separator.model
-            method = KnownCovariances(
-                self.covariances,
-                microphones,
-                model.refiner if isinstance(model, SpatialModel) else None,
-            )
+            method = KnownCovariances(self.covariances, microphones)
+            if isinstance(model := separator.model, SpatialModel):
+                method = replace(method, adaptation=model.adaptation, refiner=model.refiner)
             options = separator.options.model_copy(update={"sources": separator.present})
             separator = engine.fit(Normalised.measure(heard, progress), options, progress, method)
         yield from separator.blocks(progress)
@@ -165,9 +159,9 @@ class _Passage:
         while self.microphones and first < stop:
             if not self._ahead.size:
                 self._ahead = next(self._blocks)[: len(images)].mT
-            part, self._ahead = np.split(self._ahead, [stop - first], axis=2)
-            last = first + part.shape[2]
-            images[:, self.microphones, first - start : last - start] += part * self._gains(
+            piece, self._ahead = np.split(self._ahead, [stop - first], axis=2)
+            last = first + piece.shape[2]
+            images[:, self.microphones, first - start : last - start] += piece * self._gains(
                 first, last
             )
             first = last

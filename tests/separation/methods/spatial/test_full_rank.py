@@ -62,7 +62,7 @@ def test_posteriors_and_suppression_match_plain_ones(rng):
     model, priors = any_model(rng, 2), drawn.shares(rng, 4, 3, 48)
     variances = np.exp(model.log_variances)
     np.testing.assert_allclose(
-        model.posteriors(), variances / variances.sum(1, keepdims=True), 1e-4
+        model.variance_shares(), variances / variances.sum(1, keepdims=True), 1e-4
     )
     model.suppress_inactive(priors, 0.2, 0.45)
     likely = 0.2 * priors.max(axis=1, keepdims=True)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from unmingle.base.progress import Progress, Stage, held, unreported
+from unmingle.base.progress import Progress, Stage, held, part, unreported
 from unmingle.dsp.arrays import TINY, Columns, Frequencies, Spectra, power, unit_columns
 from unmingle.dsp.whitening import Mixture, Whitening
 from unmingle.separation.checks import align, estimate_mixing, estimate_sources
@@ -64,13 +64,18 @@ class ColumnMethod:
         progress: Progress = unreported,
     ) -> ColumnModel:
         mixture = Mixture.whitened(excerpts, frequencies, min(rank, sources))
-        mixing = estimate_mixing(self.mixing_estimator, mixture, sources, rng, progress)
+        mixing = estimate_mixing(
+            self.mixing_estimator, mixture, sources, rng, part(progress, 0, 3, size=2)
+        )
         estimates = estimate_sources(
-            self.source_estimator, mixture.spectra, mixing.columns, held(progress, Stage.CLUSTERING)
+            self.source_estimator,
+            mixture.spectra,
+            mixing.columns,
+            held(progress, Stage.ESTIMATING_MIXING, 2, 3),
         )
         cues = _cues(estimates, mixture.whitening.backward @ mixing.columns, frequencies)
         del estimates
-        permutations = align(self.aligner, cues, rng, progress)
+        permutations = align(self.aligner, cues, rng, part(progress, 2, 3))
         aligned = permuted(mixing.columns.mT, permutations).mT
         return ColumnModel(mixture.whitening, aligned, self.source_estimator, mixing.diagnostics)
 

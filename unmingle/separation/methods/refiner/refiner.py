@@ -42,7 +42,7 @@ def refine(
 def spatial_features(model: FullRank) -> networks.Planes:
     """Each source's log share of the variance, and its posterior by a point's direction alone."""
     by_direction = Cacgmm(model.scms).predict(model.spectra)
-    return np.stack([np.log(model.posteriors() + 1e-12), by_direction]).transpose(2, 0, 1, 3)
+    return np.stack([np.log(model.variance_shares() + 1e-12), by_direction]).transpose(2, 0, 1, 3)
 
 
 def _corrections(images: Images, band: Band, progress: Progress) -> Images:

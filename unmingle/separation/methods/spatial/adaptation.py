@@ -46,7 +46,7 @@ class Adaptation:
         for done in range(1, self.rounds + 1):
             for _ in range(self.steps_a_round):
                 model.step(self.smoothing)
-            priors = self.tying.priors(model.posteriors(), frequencies, floor=1e-3)
+            priors = self.tying.priors(model.variance_shares(), frequencies, floor=1e-3)
             if done < self.rounds:
                 model.suppress_inactive(priors, self.inactive, self.suppression)
             else:

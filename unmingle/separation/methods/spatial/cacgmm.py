@@ -82,7 +82,7 @@ def weighted_scms(spectra: Spectra, weights: Powers) -> Scms:
     """The mean of `u u^H` under each source's weights."""
     bins, channels, _ = spectra.shape
     scms = np.empty((bins, weights.shape[1], channels, channels), np.complex64)
-    in_blocks(lambda b: _weighted_shapes(spectra[b], weights[b], scms[b]), bins, 256)
+    in_blocks(lambda b: _weighted_scms(spectra[b], weights[b], scms[b]), bins, 256)
     return scms
 
 
@@ -147,7 +147,7 @@ def _em(
 
 
 @kernel
-def _weighted_shapes(spectra: Spectra, weights: Powers, scms: Scms) -> None:
+def _weighted_scms(spectra: Spectra, weights: Powers, scms: Scms) -> None:
     z, weight = in_lanes(spectra), in_lanes(weights)
     (F, N, T), M = weight.shape, z.shape[1]
     outer, scatter = complex_scratch((1, M, M)), complex_scratch((N, M, M))

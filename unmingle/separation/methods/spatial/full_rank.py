@@ -66,7 +66,7 @@ class FullRank:
         in_blocks(step, bins)
         self.log_variances = updated
 
-    def posteriors(self) -> Powers:
+    def variance_shares(self) -> Powers:
         """Each source's share of the variance at each point."""
         shares = np.empty_like(self.log_variances)
         in_blocks(lambda b: _shares(self.log_variances[b], shares[b]), len(shares), 512)

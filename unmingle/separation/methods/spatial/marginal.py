@@ -6,15 +6,16 @@ known of them as it is.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from unmingle.base.progress import Progress
-from unmingle.dsp.arrays import TINY, Columns, Covariances, Frequencies, Spectra
+from unmingle.dsp.arrays import TINY, Columns, Covariances, Frequencies, Spectra, traces
 from unmingle.dsp.whitening import Whitening
 from unmingle.separation.method import BlockResult, Model
+from unmingle.separation.methods.spatial.adaptation import Adaptation
 from unmingle.separation.methods.spatial.cacgmm import weighted_scms
 from unmingle.separation.methods.spatial.model import Refiner, SpatialModel
 from unmingle.separation.methods.spatial.scms import whitened
@@ -31,6 +32,7 @@ class KnownCovariances:
     covariances: Covariances
     microphones: Sequence[int]
     """Those of the covariances' channels that the recording has."""
+    adaptation: Adaptation = field(default_factory=Adaptation)
     refiner: Refiner | None = None
 
     def fit(
@@ -61,6 +63,7 @@ class KnownCovariances:
             scms.astype(np.complex64),
             range(sources),
             frequencies[:band],
+            self.adaptation,
             refiner=self.refiner,
         )
 
@@ -92,7 +95,7 @@ def regression(
     unexplained, as a share of the source's power at the known channels.
     """
     band = len(model.scms)
-    posteriors = model.adapt(known[:band]).posteriors()
+    posteriors = model.adapt(known[:band]).variance_shares()
     spectra = np.concatenate([known[:band], added[:band]], axis=1)
     weights = np.empty((*posteriors.shape[:2], known.shape[1]), np.complex128)
     unexplained = np.empty(posteriors.shape[:2])
@@ -112,4 +115,4 @@ def _loaded(covariances: Covariances, share: float = _LOADING) -> Covariances:
 
 
 def _traces(covariances: Covariances) -> NDArray[np.float64]:
-    return np.asarray(np.einsum("fnii->fn", covariances).real[..., None, None] + TINY)
+    return np.asarray(traces(covariances) + TINY)

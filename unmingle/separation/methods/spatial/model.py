@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from unmingle.base.progress import Progress, unreported
+from unmingle.base.progress import Progress, part, unreported
 from unmingle.dsp.arrays import (
     Columns,
     Covariances,
@@ -59,10 +59,12 @@ class SpatialModel(Model):
         if newcomer := find_newcomer(block, self.whitening, self.scms, self.frequencies):
             talkers = [*talkers, talkers[newcomer.nearest]]
             model = replace(self, scms=newcomer.scms, talker_of_position=talkers)
-        backward, refiner = self.whitening.backward, self.refiner
-        fitted = model.adapt(block, progress)
-        if refiner and max(talkers) > 0:  # A lone talker gets all, whatever its positions get.
-            images = refiner(fitted, backward, self.frequencies, progress)
+        # A lone talker gets all, whatever its positions get.
+        backward, refiner = self.whitening.backward, self.refiner if max(talkers) else None
+        passes = 3 if refiner else 1
+        fitted = model.adapt(block, part(progress, 0, passes))
+        if refiner:
+            images = refiner(fitted, backward, self.frequencies, part(progress, 1, passes, size=2))
             images = checked_images("refiner", refiner, images, len(talkers), block.shape)
         else:
             images = fitted.images(backward)

@@ -1,6 +1,6 @@
 """Finds sound from a position that the excerpts didn't show, as when a talker has moved.
 
-Each block offers one more cluster, free to take any shape. If that comes to own whole frames, it is
+Each block offers one more cluster, free to take any SCM. If that comes to own whole frames, it is
 a new position, and belongs to the talker of the nearest known one.
 """
 

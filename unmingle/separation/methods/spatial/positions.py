@@ -1,13 +1,13 @@
 """Whose position is it? A talker who moves sounds from two positions, which share one track.
 
-A move of a hand's breadth changes a room's echoes completely, so the scms of the two positions have
+A move of a hand's breadth changes a room's echoes completely, so the SCMs of the two positions have
 little in common. The direct sound hardly changes, and that is what is compared.
 """
 
 import numpy as np
 from numpy.typing import NDArray
 
-from unmingle.dsp.arrays import TINY, Covariances, Frequencies, Powers, Spectra, power
+from unmingle.dsp.arrays import TINY, Covariances, Frequencies, Powers, Spectra, power, traces
 from unmingle.separation.methods.spatial.smoothing import direct_tdoas
 
 SPEECH_HZ = 4000
@@ -34,7 +34,7 @@ def heard_in(spectra: Spectra, weights: Powers) -> Covariances:
     """Covariances between the microphones, from points with these weights."""
     weights = weights / (np.sqrt(power(spectra).sum(axis=1, keepdims=True)) + np.float32(TINY))
     sums = np.einsum("fnt,fit,fjt->fnij", weights, spectra, spectra.conj()).astype(np.complex128)
-    return np.asarray(sums / (np.einsum("fnii->fn", sums).real[..., None, None] + TINY))
+    return np.asarray(sums / (traces(sums) + TINY))
 
 
 def distances(covariances: Covariances, frequencies: Frequencies) -> NDArray[np.float64]:

@@ -5,7 +5,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from unmingle.dsp.arrays import TINY, Columns, Covariances, adjoint
+from unmingle.dsp.arrays import TINY, Columns, Covariances, adjoint, traces
 from unmingle.dsp.whitening import Whitening
 
 Scms: TypeAlias = NDArray[np.complex64]
@@ -27,7 +27,7 @@ def at_microphones(scms: Scms, whitening: Whitening) -> Covariances:
     covariances = np.empty((*scms.shape[:2], channels, channels), np.complex128)
     for source, each in enumerate(covariances.swapaxes(0, 1)):
         np.matmul(backward @ scms[:, source], adjoint(backward), out=each)
-    covariances /= np.einsum("fnii->fn", covariances).real[..., None, None] + TINY**2
+    covariances /= traces(covariances) + TINY**2
     return covariances
 
 

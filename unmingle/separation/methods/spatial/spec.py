@@ -41,9 +41,10 @@ class SpatialSpec(MethodSpec):
 
     def resolved(self, options: Options, channels: int, seconds: float | None) -> dict[str, Any]:
         """A long window holds more of the echo, but leaves fewer frames to tell sources by."""
-        if self.model_fields_set:
+        stft = {"window_ms", "hop_ms"}
+        if stft & self.model_fields_set:
             return super().resolved(options, channels, seconds)
         if seconds is None:
-            return {}
+            return self.model_dump(exclude=stft, exclude_none=True)
         window_ms = 32.0 * min(max(round(8 * seconds**0.5 / options.count), 4), 8)
         return self.model_copy(update={"window_ms": window_ms}).resolved(options, channels, seconds)

@@ -95,7 +95,7 @@ def _of_phases(phases: NDArray[np.complex64], frequencies: Frequencies) -> Measu
 
 
 def _of_shapes(scms: Scms) -> Measures:
-    """How alike two scms are in a bin, and how near each is to a single direction."""
+    """How alike two SCMs are in a bin, and how near each is to a single direction."""
     flat = scms.reshape(*scms.shape[:2], -1).view(np.float32)
     products = flat @ flat.mT
     purities = np.einsum("fnn->fn", products) + _FLOOR

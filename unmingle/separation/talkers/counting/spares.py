@@ -11,7 +11,7 @@ import numpy as np
 from unmingle.base.errors import Notice
 from unmingle.base.progress import Progress
 from unmingle.base.recording import Samples
-from unmingle.dsp.arrays import TINY, Covariances, Frequencies, Spectra
+from unmingle.dsp.arrays import TINY, Covariances, Frequencies, Spectra, traces
 from unmingle.dsp.normalisation import Normalised
 from unmingle.separation.methods.spatial.scms import whitened
 from unmingle.separation.methods.spatial.tonal import is_tonal
@@ -59,7 +59,7 @@ def excess(
     """The log odds that a fitted model has too many sources."""
     mixture = speech_band(spectra, frequencies, rank)
     scms = whitened(covariances[: len(mixture.spectra)], mixture.whitening)
-    scms /= np.einsum("fnii->fn", scms).real[..., None, None] + TINY
+    scms /= traces(scms) + TINY
     return fitted_judge()(contrasts(mixture, scms))
 
 

@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from unmingle.base.progress import Progress, Stage, unreported
+from unmingle.base.progress import Progress, Stage, held, unreported
 from unmingle.dsp.arrays import Columns, adjoint, unit_columns
 from unmingle.dsp.kernels.lanes import padded
 from unmingle.dsp.kernels.threads import in_blocks
@@ -61,7 +61,9 @@ class Bayes:
         rng: np.random.Generator,
         progress: Progress = unreported,
     ) -> MixingEstimate:
-        starts = estimate_mixing(self.start, mixture, sources, rng, progress).columns
+        starts = estimate_mixing(
+            self.start, mixture, sources, rng, held(progress, Stage.ESTIMATING_MIXING)
+        ).columns
         streams = rng.spawn(len(starts))
         shown = np.unique(np.linspace(0, self.sweeps - 1, _TRACE_POINTS).astype(int))
 
