@@ -115,3 +115,12 @@ def test_a_guest_who_speaks_once_does_not_turn_the_host_off(share, bleed):
     speech = 0.1 * NOISE[:, :2] * np.sin(np.arange(len(NOISE)) * 9 / RATE)[:, None] ** 4
     voices = np.tile(speech, (5, 1)) * np.stack([~guest, guest], axis=1)
     assert silences(voices @ [[1, bleed], [bleed, 1]]) == [[], []]
+
+
+@pytest.mark.parametrize("guest_db", [-20, -12, -6, 0, 6])
+@pytest.mark.parametrize("bleed", [0.2, 0.05])
+def test_a_softer_or_louder_guest_does_not_turn_the_host_off(guest_db, bleed):
+    seconds = np.arange(len(NOISE)) / RATE
+    speaking = np.stack([(seconds < 4) | (seconds > 10), (seconds > 3) & (seconds < 8)], axis=1)
+    speech = 0.1 * NOISE[:, :2] * np.sin(9 * seconds)[:, None] ** 4 * [1, 10 ** (guest_db / 20)]
+    assert silences(speech * speaking @ [[1, bleed], [bleed, 1]]) == [[], []]

@@ -40,6 +40,7 @@ _SPEECH = 10 ** (-10 / 20)
 _TURNED_DOWN, _IN_STEP = 10 ** (-20 / 20), 10 ** (-12 / 20)
 """A channel that is turned down is below all others by the first, and else never by the second."""
 _TURNED_DOWN_FRAMES = 30
+_ALIKE = 10 ** (6 / 20)
 
 
 def find_silences(recording: Recording, progress: Progress) -> list[Spans]:
@@ -60,7 +61,8 @@ def find_silences(recording: Recording, progress: Progress) -> list[Spans]:
         loudest = others.max(axis=0, initial=0)
         constant = _nothing(own, loudest, step / loud[channel])
         quietest = np.where(constant, 0, others.min(axis=0) if len(others) else 0)
-        off = constant | _hiss(own, loudest) | _turned_down(own, quietest)
+        gain = loud[channel] / np.median(np.delete(loud, channel).tolist() or 1)
+        off = constant | _hiss(own, loudest) | _turned_down(own, quietest, float(gain))
         if not off.any() or _is_gated(off, own, others):
             return np.zeros((0, 2), np.int64)
         return merged(
@@ -96,10 +98,11 @@ def _hiss(own: Levels, loudest: Levels) -> Flags:
     return off & (len(rest) > 0 and np.quantile(rest, 0.05) > _APART * hiss)
 
 
-def _turned_down(own: Levels, quietest: Levels) -> Flags:
+def _turned_down(own: Levels, quietest: Levels, gain: float) -> Flags:
     """The frames in which a channel that follows the others' level has all but lost it.
 
-    A close microphone falls behind too, but only because the others grow louder.
+    `gain` is its loud level over theirs. A close microphone falls behind too, but it leads the
+    others while its own talker speaks, and they grow louder when another does.
     """
     speech = quietest > _SPEECH
     unheard = speech & (own < _TURNED_DOWN * quietest)
@@ -109,9 +112,9 @@ def _turned_down(own: Levels, quietest: Levels) -> Flags:
     rest = speech & ~off
     if not off.any() or np.count_nonzero(rest) < _TURNED_DOWN_FRAMES:
         return np.zeros_like(off)
-    follows = np.quantile(own[rest] / quietest[rest], 1 - _LOUD) > _IN_STEP
-    during, besides = (np.quantile(quietest[each], _LOUD) for each in (off & speech, rest))
-    return off & bool(follows and during < 2 * besides)
+    lowest, usual = np.quantile(own[rest] / quietest[rest], [1 - _LOUD, 0.5])
+    growth = np.median(quietest[off & speech]) / np.median(quietest[rest])
+    return off & bool(lowest > _IN_STEP and max(gain * usual, growth) < _ALIKE)
 
 
 def _is_gated(off: Flags, own: Levels, others: Levels) -> bool:
