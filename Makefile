@@ -35,13 +35,13 @@ bench: .venv/installed-bench
 	$(BIN)/python -m benchmarks.service "$(CORPUS)/scenes/sisec/dev1_female3_liverec_130ms_1m/mixture.flac"
 	$(BIN)/python -m benchmarks.scaling
 	$(BIN)/python -m benchmarks.long "$(CORPUS)"
-	$(BIN)/python -m benchmarks.memory
 	$(BIN)/python -m benchmarks.load memory
 	$(BIN)/python -m benchmarks.load uploads
 	$(BIN)/python -m benchmarks.load polling
 	$(BIN)/python -m benchmarks.workers
 	$(BIN)/python -m benchmarks.rows
 	$(BIN)/python -m benchmarks.backlog
+	$(BIN)/python -m benchmarks.memory
 
 papers: .venv/installed-bench
 	$(if $(SPEECH),,$(error Name a folder of dry speech: make papers SPEECH=FOLDER))

@@ -2,8 +2,7 @@
 
 Each job runs in a fresh process with a worker's imports, from files to files. The recordings are
 made up. They fill nearly every bin, which takes the most memory. It fails if a prediction is under
-the peak, or if the results take more room than predicted. It lists the jobs whose prediction is
-over twice the peak. Linux only.
+the peak or over twice it, or if the results take more room than predicted. Linux only.
 """
 
 import argparse
@@ -248,11 +247,8 @@ def main() -> None:
     header += ["Predicted, MiB", "Peak, MiB", "Ratio", "Room predicted, MiB", "Stored, MiB"]
     contest.print_table("Memory", header, map(row, jobs))
     print(f"Over {len(jobs)} jobs the ratio is from {min(ratios):.2f} to {max(ratios):.2f}.")
-    for job, ratio in zip(jobs, ratios, strict=True):
-        if ratio > 2:
-            print(f"Over twice the peak: {job!r}")
-    if min(ratios) < 1 or min(rooms) < 1:
-        sys.exit("A prediction is too low.")
+    if min(ratios) < 1 or max(ratios) > 2 or min(rooms) < 1:
+        sys.exit("A prediction is out of bounds.")
 
 
 if __name__ == "__main__":
