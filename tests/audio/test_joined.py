@@ -110,6 +110,26 @@ def test_a_file_without_a_signature_is_read_after_another(first, second):
     assert_each_read_as_alone(FIRST[first], UNSIGNED[second])
 
 
+@pytest.mark.parametrize("second", UNSIGNED)
+@pytest.mark.parametrize("first", ["wav", "caf", "au"])
+def test_a_file_without_a_signature_is_read_after_pcm_of_no_stated_size(first, second):
+    codec = "pcm_s16le" if first == "wav" else "pcm_s16be"
+    assert_each_read_as_alone(compress(first, codec, SOUND, live=True), UNSIGNED[second])
+
+
+@pytest.mark.parametrize("format", ["WAV", "AIFF"])
+def test_a_long_tagged_stream_is_read_after_pcm_whose_header_is_stale(format):
+    whole, stale = plain(format), plain(format, samples=SOUND[:20000])
+    tagged = COVER + compress("adts", "aac", np.tile(SECOND, (12, 1)))
+    assert_each_read_as_alone(stale + whole[len(stale) :], tagged)
+
+
+@pytest.mark.parametrize("period", [[0x47] + [0] * 95, [-15] * 2])
+def test_pcm_that_repeats_as_frames_would_is_still_pcm(period):
+    sound = np.resize(np.float32(period) / 2**15, SOUND.shape)
+    assert_read_as(compress("wav", "pcm_s16le", sound, live=True), sound)
+
+
 def test_files_without_signatures_follow_each_other():
     assert_each_read_as_alone(*(UNSIGNED[each] for each in ("mp3", "aac", "ac3", "mp3", "ts")))
 

@@ -9,7 +9,7 @@ import math
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import BinaryIO, Literal, NamedTuple
+from typing import BinaryIO, Literal, NamedTuple, Self
 
 from unmingle.audio.signatures import (
     FILE,
@@ -32,6 +32,7 @@ _FRAMES_IN_WAV = (b"\x50\0", b"\x55\0", b"\0\x20", b"\1\x20")
 """The tags of MPEG audio, AC-3 and DTS, whose frames are read as if no WAV were around them."""
 _MP4_BOXES = (b"ftyp", b"moov", b"moof", b"mdat", b"wide", b"free")
 _FRAGMENT = re.compile(rb"moof\0\0\0\x10mfhd")
+_SAMPLE_RUN = re.compile(rb"traf....tfhd.*?trun....(?!\0{4})", re.DOTALL)
 _ASF_PROPERTIES = bytes.fromhex("a1dcab8c47a9cf11")
 _MAX_CHUNKS, _MAX_MENDS = 10_000, 100
 _MAX_PADDING = 2**16
@@ -49,6 +50,10 @@ class Part:
     """The same if the stated size were true. Empty if none is stated."""
     plain: bool = False
     """Whether libsndfile should be tried first."""
+
+    @classmethod
+    def unsized(cls, span: Span) -> Self:
+        return cls(span, span.cut(0, 0))
 
     @property
     def lacks(self) -> bool:
@@ -250,6 +255,8 @@ def _past_boxes(span: Span, mends: int = 0) -> int:
         box = span.at(end, 16)
         size = int.from_bytes(box[8:] if box[:4] == b"\0\0\0\1" else box[:4])
         good = size >= 8 and re.match(rb"[ -~]{4}", box[4:]) and not (end and FILE.match(box))
+        if b"moof" in box or b"mfhd" in box:  # FFmpeg passes over a damaged one without a word.
+            good = _is_fragment_header(span.at(end, min(size, 2**16)))
         if not good or end + size > span.size:
             fragments = span.find(_FRAGMENT, end + 12, span.size * (len(span.patches) < mends))
             if (fragment := next(fragments, None)) is None:
@@ -259,6 +266,11 @@ def _past_boxes(span: Span, mends: int = 0) -> int:
             span.patch(end, size.to_bytes(4) + b"free")
         end += size
     return span.size
+
+
+def _is_fragment_header(box: bytes) -> bool:
+    """Whether it lists samples, and ends before them."""
+    return bool(_FRAGMENT.match(box, 4) and _SAMPLE_RUN.search(box)) and b"mdat" not in box
 
 
 def _stated_size(span: Span, head: bytes) -> int:

@@ -4,6 +4,7 @@ import itertools
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from typing import TypeAlias
 
 from unmingle.audio.arrays import check_finite
@@ -11,6 +12,7 @@ from unmingle.audio.blocks import Block
 from unmingle.audio.compressed import Compressed
 from unmingle.audio.containers import Part, parts
 from unmingle.audio.files import AudioFile, Header, Report
+from unmingle.audio.framing import last_stream
 from unmingle.audio.plain import Plain
 from unmingle.audio.refusals import truncated, undecodable
 from unmingle.base.errors import InputError
@@ -51,7 +53,7 @@ def read_header(file: AudioFile) -> Header:
 def open_parts(file: AudioFile, report: Report, search: int = sys.maxsize) -> Iterator[Reader]:
     """A reader for each of the files that were joined, at least one. Raises InputError."""
     found, refusals = False, []
-    for part in parts(file.stream, search):
+    for part in (each for whole in parts(file.stream, search) for each in _split(whole, file.name)):
         try:
             reader = _open(part, file.name)
         except InputError as error:
@@ -87,15 +89,26 @@ def _with_followers(reader: Reader, name: str, report: Report) -> Iterator[Reade
     """A joined file that has no signature is found only when the one before it has been read."""
     for count in itertools.count():
         yield reader
-        if not (rest := reader.following):
+        if isinstance(reader, Plain) or not (rest := reader.following):
             return
         try:
             if count == _MAX_STREAMS:
                 raise undecodable(name, "it holds too many streams")
-            reader = Compressed(Part(rest, rest.cut(0, 0)), name)
+            reader = Compressed(Part.unsized(rest), name)
         except InputError:
             report.leave_out(name, rest)
             return
+
+
+def _split(part: Part, name: str) -> list[Part]:
+    """PCM takes any bytes for sound. If its stated size isn't true, some may be a joined stream."""
+    span = part.span
+    if part.plain and part.promised.size != span.size and (at := last_stream(span)):
+        joined = Part.unsized(span.cut(at, span.size))
+        with suppress(InputError):  # A steady tone can have the spacing of frames.
+            Compressed(joined, name)
+            return [replace(part, span=span.cut(0, at)), joined]
+    return [part]
 
 
 def _open(part: Part, name: str) -> Reader:

@@ -1,7 +1,9 @@
 """Streams that have no signature, and are told by the spacing of their frames."""
 
 import re
+from bisect import bisect
 
+from unmingle.audio.signatures import ID3, past_tags
 from unmingle.audio.streams import Span
 
 BARE = {"mp3", "aac", "loas", "ac3", "eac3", "dts"}
@@ -55,3 +57,13 @@ def next_stream(span: Span, start: int, other_than: str = "") -> int | None:
         if found.lastgroup in ("mpeg", "mpegts"):
             return start + found.start()
     return None
+
+
+def last_stream(span: Span) -> int | None:
+    """Where such a stream begins, with its tags, if it runs on to the end."""
+    starts = range(0, max(span.size - _REACH // 2, 1), _REACH // 2)
+    if next_stream(span, starts[-1]) is None:
+        return None
+    first = bisect(starts, False, key=lambda start: next_stream(span, start) is not None)
+    at = next_stream(span, starts[first]) or 0
+    return next((tag for tag in span.find(ID3, 0, at) if past_tags(span, tag) == at), at)

@@ -9,7 +9,6 @@ import soundfile
 from unmingle.audio.blocks import Block
 from unmingle.audio.containers import Part
 from unmingle.audio.files import Header, Report
-from unmingle.audio.framing import next_stream
 from unmingle.audio.refusals import check_whole, undecodable
 from unmingle.audio.streams import Span
 from unmingle.base.recording import BLOCK
@@ -25,17 +24,12 @@ class Plain:
 
     def __init__(self, part: Part, name: str) -> None:
         self._part, self._name, self._span = part, name, part.span
-        self.following: Span | None = None
-        """A joined stream that has no signature."""
-        end = part.promised.size
-        if 0 < end < part.span.size and not _goes_on(part, name):
+        if 0 < part.promised.size < part.span.size and not _goes_on(part, name):
             self._span = part.promised
-            if at := next_stream(part.span, end):
-                self.following = part.span.cut(at, part.span.size)
         with _opened(self._span, name) as sound:
             self.lossy = not sound.subtype.startswith(_LOSSLESS)
             shape = sound.samplerate, sound.channels, sound.frames
-            self._header = Header(name, *shape, not self.following, self.lossy)
+            self._header = Header(name, *shape, lossy=self.lossy)
         self._promised = self._header.length
         if part.lacks:
             with _opened(part.promised, name) as sound:
@@ -56,8 +50,7 @@ class Plain:
                 yield Block(rate, samples)
         if self._part.lacks or done < self._promised:
             report.lose(done / rate, (self._promised - done) / rate)
-        stop = self._part.span.size - (self.following.size if self.following else 0)
-        report.leave_out(self._name, self._part.span.cut(self._span.size, stop))
+        report.leave_out(self._name, self._part.span.cut(self._span.size, self._part.span.size))
 
 
 def _goes_on(part: Part, name: str) -> bool:
