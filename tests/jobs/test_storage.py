@@ -81,6 +81,19 @@ def test_a_prefix_ends_at_a_slash(storage):
     assert storage.keys("jobs") == ["jobs/10/a"]
 
 
+def test_a_file_written_during_a_removal_goes_too(tmp_path, monkeypatch):
+    def write_first(*arguments, **keywords):
+        monkeypatch.undo()
+        storage.write("jobs/a/late", BytesIO(b"x"))
+        os.rmdir(*arguments, **keywords)
+
+    storage = open_storage(tmp_path.as_uri())
+    storage.write("jobs/a/early", BytesIO(b"x"))
+    monkeypatch.setattr(os, "rmdir", write_first)
+    storage.remove("jobs/a")
+    assert storage.children("jobs") == []
+
+
 def test_of_rival_creators_one_wins(storage):
     def create(number):
         storage.create("a", b"%d" % number)

@@ -95,8 +95,12 @@ class FileStorage:
 
     def remove(self, prefix: str) -> None:
         while (self.root / prefix).exists():
-            with suppress(FileNotFoundError):  # Another process is removing it too.
+            try:
                 shutil.rmtree(self.root / prefix)
+            except OSError as error:
+                # Another process is removing it too, or a worker has just added a file.
+                if error.errno not in (errno.ENOENT, errno.ENOTEMPTY):
+                    raise
 
 
 def open_storage(url: str) -> Storage:
