@@ -84,6 +84,27 @@ def test_what_a_worker_writes_after_a_delete_is_swept(backend):
     assert stored(backend) == set()
 
 
+@pytest.mark.parametrize("urls", [{}])
+def test_a_job_whose_files_may_not_be_removed_holds_up_no_other(backend, monkeypatch):
+    def refuse_one(storage, prefix):
+        if locked.id in prefix:
+            raise PermissionError(prefix)
+        remove(storage, prefix)
+
+    locked, other = submit(backend), submit(backend)
+    for job in (locked, other):
+        backend.store.mark_deleted(job.owner, job.id)
+    remove = FileStorage.remove
+    with monkeypatch.context() as patch:
+        patch.setattr(FileStorage, "remove", refuse_one)
+        with pytest.raises(PermissionError):
+            sweeper.remove_dead_files(backend)
+    assert stored(backend) == {upload_key(locked.id, "audio", 0)}
+
+    sweeper.remove_dead_files(backend)
+    assert stored(backend) == set()
+
+
 def sweep(backend):
     backend.uploads.recover_overdue(backend.storage)
     sweeper.remove_dead_files(backend)

@@ -76,20 +76,36 @@ def remove_dead_files(backend: Backend) -> None:
     due = sa.select(jobs.c.id, jobs.c.status, jobs.c.attempt).where(jobs.c.sweep_at <= now)
     with backend.engine.connect() as connection:
         rows = connection.execute(due).all()
-    _finish_deleting(backend, [row.id for row in rows if row.status == DELETED])
+    refusals: list[PermissionError] = []
+    _finish_deleting(backend, [row.id for row in rows if row.status == DELETED], refusals)
     for row in rows:
         if row.status != DELETED:
-            with until_full():  # A receipt that must wait for room holds up no other job's files.
+            # A receipt that must wait for room holds up no other job's files.
+            with until_full(), _collecting(refusals):
                 _clean_up_attempts(backend, row.id, row.status, row.attempt)
+    if refusals:
+        raise refusals[0]
 
 
-def _finish_deleting(backend: Backend, job_ids: list[str]) -> None:
+@contextmanager
+def _collecting(refusals: list[PermissionError]) -> Iterator[None]:
+    """A file that may not be removed, such as another user's, holds up only its own job."""
+    try:
+        yield
+    except PermissionError as error:
+        refusals.append(error)
+
+
+def _finish_deleting(backend: Backend, job_ids: list[str], refusals: list[PermissionError]) -> None:
     """A row goes last, so that it answers for the job's files and names until they are gone."""
+    emptied = []
     for job_id in job_ids:
-        backend.storage.remove(job_prefix(job_id))
-        backend.storage.remove(receipts_prefix(job_id))
-    if job_ids and purge_log(backend.engine):
-        for job_id in job_ids:
+        with _collecting(refusals):
+            backend.storage.remove(job_prefix(job_id))
+            backend.storage.remove(receipts_prefix(job_id))
+            emptied.append(job_id)
+    if emptied and purge_log(backend.engine):
+        for job_id in emptied:
             change(backend.engine, jobs.delete().where(jobs.c.id == job_id))
 
 
