@@ -36,6 +36,16 @@ def log_fault(error: SQLAlchemyError | OSError) -> None:
     logger.error("The %s failed: %s", part, error, extra=event("backend_failed", part=part))
 
 
+def public_error(error: SQLAlchemyError | OSError) -> UnmingleError:
+    """What a user is told of a fault of the database or the storage."""
+    if out_of_space(error):
+        return UnmingleError(STORAGE_FULL.code, STORAGE_FULL.detail)
+    if is_denied(error):
+        detail = "The storage refuses access. Ask the operator to check its keys and rights."
+        return UnmingleError("unavailable", detail)
+    return UnmingleError("unavailable", f"The {_part(error)} is unavailable. Retry later.")
+
+
 def _part(error: SQLAlchemyError | OSError) -> str:
     return "storage" if isinstance(error, OSError) else "database"
 
@@ -47,11 +57,4 @@ def translate_faults() -> Iterator[None]:
         yield
     except (SQLAlchemyError, OSError) as error:
         log_fault(error)
-        if out_of_space(error):
-            raise UnmingleError(STORAGE_FULL.code, STORAGE_FULL.detail) from error
-        if is_denied(error):
-            detail = "The storage refuses access. Ask the operator to check its keys and rights."
-            raise UnmingleError("unavailable", detail) from error
-        raise UnmingleError(
-            "unavailable", f"The {_part(error)} is unavailable. Retry later."
-        ) from error
+        raise public_error(error) from error

@@ -13,7 +13,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from unmingle.base.errors import InputError, UnmingleError
-from unmingle.jobs.faults import log_fault, out_of_space
+from unmingle.jobs.faults import log_fault, public_error
 
 MEDIA_TYPE = "application/problem+json"
 
@@ -110,13 +110,7 @@ def describe(error: Exception, docs: str = "/docs") -> Problem:
             return Problem.of("malformed_request", detail)
         case ClientDisconnect():
             return Problem.of("malformed_request", "The upload broke off. Send it again.")
-        case _ if out_of_space(error):
-            return Problem.of("storage_full", "The disk is full. Delete old jobs, then retry.")
-        case PermissionError():
-            return Problem.of("unavailable", "The storage refuses access. Tell the operator.")
-        case OSError():
-            return Problem.of("unavailable", "The storage is unavailable. Retry later.")
-        case SQLAlchemyError():
-            return Problem.of("unavailable", "The database is unavailable. Retry later.")
+        case SQLAlchemyError() | OSError():
+            return describe(public_error(error))
         case _:
             return Problem.of("internal_error", "The service failed. Its log has the cause.")

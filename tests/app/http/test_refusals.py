@@ -80,11 +80,11 @@ def test_an_upload_is_refused_before_it_fills_the_disk(client, monkeypatch):
 
 def test_storage_that_refuses_a_download_is_not_called_an_outage(client, monkeypatch):
     def refuse(*_):
-        raise PermissionError("/secret/path")
+        raise PermissionError(errno.EACCES, "Permission denied", "/secret/path")
 
     monkeypatch.setattr(FileStorage, "size", refuse)
     detail = client.get("/v1/example").json()["detail"]
-    assert detail == "The storage refuses access. Tell the operator."
+    assert detail == "The storage refuses access. Ask the operator to check its keys and rights."
 
 
 def test_a_full_queue_refuses_until_there_is_room(backend, serve):
