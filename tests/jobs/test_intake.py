@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from tests.jobs import samples
 from tests.jobs.samples import publish, speech, stored, with_settings
 from unmingle.base.errors import UnmingleError
-from unmingle.jobs import intake, sweeper
+from unmingle.jobs import intake, quota, sweeper
 from unmingle.jobs.record import upload_key
 from unmingle.jobs.uploads import Uploads
 from unmingle.separation.cost import JobCost
@@ -19,6 +19,11 @@ CLIP = speech()
 
 def submit(backend, content=CLIP, **request):
     return samples.submit(backend, content, **request)
+
+
+def stored_bytes(backend, owner):
+    with backend.engine.connect() as connection:
+        return quota.stored_bytes(connection, owner)
 
 
 class Killed(BaseException):
@@ -91,7 +96,7 @@ def test_rivals_never_overshoot_the_waiting_limit(backend):
 
 def test_rivals_never_overshoot_the_stored_bytes(backend):
     first = submit(backend)
-    each = backend.store.stored_bytes(first.owner)
+    each = stored_bytes(backend, first.owner)
     assert each == len(CLIP) + JobCost.of(first.options, first.input).output_bytes
     backend = with_settings(backend, max_stored_bytes=3 * each)
     assert at_once(8, lambda: submit(backend)).count("too_much_stored") == 6
@@ -101,9 +106,9 @@ def test_rivals_never_overshoot_the_stored_bytes(backend):
         backend.leases.reserve_results(job, each)
     assert backend.leases.reserve_results(job, 10)
     publish(backend, job)
-    assert backend.store.stored_bytes(job.owner) == 2 * each + len(CLIP) + 10
+    assert stored_bytes(backend, job.owner) == 2 * each + len(CLIP) + 10
     intake.erase(backend, job.owner, job.id)
-    assert backend.store.stored_bytes(job.owner) == 2 * each
+    assert stored_bytes(backend, job.owner) == 2 * each
 
 
 @pytest.mark.parametrize(
@@ -116,7 +121,7 @@ def test_a_failed_upload_names_its_cause_and_leaves_nothing(backend, monkeypatch
         patch.setattr(type(backend.storage), "write", lambda *args: fail(write(*args)))
         assert outcome(submit, backend, key="k") == code
     sweeper.remove_dead_files(backend)
-    assert (stored(backend), backend.store.stored_bytes("local")) == (set(), 0)
+    assert (stored(backend), stored_bytes(backend, "local")) == (set(), 0)
     assert submit(backend, key="k").status == "queued"
 
 

@@ -51,7 +51,7 @@ class DiskUsage:
         facts = jobs.c["number", "virtual_finish", "uploads", "input", "options", "upload_bytes"]
         age = (now - jobs.c.created_at).label("age")
         query = sa.select(*facts, age, _most_results.label("results")).where(*conditions)
-        demands = []
+        usages = []
         for row in connection.execute(query.order_by(*order).limit(limit)):
             image = row.input["samples"] * row.input["channels"] * SAMPLE_BYTES
             sources = MAX_SOURCES if row.options["sources"] == "auto" else row.options["sources"]
@@ -60,8 +60,8 @@ class DiskUsage:
             # Later each result is copied to storage in turn, and the mixing may be the largest.
             working = max(decoded + resampled, row.results - image * sources)
             sizes = row.upload_bytes, row.results, working
-            demands.append(cls(row.number, row.virtual_finish, row.age, *sizes))
-        return demands
+            usages.append(cls(row.number, row.virtual_finish, row.age, *sizes))
+        return usages
 
 
 @dataclass(frozen=True)
@@ -146,16 +146,16 @@ class Disk:
             largest = DiskUsage.of(connection, unfinished, order=by_size, limit=self.workers)
         return self._needs(stored + upload_bytes, self._scratch(largest) + upload_bytes)
 
-    def _to_run(self, demands: list[DiskUsage]) -> list[tuple[Space, int]]:
-        return self._needs(sum(each.results for each in demands), self._scratch(demands))
+    def _to_run(self, usages: list[DiskUsage]) -> list[tuple[Space, int]]:
+        return self._needs(sum(each.results for each in usages), self._scratch(usages))
 
-    def _scratch(self, demands: list[DiskUsage]) -> int:
+    def _scratch(self, usages: list[DiskUsage]) -> int:
         """Results are made in scratch, and uploads are fetched there from a bucket."""
-        size = sum(each.working for each in demands)
+        size = sum(each.working for each in usages)
         if self.storage_dir is None:
-            size += sum(each.uploads for each in demands)
+            size += sum(each.uploads for each in usages)
         if self.storage_dir is None or _device(self.storage_dir) != _device(self.scratch_dir):
-            size += sum(each.results for each in demands)
+            size += sum(each.results for each in usages)
         return size
 
     def _needs(self, stored: int = 0, scratch: int = 0) -> list[tuple[Space, int]]:

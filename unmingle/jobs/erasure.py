@@ -16,18 +16,22 @@ from unmingle.jobs import sqlite
 from unmingle.jobs.ballast import refill_ballast, with_ballast
 from unmingle.jobs.logs import event
 from unmingle.jobs.record import DELETED, Role
-from unmingle.jobs.tables import erased, jobs
+from unmingle.jobs.tables import jobs
 
 logger = logging.getLogger(__name__)
 
 TOMBSTONE: dict[str, object] = {
-    **erased,
+    "status": DELETED,
+    "idempotency_key": None,
+    "upload_bytes": 0,
+    "result_bytes": 0,
+    "finished_at": None,
     "uploads": {},
     "warnings": [],
     "error": sa.null(),
     "fingerprint": None,
 }
-"""The values that delete a row's job."""
+"""The values that hide a row for good, free its key and its room, and erase its names."""
 
 _PURGE_TRIES = 10
 _PAUSE_SECONDS = 0.05

@@ -134,7 +134,7 @@ class Leases:
         """
         with self.engine.connect() as connection:
             held, running = DiskUsage.of(connection, _held(job)), self.disk.running_here(connection)
-        waits = any(self.disk.must_wait(demand, running) for demand in held)
+        waits = any(self.disk.must_wait(usage, running) for usage in held)
         return self.release(job) if waits else self.abort(job, STORAGE_FULL)
 
     def clock(self) -> float:

@@ -44,6 +44,7 @@ def waiting_for(owner: str) -> sa.ColumnElement[bool]:
 
 
 def stored_bytes(connection: sa.Connection, owner: str) -> int:
+    """The owner's uploads and results, with the room kept for results to come."""
     total = sa.func.sum(jobs.c.upload_bytes + jobs.c.result_bytes)
     return int(connection.scalar(sa.select(total).where(jobs.c.owner == owner)) or 0)
 

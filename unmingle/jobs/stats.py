@@ -8,6 +8,7 @@ import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 
 from unmingle.jobs.record import FINAL, UNFINISHED, Status
+from unmingle.jobs.sqlite import is_sqlite
 from unmingle.jobs.tables import jobs, now, totals
 
 
@@ -51,7 +52,7 @@ def add_to_totals(
     amounts: Mapping[str, float],
 ) -> None:
     """Add to totals. They are locked in order of name, so that no two transactions deadlock."""
-    dialect = sqlite if connection.dialect.name == "sqlite" else postgresql
+    dialect = sqlite if is_sqlite(connection) else postgresql
     for name, amount in sorted(amounts.items()):
         first = dialect.insert(totals).values(kind=kind, name=str(name), value=amount)
         connection.execute(

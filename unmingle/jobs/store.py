@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from unmingle.base.errors import UnmingleError
-from unmingle.jobs import quota
 from unmingle.jobs.ballast import uses_ballast
 from unmingle.jobs.database import change
 from unmingle.jobs.erasure import TOMBSTONE
@@ -64,11 +63,6 @@ class JobStore:
     def queue_stats(self) -> QueueStats:
         with self.engine.connect() as connection:
             return QueueStats.read(connection)
-
-    def stored_bytes(self, owner: str) -> int:
-        """The owner's uploads and results, with the room kept for results to come."""
-        with self.engine.connect() as connection:
-            return quota.stored_bytes(connection, owner)
 
     def unfinished(self, job_ids: Collection[str]) -> set[str]:
         """Those of these jobs that are still queued or running."""

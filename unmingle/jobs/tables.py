@@ -64,15 +64,6 @@ visible = jobs.c.status.not_in([RECEIVING, DELETED])
 after_lease = sa.func.coalesce(jobs.c.lease_until, now)
 """When a job's files can be swept. A worker may go on writing until its lease is over."""
 
-erased = {
-    "status": DELETED,
-    "idempotency_key": None,
-    "upload_bytes": 0,
-    "result_bytes": 0,
-    "finished_at": None,
-}
-"""The values that hide a row for good, and free its key and its room."""
-
 queue_clock = sa.Table(
     "queue_clock", metadata, sa.Column("turn", sa.Double, nullable=False, key="virtual_time")
 )

@@ -7,6 +7,7 @@ from fastapi.responses import StreamingResponse
 
 from unmingle.base.errors import UnmingleError
 from unmingle.jobs.record import UNFINISHED, Job, Status
+from unmingle.output.results import METRICS
 from unmingle.schema.metrics import Metrics
 from unmingle.schema.previews import is_preview
 from unmingle_app.http.archive import Entry, zipped
@@ -46,7 +47,7 @@ def get_source(
 @router.get("/{id}/metrics", responses={200: {"description": "The metrics", "model": Metrics}})
 def get_metrics(service: Service, job: SucceededJob) -> Response:
     """Show diagnostics and timings, and scores if references were sent."""
-    with service.backend.storage.open(job.result_key("metrics.json")) as stream:
+    with service.backend.storage.open(job.result_key(METRICS)) as stream:
         return Response(stream.read(), media_type="application/json")
 
 
