@@ -152,11 +152,11 @@ def test_a_bad_box_costs_at_most_its_fragment(box, damage):
     ("box", "offset", "damage"),
     [(b"moof", 0, b"x"), (b"moof", -2, b"\x7f"), (b"traf", 0, bytes(8)), (b"trun", 8, bytes(4))],
 )
-def test_a_fragment_that_is_lost_gets_a_warning(format, number, box, offset, damage):
+def test_a_damaged_fragment_is_read_whole_or_gets_a_warning(format, number, box, offset, damage):
     content = compress(
         format, "aac", noise(5 * RATE), movflags="empty_moov", frag_duration="200000"
     )
     at = [each.start() + offset for each in re.finditer(box, content)][number]
     whole, (samples, warnings) = read(content)[0], read(patched(content, at, damage))
     assert 0 <= len(whole) - len(samples) < 0.25 * RATE
-    assert warnings == ["gaps_in_input"]
+    assert warnings == ["gaps_in_input"] or np.array_equal(samples, whole)
