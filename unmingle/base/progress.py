@@ -1,7 +1,9 @@
 """The hook through which long work reports how far it is, and through which it is canceled."""
 
+import io
 from collections.abc import Callable
 from enum import StrEnum
+from pathlib import Path
 from typing import TypeAlias
 
 Progress: TypeAlias = Callable[[str, float], None]
@@ -46,3 +48,15 @@ def part(progress: Progress, completed: int, total: int, size: int = 1) -> Progr
 def held(progress: Progress, stage: Stage, completed: int = 0, total: int = 1) -> Progress:
     """The hook for work that another stage does on behalf of this one. It stays at this count."""
     return lambda _stage, _fraction: progress(stage, completed / total)
+
+
+class ReportingFile(io.BufferedReader):
+    """Reports as it is read, so that a cancel needn't wait until gigabytes are sent."""
+
+    def __init__(self, path: Path, stage: Stage, progress: Progress) -> None:
+        super().__init__(io.FileIO(path))
+        self._size, self._stage, self._progress = path.stat().st_size or 1, stage, progress
+
+    def read(self, size: int | None = -1, /) -> bytes:
+        self._progress(self._stage, self.tell() / self._size)
+        return super().read(size)

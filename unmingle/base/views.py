@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from unmingle.base.recording import Recording, Samples, read_padded
+from unmingle.base.recording import Recording, Samples
 
 
 class Stack:
@@ -21,7 +21,13 @@ class Stack:
         self._parts = parts
 
     def read(self, start: int, stop: int) -> Samples:
-        return np.concatenate([read_padded(part, start, stop).T for part in self._parts]).T
+        rows = np.zeros((self.channels, stop - start), np.float32)
+        first = 0
+        for part in self._parts:
+            if start < (last := min(stop, part.length)):
+                rows[first : first + part.channels, : last - start] = part.read(start, last).T
+            first += part.channels
+        return rows.T
 
 
 @dataclass(frozen=True)

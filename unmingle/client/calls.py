@@ -1,6 +1,5 @@
 """`unmingle.Client`: a job on a running service, from its upload to its deletion."""
 
-import io
 import math
 import os
 import re
@@ -19,7 +18,7 @@ import httpx
 from pydantic import ValidationError
 
 from unmingle.base.errors import UnmingleError
-from unmingle.base.progress import Progress, Stage, part, unreported
+from unmingle.base.progress import Progress, ReportingFile, Stage, part, unreported
 from unmingle.client.replies import Job, ServiceError
 from unmingle.client.retrying import with_retries
 from unmingle.output.folders import drafting
@@ -89,7 +88,7 @@ class Client:
             files = []
             for field, path in parts:
                 size = path.stat().st_size
-                stream = _Upload(path, part(progress, sent, total, size))
+                stream = ReportingFile(path, Stage.UPLOADING, part(progress, sent, total, size))
                 name = os.fsencode(path.name).decode(errors="replace")
                 files.append((field, (name, stack.enter_context(stream))))
                 sent += size
@@ -186,19 +185,6 @@ class Client:
     def _unexpected(self, wanted: str) -> ServiceError:
         detail = f"What {self._address} sent is not {wanted}. Check the address."
         return ServiceError("unexpected_reply", detail)
-
-
-class _Upload(io.FileIO):
-    """A file that reports how much of it httpx has read, and so sent."""
-
-    def __init__(self, path: Path, progress: Progress) -> None:
-        super().__init__(path)
-        self._size = path.stat().st_size or 1
-        self._progress = progress
-
-    def read(self, size: int | None = -1, /) -> bytes:
-        self._progress(Stage.UPLOADING, self.tell() / self._size)
-        return super().read(size)
 
 
 def _base_url(url: str) -> httpx.URL:

@@ -35,10 +35,12 @@ def resolve(options: Options, channels: int, seconds: float | None = None) -> Op
     """
     *preferred, last = BEST if options.method == "best" else [options.method]
     for method in preferred:
-        spec_of(options.model_copy(update={"method": method}))  # Refuses another method's settings.
+        named = options.model_copy(update={"method": method})
+        spec = spec_of(named)  # Another method's setting is refused, and is no reason to go on.
         with suppress(InputError):
-            return _resolve_as(method, options, channels, seconds)
-    return _resolve_as(last, options, channels, seconds)
+            return _resolved(named, spec, channels, seconds)
+    named = options.model_copy(update={"method": last})
+    return _resolved(named, spec_of(named), channels, seconds)
 
 
 def spec_of(options: Options) -> MethodSpec:
@@ -63,7 +65,6 @@ def default_settings(method: str) -> dict[str, Any]:
     return METHODS[method]().model_dump()
 
 
-def _resolve_as(method: str, options: Options, channels: int, seconds: float | None) -> Options:
-    options = options.model_copy(update={"method": method})
-    settings = spec_of(options).resolved(options, channels, seconds)
+def _resolved(options: Options, spec: MethodSpec, channels: int, seconds: float | None) -> Options:
+    settings = spec.resolved(options, channels, seconds)
     return Options(**options.model_dump(include=set(Options.model_fields)), **settings)

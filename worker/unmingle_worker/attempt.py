@@ -15,7 +15,7 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from unmingle.audio.files import AudioFile
 from unmingle.base.errors import InputError, UnmingleError
-from unmingle.base.progress import Progress, Stage, part
+from unmingle.base.progress import Progress, ReportingFile, Stage, part
 from unmingle.base.tracker import Tracker
 from unmingle.jobs.backend import Backend
 from unmingle.jobs.faults import STORAGE_FULL, out_of_space
@@ -29,7 +29,7 @@ from unmingle.schema.metrics import Metrics
 from unmingle.separation.request import parse_options
 from unmingle_worker.heartbeat import Heartbeat, Interrupted
 from unmingle_worker.outages import RetryOnOutage
-from unmingle_worker.transfers import ReportingFile, download
+from unmingle_worker.transfers import download
 from unmingle_worker.watchdog import Watchdog
 
 logger = logging.getLogger(__name__)
@@ -192,7 +192,7 @@ class _Attempt:
     def _store_file(self, path: Path, progress: Progress) -> None:
         storage = self.backend.storage
         self.heartbeat.confirm()  # Without the lease, the sweeper may already have been here.
-        with ReportingFile(path, progress) as stream:
+        with ReportingFile(path, Stage.STORING, progress) as stream:
             try:
                 storage.write(self.job.result_key(path.name), stream)
             except OSError as error:

@@ -1,11 +1,8 @@
-"""Moving a job's files between the storage and this host, reporting progress."""
+"""Copying a job's files from the storage to this host."""
 
-import io
 from collections.abc import Callable
-from pathlib import Path
 from typing import BinaryIO
 
-from unmingle.base.progress import Progress, Stage
 from unmingle.jobs.storage import CHUNK_BYTES, Storage
 
 
@@ -16,16 +13,3 @@ def download(storage: Storage, key: str, copy: BinaryIO, advanced: Callable[[], 
         while chunk := stream.read(CHUNK_BYTES):
             copy.write(chunk)
             advanced()
-
-
-class ReportingFile(io.BufferedReader):
-    """Reports as it is read, so that a cancel needn't wait until gigabytes are stored."""
-
-    def __init__(self, path: Path, progress: Progress) -> None:
-        super().__init__(io.FileIO(path))
-        self._size = max(path.stat().st_size, 1)
-        self._progress = progress
-
-    def read(self, size: int | None = -1, /) -> bytes:
-        self._progress(Stage.STORING, self.tell() / self._size)
-        return super().read(size)
