@@ -1,8 +1,11 @@
 import numpy as np
 import pytest
+import soundfile
 
+from tests.jobs.samples import EXAMPLE
 from tests.sync.recorders import RATE, files, talkers
 from unmingle.base.progress import unreported
+from unmingle.base.recording import ArrayRecording
 from unmingle.sync.silences import find_silences
 
 MIXTURE = talkers(12, channels=3).sum(axis=0)
@@ -119,8 +122,20 @@ def test_a_guest_who_speaks_once_does_not_turn_the_host_off(share, bleed):
 
 @pytest.mark.parametrize("guest_db", [-20, -12, -6, 0, 6])
 @pytest.mark.parametrize("bleed", [0.2, 0.05])
-def test_a_softer_or_louder_guest_does_not_turn_the_host_off(guest_db, bleed):
+@pytest.mark.parametrize("unused", [0, 1, 2])
+def test_a_softer_or_louder_guest_does_not_turn_the_host_off(guest_db, bleed, unused):
     seconds = np.arange(len(NOISE)) / RATE
     speaking = np.stack([(seconds < 4) | (seconds > 10), (seconds > 3) & (seconds < 8)], axis=1)
     speech = 0.1 * NOISE[:, :2] * np.sin(9 * seconds)[:, None] ** 4 * [1, 10 ** (guest_db / 20)]
-    assert silences(speech * speaking @ [[1, bleed], [bleed, 1]]) == [[], []]
+    samples = np.pad(speech * speaking @ [[1, bleed], [bleed, 1]], [(0, 0), (0, unused)])
+    assert silences(samples) == [[], [], *[[[0, len(samples)]]] * unused]
+
+
+@pytest.mark.parametrize("seconds", [0.7, 2])
+@pytest.mark.parametrize("gust_db", [25, 35])
+def test_a_gust_on_one_microphone_during_speech_does_not_turn_the_other_off(seconds, gust_db):
+    speech, rate = soundfile.read(EXAMPLE / "mixture.flac")
+    samples, length = np.resize(speech, (60 * rate, 2)), round(seconds * rate)
+    samples[20 * rate :][:length, 0] += 10 ** (gust_db / 20) * speech.std() * NOISE[:length, 0]
+    found = find_silences(ArrayRecording(samples.astype(np.float32), rate), unreported)
+    assert [each.tolist() for each in found] == [[], []]

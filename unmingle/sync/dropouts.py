@@ -145,4 +145,4 @@ def _within(spans: Spans, samples: NDArray[np.int64]) -> NDArray[np.bool_]:
 def _times(seconds: NDArray[np.float64]) -> str:
     named = ", ".join(f"from {start:.2f} to {stop:.2f} s" for start, stop in seconds[:_TIMES_NAMED])
     more = len(seconds) - _TIMES_NAMED
-    return f"{named} and {more} more times" if more > 0 else named
+    return f"{named} and {more} more time{'s' * (more > 1)}" if more > 0 else named

@@ -5,6 +5,7 @@ of the sound than it otherwise gets. A channel that is gated, or that carries th
 is silent too, but there the silence is its true signal: it falls silent when someone else speaks.
 """
 
+from itertools import compress
 from typing import TypeAlias
 
 import numpy as np
@@ -48,20 +49,19 @@ def find_silences(recording: Recording, progress: Progress) -> list[Spans]:
     frame = round(_FRAME_SECONDS * recording.rate)
     levels, step = _frame_levels(recording, frame, progress)
     alive = np.count_nonzero(levels, axis=1) >= _FEWEST_FRAMES
-    loud = [
-        np.quantile(row[row > 0], _LOUD) if lives else np.inf
-        for row, lives in zip(levels, alive, strict=True)
-    ]
-    levels /= np.array(loud, np.float32)[:, None]
+    loud = np.full(len(levels), np.inf, np.float32)
+    loud[alive] = [np.quantile(row[row > 0], _LOUD) for row in compress(levels, alive)]
+    levels /= loud[:, None]
 
     def silences(channel: int) -> Spans:
         if not alive[channel]:
             return np.array([[0, recording.length]])
-        own, others = levels[channel], levels[alive & (np.arange(len(levels)) != channel)]
+        live_others = alive & (np.arange(len(levels)) != channel)
+        own, others = levels[channel], levels[live_others]
         loudest = others.max(axis=0, initial=0)
         constant = _nothing(own, loudest, step / loud[channel])
         quietest = np.where(constant, 0, others.min(axis=0) if len(others) else 0)
-        gain = loud[channel] / np.median(np.delete(loud, channel).tolist() or 1)
+        gain = loud[channel] / np.median(loud[live_others].tolist() or 1)
         off = constant | _hiss(own, loudest) | _turned_down(own, quietest, float(gain))
         if not off.any() or _is_gated(off, own, others):
             return np.zeros((0, 2), np.int64)
@@ -102,13 +102,16 @@ def _turned_down(own: Levels, quietest: Levels, gain: float) -> Flags:
     """The frames in which a channel that follows the others' level has all but lost it.
 
     `gain` is its loud level over theirs. A close microphone falls behind too, but it leads the
-    others while its own talker speaks, and they grow louder when another does.
+    others while its own talker speaks, and they grow louder when another does. A gust on the
+    others leaves it behind as well, but for only a small part of the run at its level.
     """
     speech = quietest > _SPEECH
     unheard = speech & (own < _TURNED_DOWN * quietest)
     if not unheard.any():
         return unheard
     off = _runs_holding(own <= _STEADY * own[unheard].max(), unheard, _TURNED_DOWN_FRAMES)
+    runs, _ = ndimage.label(off)
+    off &= np.bincount(runs, speech * np.sign(_IN_STEP * quietest - own))[runs] > 0
     rest = speech & ~off
     if not off.any() or np.count_nonzero(rest) < _TURNED_DOWN_FRAMES:
         return np.zeros_like(off)
