@@ -14,25 +14,30 @@ from benchmarks.contest import print_table, timed
 from tests.servers import Postgres
 from unmingle.audio.files import Header
 from unmingle.jobs.backend import Backend, open_backend
-from unmingle.jobs.record import Status
+from unmingle.jobs.record import LOCAL_OWNER, Status
 from unmingle.jobs.settings import Settings
 from unmingle.jobs.tables import jobs
 from unmingle.jobs.uploads import Upload
 from unmingle.pipeline.admission import admit_headers
 from unmingle.schema.options import Options
 
-OWNER = "local"
 REPEATS = 200
 WAITING = 500
 
+
+def claim(backend: Backend) -> None:
+    if backend.leases.claim(uuid4().hex) is None:
+        raise SystemExit("No job was claimed, so the time is not a claim's. Is the disk full?")
+
+
 ACTIONS: dict[str, Callable[[Backend], object]] = {
-    "List the newest 50": lambda backend: backend.store.newest(OWNER, 50),
-    "List 50 of the oldest": lambda backend: backend.store.newest(OWNER, 50, before=100),
+    "List the newest 50": lambda backend: backend.store.newest(LOCAL_OWNER, 50),
+    "List 50 of the oldest": lambda backend: backend.store.newest(LOCAL_OWNER, 50, before=100),
     "List the failed, of which there are none": lambda backend: backend.store.newest(
-        OWNER, 50, status=Status.FAILED
+        LOCAL_OWNER, 50, status=Status.FAILED
     ),
     "Queue stats": lambda backend: backend.store.queue_stats(),
-    "Claim": lambda backend: backend.leases.claim(uuid4().hex),
+    "Claim": claim,
 }
 
 
@@ -41,7 +46,7 @@ def fill(backend: Backend, count: int, waiting: int) -> None:
     header = Header("meeting.wav", 16000, 2, 160_000)
     admission = admit_headers([header], [], Options(sources=3), backend.settings.limits)
     names = {"audio": [header.name], "references": []}
-    backend.uploads.reserve(Upload(uuid4().hex, OWNER, admission, names, size=0))
+    backend.uploads.reserve(Upload(uuid4().hex, LOCAL_OWNER, admission, names, size=0))
     series = sa.select(sa.literal(1).label("n")).cte(recursive=True, nesting=True)
     series = series.union_all(sa.select(series.c.n + 1).where(series.c.n < count))
     ended = series.c.n <= count - waiting
@@ -77,7 +82,7 @@ def compare(database: str, new_url: Callable[[], str | None], many: int) -> Iter
         for name, action in ACTIONS.items():
             yield row(name, action, *history)
         queues = filled(1000, 1000), filled(many, many)
-        yield row("Claim, with every job queued", ACTIONS["Claim"], *queues)
+        yield row("Claim, with every job queued", claim, *queues)
 
 
 def main() -> None:

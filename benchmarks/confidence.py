@@ -12,13 +12,12 @@ from scipy import stats
 
 import unmingle
 from benchmarks import contest
-from benchmarks.corpus import Scene
+from benchmarks.corpus import MUSIC, Scene
 from unmingle.diagnostics import confidence
 from unmingle.diagnostics.features import FeatureMeter
 from unmingle.diagnostics.tdoa import live_channels
 from unmingle.separation.registry import METHODS
 
-MUSIC = {"music", "instruments"}
 POOR_DB, GOOD_DB = 3.0, 7.0
 """A scene whose mean SDR is under the first should be warned of, and one over the second not."""
 FITTED_DB = (0.0, 20.0)

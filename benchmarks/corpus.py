@@ -10,6 +10,9 @@ import soundfile
 from unmingle.base.recording import ArrayRecording, Samples
 from unmingle.evaluation.bss_eval import Scores, evaluate
 
+MUSIC = {"music", "instruments"}
+"""The suites that hold no speech."""
+
 
 @dataclass(frozen=True)
 class Scene:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import soundfile
 
-from benchmarks.corpus import Scene, load_scenes
+from benchmarks.corpus import MUSIC, Scene, load_scenes
 from unmingle.base.progress import unreported
 from unmingle.base.recording import ArrayRecording, Samples
 from unmingle.dsp.normalisation import Normalised
@@ -17,8 +17,6 @@ from unmingle.schema.metrics import CountFacts
 from unmingle.schema.options import MAX_SOURCES, Options
 from unmingle.separation import engine
 from unmingle.separation.talkers.counting.count import count_sources
-
-MUSIC = {"music", "instruments"}
 
 
 def counted(samples: Samples, rate: int) -> CountFacts:

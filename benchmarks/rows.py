@@ -48,7 +48,7 @@ def main() -> None:
             submit(backend, clip)
             job = backend.leases.claim("token")
             backend.leases.reserve_results(job, len(clip))
-            publish(backend, job, reading=1, fitting=1, separating=1, writing=1)
+            publish(backend, job, decoding=1, clustering=1, separating=1, writing=1)
             remove_dead_files(backend)
 
         costs = {"A job": cost(backend, whole_job, repeats)}
