@@ -63,6 +63,15 @@ def fill(backend: Backend, count: int, waiting: int) -> None:
             connection.exec_driver_sql("ANALYZE jobs")
 
 
+def seconds_of(action: Callable[[Backend], object], backend: Backend) -> float:
+    """A claimed job then ends, as running ones would slow the next claims on both sides alike."""
+    _, seconds = timed(action, backend)
+    ending = jobs.update().values(status=Status.SUCCEEDED.value, finished_at=jobs.c.created_at)
+    with backend.engine.begin() as connection:
+        connection.execute(ending.where(jobs.c.status == Status.RUNNING.value))
+    return seconds
+
+
 def compare(database: str, new_url: Callable[[], str | None], many: int) -> Iterator[list[str]]:
     with ExitStack() as stack:
 
@@ -74,7 +83,7 @@ def compare(database: str, new_url: Callable[[], str | None], many: int) -> Iter
             return backend
 
         def row(name: str, action: Callable[[Backend], object], *pair: Backend) -> list[str]:
-            times = [[timed(action, backend)[1] for backend in pair] for _ in range(REPEATS)]
+            times = [[seconds_of(action, backend) for backend in pair] for _ in range(REPEATS)]
             few, more = (1000 * statistics.median(each) for each in zip(*times, strict=True))
             return [database, name, f"{few:.2f}", f"{more:.2f}", f"{more / few:.2f}"]
 
