@@ -55,7 +55,7 @@ def main() -> None:
     passed = 0
     for row in rows:
         right, outcome = check(folder / row["file"], row)
-        passed += right
+        passed += bool(right)
         print(f"{'ok' if right else 'WRONG':6}{row['file']:52}{outcome}")
     print(f"{passed} of {len(rows)} as expected")
     sys.exit(passed < len(rows))
