@@ -50,6 +50,33 @@ def hybrid_responses(
     return responses
 
 
+def swaying_responses(
+    rng: np.random.Generator, layout: Layout, shading: Shading, offsets: NDArray[np.float64]
+) -> Responses:
+    """(sources, spots, taps, channels), from these (sources, spots, 3) offsets to each position.
+
+    A spot has its own direct sound. Its echo is that of the position at wavelengths far longer than
+    the offset, and a new one at shorter ones, as in a diffuse field.
+    """
+    sources, spots, _ = offsets.shape
+    if not offsets.any():
+        return hybrid_responses(rng, layout, shading)[:, None].repeat(spots, axis=1)
+    offsets = offsets - offsets[:, :1]
+    spread = replace(layout, positions=(layout.positions[:, None] + offsets).reshape(-1, 3))
+    responses = hybrid_responses(rng, spread, shading)
+    taps = fft.next_fast_len(responses.shape[1], real=True)
+    whole, direct = (
+        fft.rfft(each, taps, axis=1).reshape(sources, spots, -1, each.shape[2])
+        for each in (responses, _early_reflections(rng, spread, shading, order=0))
+    )
+    metres = np.linalg.norm(offsets, axis=2)[..., None, None]
+    kept = np.sinc(2 * fft.rfftfreq(taps, 1 / RATE)[:, None] * metres / SOUND_SPEED)
+    echo = whole - direct
+    return np.asarray(
+        fft.irfft(direct + kept * echo[:, :1] + np.sqrt(1 - kept**2) * echo, taps, axis=2)
+    )
+
+
 def diffuse_noise(
     rng: np.random.Generator, microphones: Points, samples: int, shading: Shading = OMNIDIRECTIONAL
 ) -> Signals:
@@ -72,7 +99,9 @@ def _outward(microphones: Points) -> Points:
     return np.asarray(offsets / max(np.linalg.norm(offsets, axis=1).max(), 1e-9))
 
 
-def _early_reflections(rng: np.random.Generator, layout: Layout, shading: Shading) -> Responses:
+def _early_reflections(
+    rng: np.random.Generator, layout: Layout, shading: Shading, order: int = _EARLY_ORDER
+) -> Responses:
     """Each is of a strength of its own, and comes from a little beside its image source.
 
     A shaded microphone is a mix of an omnidirectional one and a figure of eight that faces outward.
@@ -80,7 +109,7 @@ def _early_reflections(rng: np.random.Generator, layout: Layout, shading: Shadin
     outward = _outward(layout.microphones)
     eights = [FigureEight(DirectionVector(np.arctan2(y, x), degrees=False)) for x, y, _ in outward]
     doubled = replace(layout, microphones=np.vstack([layout.microphones] * 2))
-    box = shoebox(doubled, RATE, _EARLY_ORDER, [*[None] * len(eights), *eights])
+    box = shoebox(doubled, RATE, order, [*[None] * len(eights), *eights])
     for source in box.sources:
         reflected = source.orders > 0
         source.images += reflected * rng.normal(0, _IMAGE_JITTER, source.images.shape)

@@ -18,6 +18,13 @@ def readings(
     return np.stack([_reading(rng, readers[each], samples) for each in chosen])
 
 
+def read_dry(path: Path) -> Signals:
+    """A mono file at 16 kHz, without an offset or rumble, which a shoebox would amplify."""
+    rumble = signal.butter(4, 60, "highpass", fs=RATE, output="sos")
+    sound = soundfile.read(path)[0]
+    return np.asarray(signal.sosfilt(rumble, sound - sound.mean()))
+
+
 def bursts(rng: np.random.Generator, sources: int, samples: int) -> Signals:
     """(sources, samples) of noise whose level changes a few times a second."""
     steps = np.linspace(0, samples, round(samples / RATE * rng.uniform(3, 8)))

@@ -19,11 +19,16 @@ def draw_sources(
     dry = np.empty((sources, samples))
     for source, reader in enumerate(rng.choice(len(readers), sources, replace=False)):
         if strange and rng.random() < 0.7:
-            sound = (_notes, _noise, _calls)[rng.integers(3)](rng, samples)
+            sound = other_sound(rng, samples)
         else:
             sound = _reading(rng, readers[reader], samples)
         dry[source] = coloured(rng, sound, 4) * (_pauses(rng, samples) if pausing else 1)
     return dry
+
+
+def other_sound(rng: np.random.Generator, samples: int) -> Signals:
+    """An instrument, a noise or an animal's calls."""
+    return (_notes, _noise, _calls)[rng.integers(3)](rng, samples)
 
 
 def coloured(rng: np.random.Generator, sound: Signals, decibels: float) -> Signals:
