@@ -7,6 +7,7 @@ import argparse
 import time
 from pathlib import Path
 
+from training.processes import makers
 from unmingle.base.cpus import usable_cpus
 
 _FIRST_EXAMPLES = 300
@@ -41,7 +42,7 @@ def main() -> None:
     from training.export import export
     from training.learner import Learner
     from training.passes import Design
-    from training.pool import Pool, makers, series
+    from training.pool import Pool, series
 
     given, started = arguments(), time.monotonic()
     readers = sorted(given.speech.glob("*.flac"))

@@ -1,12 +1,12 @@
 """Writes the trained networks as ONNX, and the outputs against which a test checks them."""
 
-import warnings
 from pathlib import Path
 
 import numpy as np
 import torch
 
 from training.passes import Passes
+from training.to_onnx import write_onnx
 from unmingle.separation.methods.refiner.networks import FOLDER
 
 
@@ -18,19 +18,8 @@ def export(passes: Passes, folder: Path | None) -> None:
         names = ["real", "imag", "cues"][: 3 if name == "long" else 2]
         inputs = [rng.normal(size=(1, 3, 2, 32, 16)).astype(np.float16) for _ in names]
         tensors = tuple(torch.from_numpy(each).float() for each in inputs)
-        sizes = {1: "sources", 2: "channels", 3: "bins", 4: "frames"}
-        axes = {each: sizes | ({2: "cues"} if each == "cues" else {}) for each in names}
-        with warnings.catch_warnings(action="ignore"):  # The tracer's, about sizes that are fixed.
-            torch.onnx.export(
-                network,
-                tensors,
-                folder / f"{name}.onnx",
-                input_names=names,
-                output_names=["out"],
-                dynamic_axes=axes,
-                opset_version=17,
-                dynamo=False,
-            )
+        free = {each: (tensor, [1, 2, 3, 4]) for each, tensor in zip(names, tensors, strict=True)}
+        write_onnx(network, folder / f"{name}.onnx", free, ["out"])
         stored |= {f"{name}_{each}": array for each, array in zip(names, inputs, strict=True)}
         stored[f"{name}_out"] = network(*tensors).detach().numpy()
     np.savez(folder / "trained_outputs.npz", **stored)

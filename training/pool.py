@@ -1,11 +1,8 @@
 """Examples, made by other processes while training goes on, and batches cut from them."""
 
-import multiprocessing
-import os
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -57,16 +54,6 @@ def _crop(example: Example, rng: np.random.Generator) -> Example:
         "features": example["features"][..., first : first + _CROP_FRAMES],
         "truth": example["truth"][..., first * hop : (first + _CROP_FRAMES + 3) * hop],
     }
-
-
-@contextmanager
-def makers(processes: int) -> Iterator[ProcessPoolExecutor]:
-    os.environ.update(UNMINGLE_THREADS="1", OPENBLAS_NUM_THREADS="1")
-    executor = ProcessPoolExecutor(processes, multiprocessing.get_context("spawn"), os.nice, (5,))
-    try:
-        yield executor
-    finally:
-        executor.shutdown(cancel_futures=True)
 
 
 def series(

@@ -5,6 +5,7 @@ import pytest
 
 from tests.separation import drawn, voices
 from unmingle.base.progress import unreported
+from unmingle.dsp.inference import session
 from unmingle.dsp.stft import Stft
 from unmingle.separation.methods.refiner import networks
 from unmingle.separation.methods.refiner.band import Band
@@ -38,7 +39,7 @@ def test_the_networks_give_what_the_shipped_ones_give(shipped, name, sources, ch
     inputs = {"real": parts.real.copy(), "imag": parts.imag.copy()}
     if name == "long":
         inputs["cues"] = rng.random((1, sources, 2, 64, 24), np.float32)
-    expected = networks.session(name).run(None, inputs)[0]
+    expected = session(networks.FOLDER / f"{name}.onnx").run(None, inputs)[0]
     found = getattr(shipped, name)(*map(torch.from_numpy, inputs.values()))
     assert expected.std() > 0.01
     np.testing.assert_allclose(found, expected, atol=1e-3)

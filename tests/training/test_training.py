@@ -14,8 +14,8 @@ from scipy.optimize import linear_sum_assignment
 
 from tests.separation import voices
 from training import __main__ as training
+from unmingle.dsp.inference import onnxruntime
 from unmingle.separation.methods.refiner.band import Band
-from unmingle.separation.methods.refiner.networks import onnxruntime
 
 torch = pytest.importorskip("torch")
 pytest.importorskip("onnx")

@@ -6,6 +6,7 @@ import unmingle
 from tests.separation import drawn
 from unmingle import example
 from unmingle.base.progress import unreported
+from unmingle.dsp.inference import session
 from unmingle.dsp.stft import Stft
 from unmingle.separation.methods.refiner import networks
 from unmingle.separation.methods.refiner.band import TOP_HZ, Band
@@ -14,7 +15,7 @@ from unmingle.separation.methods.refiner.band import TOP_HZ, Band
 @pytest.mark.parametrize("name", ["long", "short"])
 def test_the_exported_network_gives_what_the_trained_one_gave(name):
     with np.load(networks.FOLDER / "trained_outputs.npz") as stored:
-        network = networks.session(name)
+        network = session(networks.FOLDER / f"{name}.onnx")
         inputs = {each.name: stored[f"{name}_{each.name}"] for each in network.get_inputs()}
         expected = stored[f"{name}_out"]
     found = network.run(None, {key: each.astype(np.float32) for key, each in inputs.items()})[0]

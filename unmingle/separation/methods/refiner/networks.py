@@ -1,16 +1,15 @@
 """Runs the trained networks. training/network.py defines them."""
 
-from functools import cache
 from pathlib import Path
 from typing import Literal
 
 import numpy as np
-import onnxruntime
 from numpy.typing import NDArray
 
 from unmingle.base.cpus import thread_count
 from unmingle.base.progress import Progress, Stage
 from unmingle.dsp.arrays import TINY, Images, power
+from unmingle.dsp.inference import session
 from unmingle.dsp.kernels.threads import in_blocks
 from unmingle.separation.methods.refiner.spec import MARGIN_POINTS, max_pieces_at_once, piece_count
 
@@ -21,14 +20,6 @@ FOLDER = Path(__file__).parent
 
 _MULTIPLE = 8
 
-# One pool of memory serves both networks. Left to itself, each would keep its own.
-onnxruntime.create_and_register_allocator(
-    onnxruntime.OrtMemoryInfo(
-        "Cpu", onnxruntime.OrtAllocatorType.ORT_ARENA_ALLOCATOR, 0, onnxruntime.OrtMemType.DEFAULT
-    ),
-    None,
-)
-
 
 def run(
     name: Literal["long", "short"], images: Images, features: Planes | None, progress: Progress
@@ -38,7 +29,7 @@ def run(
     scale = np.float32(1 / np.sqrt(power(images).sum(dtype=np.float64) / (bins * frames) + TINY))
     pieces = piece_count(bins * frames, sources)
     size, margin = _whole(frames / pieces), _whole(MARGIN_POINTS / bins)
-    network = session(name)
+    network = session(FOLDER / f"{name}.onnx")
 
     def run_piece(piece: slice) -> Planes:
         seen = slice(max(piece.start - margin, 0), piece.stop + margin)
@@ -54,16 +45,6 @@ def run(
         run_piece, frames, size, progress=progress, stage=Stage.REFINING, threads=threads
     )
     return np.concatenate(outputs, 3)
-
-
-@cache
-def session(name: str) -> onnxruntime.InferenceSession:
-    """On one thread: pieces run side by side instead, so the thread count changes no sample."""
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = options.inter_op_num_threads = 1
-    options.enable_mem_pattern = False  # It would keep a plan's memory for every size of piece.
-    options.add_session_config_entry("session.use_env_allocators", "1")
-    return onnxruntime.InferenceSession(FOLDER / f"{name}.onnx", options, ["CPUExecutionProvider"])
 
 
 def _whole(frames: float) -> int:
