@@ -1,1 +1,1 @@
-"""Who is in a recording: how many sources, and the excerpts that show them all."""
+"""Who is in a recording: how many sources, where and when they sound, and excerpts of them."""
