@@ -29,6 +29,7 @@ bench: .venv/installed-bench
 	$(BIN)/python -m benchmarks.activity "$(CORPUS)"
 	$(BIN)/python -m benchmarks.clocks "$(CORPUS)"
 	$(BIN)/python -m benchmarks.counting "$(CORPUS)"
+	$(BIN)/python -m benchmarks.talkers scenes "$(CORPUS)"
 	$(BIN)/python -m benchmarks.speed "$(CORPUS)"
 	$(BIN)/python -m benchmarks.frontier "$(CORPUS)"
 	$(BIN)/python -m benchmarks.scoring "$(CORPUS)"

@@ -1,0 +1,76 @@
+"""`python -m training.talkers`, from voices to weights that the product can run."""
+
+import os
+import sys
+from unittest import mock
+
+import numpy as np
+import pytest
+import soundfile
+
+from tests.separation import voices
+from training.conversations import Material
+from training.talkers import __main__ as training
+from training.talkers.examples import Example
+from unmingle.dsp.inference import session
+from unmingle.separation.talkers.speech import BANDS
+
+torch = pytest.importorskip("torch")
+pytest.importorskip("onnx")
+torch.set_num_threads(1)
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder, rng = tmp_path_factory.mktemp("material"), np.random.default_rng(0)
+    for reader in range(10):
+        soundfile.write(folder / f"{reader}.flac", voices.voice(rng, 4), voices.RATE)
+    for noise in range(2):
+        soundfile.write(folder / f"{noise}.wav", rng.normal(0, 0.1, 10 * voices.RATE), voices.RATE)
+    return folder
+
+
+def trained(network, folder, *flags):
+    out = folder / f"{network}.onnx"
+    arguments = ["training", network, folder, folder, "--work", folder, "--out", out, *flags]
+    arguments += ["--processes", 1]
+    with mock.patch.object(sys, "argv", list(map(str, arguments))), mock.patch.dict(os.environ):
+        training.main()
+    return session(out)
+
+
+def test_held_out_files_are_not_trained_on(folder):
+    seen, unseen = (Material.of(folder, folder, held_out=each) for each in (False, True))
+    assert (len(seen.readers), len(unseen.readers)) == (8, 2)
+    assert not {*seen.readers, *seen.noises} & {*unseen.readers, *unseen.noises}
+
+
+def test_the_detector_takes_any_number_of_frames(folder):
+    detector = trained("detector", folder, "--clips", 3, "--epochs", 20)
+    [chances] = detector.run(None, {"spectra": np.zeros((1, BANDS, 7), np.float32)})
+    assert chances.shape == (1, 7)
+    assert ((chances >= 0) & (chances <= 1)).all()
+
+
+def test_the_judge_learns_its_examples_whatever_their_size(folder):
+    judge = trained("judge", folder, "--talks", 0, "--crowds", 1, "--judges", 1, "--epochs", 80)
+    examples = training.stored_examples(folder, None, 4)
+    assert len({len(each.own) for each in examples}) > 2
+    for each in examples:
+        log_odds = judge.run(None, {"own": each.own[None], "between": each.between[None]})[0][0]
+        known = ~np.isnan(each.each)
+        np.testing.assert_array_equal(log_odds[known] > 0, each.each[known])
+
+
+def test_padding_a_batch_changes_no_verdict(rng):
+    from training.talkers.network import Judge, _batch
+
+    def example(size):
+        shapes = (size, 5), (size, size, 3), (size, 2), (size, size), (2,)
+        return Example(*(rng.standard_normal(each, np.float32) for each in shapes))
+
+    small, judge = example(2), Judge(torch.randn(9, 5), torch.randn(9, 3)).eval()
+    alone, padded = (judge(*_batch(each)[:3]) for each in ([small], [small, example(6)]))
+    torch.testing.assert_close(padded[0][0, :2], alone[0][0])
+    torch.testing.assert_close(padded[1][0, :2, :2], alone[1][0])
+    torch.testing.assert_close(padded[2][0], alone[2][0])

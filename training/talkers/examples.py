@@ -1,0 +1,164 @@
+"""Proposals of positions in simulated conversations, with what the judge should say of them."""
+
+import pickle
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from simulation.arrays import RATE, Signals
+from simulation.turns import FRAME
+from training.conversations import Material, Talk, draw_talk, is_crowded
+from training.talkers.clips import STFT
+from training.voices import coloured
+from unmingle.base.progress import unreported
+from unmingle.base.recording import ArrayRecording
+from unmingle.base.spans import Flags
+from unmingle.dsp.arrays import power
+from unmingle.dsp.normalisation import Normalised
+from unmingle.separation.talkers.directions import Values
+from unmingle.separation.talkers.survey import Proposal, Survey
+
+_CUT = 5 * STFT.hop
+"""Excerpts start at multiples of this, which frames of both kinds divide."""
+_HEARD_SECONDS = 1.2
+"""In an excerpt, a talker who says less may be found or not."""
+_MOST_FROM_BINS = 7
+
+
+class Example(NamedTuple):
+    """Labels are NaN where either answer is right."""
+
+    own: Values
+    between: Values
+    each: Values
+    same: Values
+    whole: Values
+
+
+@dataclass(frozen=True)
+class Labelled:
+    """What is kept of a conversation."""
+
+    mixture: Signals
+    active: Flags
+    owners: NDArray[np.int8]
+    """(bins, frames): the loudest talker at each point. The background comes after the talkers."""
+    spoken: bool
+
+    @classmethod
+    def of(cls, talk: Talk) -> Self:
+        powers = [
+            power(STFT.of(each)[:512]).sum(axis=1) for each in (*talk.images, talk.background)
+        ]
+        return cls(talk.mixture, talk.active, np.argmax(powers, axis=0).astype("i1"), talk.spoken)
+
+    @property
+    def crowded(self) -> float:
+        """From 0 to 1, as the share of the speech that is overlapped goes from 35 to 65%."""
+        counts = self.active.sum(axis=0)
+        return float(
+            np.interp((counts > 1).sum() / max((counts > 0).sum(), 1), [0.35, 0.65], [0, 1])
+        )
+
+    def hissing(self, rng: np.random.Generator) -> Self:
+        """By cheap microphones with loud noise of their own, which start early and stop late."""
+        cuts = rng.integers(4, size=2)
+        mixture = np.pad(self.mixture, [_CUT * cuts, (0, 0)])
+        hiss = coloured(rng, rng.normal(size=mixture.T.shape), 2).T
+        hiss *= self.mixture.std() / hiss.std() * 10 ** (rng.uniform(3, 25) / -20)
+        heard, noise = (power(STFT.of(each)[:512]).sum(axis=1) for each in (mixture, hiss))
+        owners = np.full(heard.shape, len(self.active), np.int8)
+        owners[:, cuts[0] * _CUT // STFT.hop :][:, : self.owners.shape[1]] = self.owners
+        owners[heard < noise] = len(self.active)
+        active = np.pad(self.active, [(0, 0), cuts * _CUT // FRAME])
+        return replace(self, mixture=np.float32(mixture + hiss), active=active, owners=owners)
+
+    def excerpt(self, rng: np.random.Generator, longest: float = 30) -> Self:
+        """From 3 s of it to the `longest`, perhaps by fewer microphones."""
+        cuts, channels = len(self.mixture) // _CUT, self.mixture.shape[1]
+        size = min(round(3 * (longest / 3) ** rng.random() * RATE / _CUT), cuts)
+        start = _CUT * rng.integers(cuts - size + 1)
+        stop = start + _CUT * size
+        kept = rng.permutation(channels)[: rng.integers(2, channels + 1)]
+        return replace(
+            self,
+            mixture=self.mixture[start:stop, kept],
+            active=self.active[:, start // FRAME : stop // FRAME],
+            owners=self.owners[:, start // STFT.hop : stop // STFT.hop + 1],
+        )
+
+
+def stored_examples(folder: Path, material: Material, seed: int) -> list[Example]:
+    """Those of one conversation and some excerpts. They are made if the folder lacks them."""
+    path = folder / f"{seed}.pickle"
+    if not path.exists():
+        talk, rng = Labelled.of(draw_talk(seed, material)), np.random.default_rng([16, seed])
+        made = list(examples(talk, from_bins=talk.crowded > 0))
+        for number in range(1 if is_crowded(seed) else 2):
+            excerpt = talk.excerpt(rng)
+            wanted = number == 0 and (excerpt.crowded > 0 or rng.random() < 0.3)
+            made += examples(excerpt, from_bins=wanted and len(talk.active) < _MOST_FROM_BINS)
+        made += hissing_examples(talk, seed)
+        path.with_suffix(".partial").write_bytes(pickle.dumps(made))
+        path.with_suffix(".partial").rename(path)
+    return list(pickle.loads(path.read_bytes()))
+
+
+def hissing_examples(talk: Labelled, seed: int) -> Iterator[Example]:
+    if talk.spoken and len(talk.active) < 5:
+        rng = np.random.default_rng([17, seed])
+        yield from examples(talk.excerpt(rng, 12).hissing(rng), from_bins=True)
+
+
+def examples(talk: Labelled, *, from_bins: bool) -> Iterator[Example]:
+    """The proposal from solos, and then perhaps those from the bins, up to two too many."""
+    survey = Survey.of(Normalised.measure(ArrayRecording(talk.mixture, RATE)), unreported)
+    survey = survey if talk.spoken else survey.as_speech()
+    sources = len(talk.active) + 1
+    stretches = survey.directions if len(survey.directions.spans) > 1 else [survey.busiest]
+    weights = np.hstack([each.weights for each in stretches])
+    owners = np.pad(talk.owners, [(0, 0), (0, weights.shape[1])], constant_values=sources - 1)
+
+    def masses(frames: NDArray[np.intp], shares: Values | float = 1) -> Values:
+        return np.bincount(
+            owners[:, frames].ravel(), (weights[:, frames] * shares).ravel(), sources
+        )
+
+    heard = [masses(each.frames) for each in survey.solos]
+    yield _example(talk, survey.from_solos(unreported), np.array(heard))
+    for count in range(2, min(sources + 2, _MOST_FROM_BINS + 1) if from_bins else 0):
+        posteriors = survey.crowd.posteriors(count, 0, unreported)
+        frames = survey.busiest.first + survey.crowd.frames
+        heard = [masses(frames, each) for each in posteriors.swapaxes(0, 1)]
+        yield _example(talk, survey.from_bins(posteriors), np.array(heard))
+
+
+def _example(talk: Labelled, proposal: Proposal, masses: Values) -> Example:
+    """`masses` are (positions, sources): how much of each position came from each source.
+
+    A position is a talker's if it is pure, or the best that its talker has.
+    """
+    speech = masses[:, :-1]
+    noisy = masses[:, -1] / (masses.sum(axis=1) + 1e-9)
+    purities = speech / (speech.sum(axis=1, keepdims=True) + 1e-9)
+    whose, purity = purities.argmax(axis=1), purities.max(axis=1)
+    usable = (noisy < 0.7) * (purity > 0.4) * purity * speech.max(axis=1) ** 0.1
+    best = (usable > 0) & (usable >= (usable * (whose[:, None] == whose)).max(axis=1))
+    talker = np.select(
+        [best, noisy > 0.7, noisy > 0.5, purity > 0.8, purity < 0.65], [1, 0, np.nan, 1, 0], np.nan
+    )
+    noise = np.select([noisy > 0.7, noisy < 0.5], [1, 0], np.nan)
+
+    required = talk.active.sum(axis=1) * FRAME / RATE > _HEARD_SECONDS
+    talker[(talker == 1) & ~required[whose]] = np.nan
+    clear = best | ((noisy < 0.6) & (purity > 0.55))
+    same = np.where(np.outer(clear, clear), whose[:, None] == whose, np.nan)
+    np.fill_diagonal(same, np.nan)
+    complete = set(np.flatnonzero(required)) <= set(whose[best])
+    labels = np.stack([talker, noise], axis=1), same, [complete, talk.crowded]
+    evidence = proposal.evidence
+    return Example(evidence.own, evidence.between, *(np.array(each, "f4") for each in labels))

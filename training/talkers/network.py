@@ -1,0 +1,119 @@
+"""The judge: positions and their pairs pass messages, so each is judged among the others."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+
+from training.talkers.examples import Example
+from training.talkers.fitting import fit
+
+_WIDTH, _PAIR_WIDTH, _ROUNDS = 48, 32, 2
+_BATCH = 16
+
+
+class Standardised(nn.Module):
+    """Standard scores, cut off so that no odd measure outvotes the rest. Noisy while it trains."""
+
+    def __init__(self, rows: Tensor) -> None:
+        super().__init__()
+        self.means, self.spreads = nn.Buffer(rows.mean(0)), nn.Buffer(rows.std(0) + 1e-3)
+
+    def forward(self, rows: Tensor) -> Tensor:
+        scores = ((rows - self.means) / self.spreads).clamp(-5, 5)
+        return scores + 0.12 * torch.randn_like(scores) if self.training else scores
+
+
+class Round(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.first, self.second = (nn.Linear(_WIDTH, _PAIR_WIDTH) for _ in range(2))
+        self.pairs = _layers(_PAIR_WIDTH, _PAIR_WIDTH)
+        self.positions = _layers(2 * _WIDTH + 2 * _PAIR_WIDTH, _WIDTH)
+
+    def forward(self, own: Tensor, pairs: Tensor, present: Tensor) -> tuple[Tensor, Tensor]:
+        pairs = pairs + self.pairs(pairs + self.first(own)[:, :, None] + self.second(own)[:, None])
+        numbers = present.cumsum(1)
+        others = present[:, None] * (numbers[:, None] != numbers[:, :, None])
+        overall = _pooled(own, present)[:, None, :_WIDTH].expand_as(own)
+        heard = torch.cat([own, overall, _pooled(pairs, others)], -1)
+        return own + self.positions(heard), pairs
+
+
+class Judge(nn.Module):
+    def __init__(self, own: Tensor, between: Tensor) -> None:
+        """The arguments are rows of the training set's measures."""
+        super().__init__()
+        self.own = nn.Sequential(Standardised(own), _layers(own.shape[1], _WIDTH))
+        self.between = nn.Sequential(Standardised(between), _layers(between.shape[1], _PAIR_WIDTH))
+        self.rounds = nn.ModuleList(Round() for _ in range(_ROUNDS))
+        self.each, self.same = nn.Linear(_WIDTH, 2), nn.Linear(_PAIR_WIDTH, 1)
+        self.whole = nn.Sequential(_layers(2 * _WIDTH, _WIDTH), nn.Linear(_WIDTH, 2))
+
+    def forward(
+        self, own: Tensor, between: Tensor, present: Tensor | None = None
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """`present` is 0 for the positions that only pad a batch."""
+        present = torch.ones_like(own[..., :1]) if present is None else present
+        own, pairs = self.own(own), self.between(between)
+        for each in self.rounds:
+            own, pairs = each(own, pairs, present)
+        same = self.same(pairs)[..., 0]
+        return self.each(own), (same + same.transpose(1, 2)) / 2, self.whole(_pooled(own, present))
+
+
+class Ensemble(nn.ModuleList):
+    """The mean log odds of judges that were trained apart."""
+
+    def forward(self, own: Tensor, between: Tensor) -> tuple[Tensor, ...]:
+        verdicts = zip(*(each(own, between) for each in self), strict=True)
+        return tuple(torch.stack(each).mean(0) for each in verdicts)
+
+
+def train_judge(examples: Sequence[Example], epochs: int) -> Judge:
+    ordered = sorted(examples, key=lambda each: len(each.own))
+    batches = [_batch(ordered[at : at + _BATCH]) for at in range(0, len(ordered), _BATCH)]
+    own = torch.cat([torch.tensor(each.own) for each in examples])
+    between = torch.cat([torch.tensor(each.between).flatten(0, 1)[1:9] for each in examples])
+    judge = Judge(own, between)
+
+    def loss(numbers: Tensor) -> Tensor:
+        own, between, present, *labels = batches[numbers[0]]
+        weights = 1, 1 / own.shape[1] ** 0.5, 1
+        terms = zip(judge(own, between, present), labels, weights, strict=True)
+        return sum(weight * _cross_entropy(*each) for *each, weight in terms) / _BATCH
+
+    fit(judge, loss, len(batches), batch=1, epochs=epochs, rate=3e-3, decay=0.1)
+    return judge
+
+
+def _batch(examples: Sequence[Example]) -> list[Tensor]:
+    size = max(len(each.own) for each in examples)
+
+    def padded(name: str, axes: int, value: float) -> Tensor:
+        arrays = [torch.tensor(getattr(each, name), dtype=torch.float32) for each in examples]
+        batch = torch.full((len(arrays), *[size] * axes, *arrays[0].shape[axes:]), value)
+        for row, array in zip(batch, arrays, strict=True):
+            row[tuple(map(slice, array.shape))] = array
+        return batch
+
+    present = torch.arange(size) < torch.tensor([len(each.own) for each in examples])[:, None]
+    labels = padded("each", 1, torch.nan), padded("same", 2, torch.nan), padded("whole", 0, 0.0)
+    return [padded("own", 1, 0.0), padded("between", 2, 0.0), present[..., None].float(), *labels]
+
+
+def _cross_entropy(log_odds: Tensor, labels: Tensor) -> Tensor:
+    known = ~labels.isnan()
+    return nn.functional.binary_cross_entropy_with_logits(
+        log_odds[known], labels[known], reduction="sum"
+    )
+
+
+def _pooled(values: Tensor, present: Tensor) -> Tensor:
+    """The mean and the greatest over the last axis of positions."""
+    mean = (values * present).sum(-2) / present.sum(-2).clamp(min=1)
+    return torch.cat([mean, ((values + 3) * present).amax(-2) - 3], -1)
+
+
+def _layers(inputs: int, width: int) -> nn.Module:
+    return nn.Sequential(nn.Linear(inputs, width), nn.SiLU(), nn.Linear(width, width))
