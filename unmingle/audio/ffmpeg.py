@@ -19,11 +19,11 @@ from av.stream import Discard
 from unmingle.audio.arrays import full_scale
 from unmingle.audio.blocks import Block
 from unmingle.audio.containers import Part
-from unmingle.audio.framing import BARE, STRAY_BYTES, frame_size, next_stream
+from unmingle.audio.framing import BARE, frame_size, next_stream
 from unmingle.audio.leftovers import after_sound, past_headers
 from unmingle.audio.refusals import undecodable
 from unmingle.audio.signatures import FILE, is_broadcast, past_tags
-from unmingle.audio.streams import Span
+from unmingle.audio.streams import STRAY_BYTES, Span
 from unmingle.audio.timeline import JITTER, PRECISION, Timed
 from unmingle.base.recording import Samples
 

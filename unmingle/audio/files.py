@@ -4,8 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import BinaryIO
 
-from unmingle.audio.framing import STRAY_BYTES
-from unmingle.audio.streams import Span
+from unmingle.audio.streams import STRAY_BYTES, Span
 from unmingle.base.errors import Notice
 
 

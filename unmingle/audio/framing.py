@@ -4,12 +4,10 @@ import re
 from bisect import bisect
 
 from unmingle.audio.signatures import ID3, past_tags
-from unmingle.audio.streams import Span
+from unmingle.audio.streams import STRAY_BYTES, Span
 
 BARE = {"mp3", "aac", "loas", "ac3", "eac3", "dts"}
 """Formats that are frames and nothing else. Only their bytes show that some are missing."""
-STRAY_BYTES = 1024
-"""Fewer unused bytes than this are not worth a warning, or a search for sound."""
 
 _SYNC = re.compile(
     rb"(?P<aac>\xff[\xf0\xf1\xf8\xf9])|(?P<mp3>\xff(?=[\xe2-\xfd]))|(?P<ac3>\x0b\x77)|"

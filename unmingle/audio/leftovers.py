@@ -2,9 +2,9 @@
 
 import re
 
-from unmingle.audio.framing import BARE, STRAY_BYTES, next_stream
+from unmingle.audio.framing import BARE, next_stream
 from unmingle.audio.signatures import past_tags
-from unmingle.audio.streams import Span
+from unmingle.audio.streams import STRAY_BYTES, Span
 
 _UNINDEXED = {"flac", "ogg", "wv", "tta", "flv", "matroska"}
 """Formats that have nothing of their own after the last packet, unless a size says so."""

@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterator
 from typing import BinaryIO
 
+STRAY_BYTES = 1024
+"""Fewer unused bytes than this are not worth a warning, or a search for sound."""
 _STEP = 2**18
 
 
