@@ -204,6 +204,13 @@ def test_more_or_fewer_references_are_matched_and_the_rest_listed(run, sources, 
     assert sorted(matched + metrics["unmatched_references"]) == list(range(1, count + 1))
 
 
+@pytest.mark.parametrize("samples", [100, 1000])
+def test_a_moment_of_sound_in_digital_silence_is_not_silent(rng, samples):
+    mixture = drawn.scene(rng, 2, 3, 0.51, 16000).sum(axis=0)
+    mixture[:-samples] = 0
+    assert_sums_to(unmingle.separate(mixture, 16000, 2).images, mixture)
+
+
 @settings(
     max_examples=40,
     derandomize=True,

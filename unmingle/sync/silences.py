@@ -24,7 +24,8 @@ _FRAME_SECONDS = 0.02
 _LOUD = 0.95
 """The quantile of a channel's varying frames that is its loud level."""
 _FEWEST_FRAMES = 5
-"""A channel that varies in fewer frames is dead: it only steps from one constant to another."""
+"""A channel that varies in fewer frames is dead: it only steps from one constant to another.
+Unless no other varies twice as often: then the sound itself is that brief."""
 _INAUDIBLE = 10 ** (-80 / 20)
 _FAR_BELOW = 10 ** (-30 / 20)
 _CONSTANT_FRAMES, _HISS_FRAMES = 2, 10
@@ -48,7 +49,10 @@ def find_silences(recording: Recording, progress: Progress) -> list[Spans]:
     """For each channel, the samples in which it is off. A dead one is off from start to end."""
     frame = round(_FRAME_SECONDS * recording.rate)
     levels, step = _frame_levels(recording, frame, progress)
-    alive = np.count_nonzero(levels, axis=1) >= _FEWEST_FRAMES
+    varying = np.count_nonzero(levels, axis=1)
+    if not varying.any():
+        return [np.zeros((0, 2), np.int64)] * recording.channels
+    alive = varying >= min(_FEWEST_FRAMES, varying.max() / 2)
     loud = np.full(len(levels), np.inf, np.float32)
     loud[alive] = [np.quantile(row[row > 0], _LOUD) for row in compress(levels, alive)]
     levels /= loud[:, None]
