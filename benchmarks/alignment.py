@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from itertools import groupby
 
 import numpy as np
+from unmingle.separation.talkers.excerpts import excerpts
 
 import unmingle
 from benchmarks import contest
@@ -22,7 +23,6 @@ from unmingle.schema.metrics import InputFacts
 from unmingle.schema.options import Options
 from unmingle.separation.cost import JobCost
 from unmingle.separation.permutation.applying import best_permutations, permuted
-from unmingle.separation.talkers.excerpts import excerpts
 
 HEADER = ("Scene", "SDR", "True aligner", "Permuted at the end", "Loss", "Spread of the seeds")
 

@@ -8,6 +8,7 @@ from collections import Counter
 from pathlib import Path
 
 import soundfile
+from unmingle.separation.talkers.counting.count import count_sources
 
 from benchmarks.corpus import MUSIC, Scene, load_scenes
 from unmingle.base.progress import unreported
@@ -16,7 +17,6 @@ from unmingle.dsp.normalisation import Normalised
 from unmingle.schema.metrics import CountFacts
 from unmingle.schema.options import MAX_SOURCES, Options
 from unmingle.separation import engine
-from unmingle.separation.talkers.counting.count import count_sources
 
 
 def counted(samples: Samples, rate: int) -> CountFacts:

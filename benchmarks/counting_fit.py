@@ -16,6 +16,9 @@ from pathlib import Path
 import numpy as np
 import torch
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
+from unmingle.separation.talkers.counting.count import weigh
+from unmingle.separation.talkers.counting.judge import WEIGHTS, Judge, Values, inputs
+from unmingle.separation.talkers.counting.trials import trials
 
 from benchmarks.corpus import Scene, load_scenes
 from benchmarks.crowds import NOISY, ROOM, SOLO, STUDIO, draw_crowd
@@ -23,9 +26,6 @@ from unmingle.base.progress import unreported
 from unmingle.base.recording import ArrayRecording
 from unmingle.dsp.normalisation import Normalised
 from unmingle.schema.options import MAX_SOURCES
-from unmingle.separation.talkers.counting.count import weigh
-from unmingle.separation.talkers.counting.judge import WEIGHTS, Judge, Values, inputs
-from unmingle.separation.talkers.counting.trials import trials
 
 CROWDS = {ROOM: 400, STUDIO: 240, NOISY: 120, SOLO: 120}
 NETWORKS = 4

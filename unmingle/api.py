@@ -1,14 +1,17 @@
 """The Python calls, on arrays in memory."""
 
+import os
 from collections.abc import Iterable
+from contextlib import ExitStack
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from unmingle.audio.arrays import as_samples
-from unmingle.audio.files import Header
+from unmingle.audio.files import AudioFile, Header
 from unmingle.audio.tracks import MemoryTrack, Track
 from unmingle.base.errors import InputError
 from unmingle.base.progress import Progress, Stage, unreported
@@ -36,6 +39,8 @@ class Result:
     """Each source as the microphones heard it: (sources, samples, channels).
 
     With a `microphone`, there is one channel."""
+    background: Samples | None
+    """All that is no talker, as (samples, channels). The papers' methods have none."""
     metrics: Metrics
     mixing: Mixing
 
@@ -43,20 +48,21 @@ class Result:
 def separate(
     audio: ArrayLike,
     rate: float,
-    sources: int | Literal["auto"] = 3,
+    sources: int | Literal["auto"] = "auto",
     method: str | ColumnMethod | Spatial = "best",
     seed: int = 0,
     *,
     references: Iterable[ArrayLike] = (),
+    activity: str | os.PathLike[str] | None = None,
     limits: Limits = _DEFAULT_LIMITS,
     progress: Progress = unreported,
     **settings: Any,
 ) -> Result:
-    """Separate `audio`, which is (samples, channels), into images that sum to it.
+    """Separate `audio`, which is (samples, channels), into images and a background that sum to it.
 
     `method` is a name, or stages put together from `unmingle.stages`. `settings` are the other
     options, such as `microphone` and the method's own. With `references`, the true images, the
-    metrics hold scores. Raises InputError.
+    metrics hold scores. `activity` is the path of an RTTM file of known turns. Raises InputError.
     """
     tracker, stages = Tracker(progress), None
     tracker(Stage.CHECKING, 0)
@@ -68,7 +74,9 @@ def separate(
     options = parse_options({"sources": sources, "method": method, "seed": seed, **settings})
     mixture = ArrayRecording(as_samples(audio, "the audio"), _whole_hertz(rate))
     truths, headers = _images(references, "reference", mixture.rate)
-    admission = admit_headers([_header(mixture, "the audio")], headers, options, limits)
+    with ExitStack() as stack:
+        rttm = None if activity is None else _opened(Path(activity), stack)
+        admission = admit_headers([_header(mixture, "the audio")], headers, options, limits, rttm)
 
     tracks: list[Track] = []
 
@@ -81,9 +89,10 @@ def separate(
     )
     full = (tracks[number].read(0, mixture.length) for number in outcome.order)
     images = np.stack([outcome.delivery.samples(*each) for each in enumerate(full)])
+    images, background = (images[:-1], images[-1]) if outcome.metrics.background else (images, None)
     tracker.complete(Stage.ENCODING)
     outcome.metrics.timings = tracker.timings()
-    return Result(images, outcome.metrics, outcome.mixing)
+    return Result(images, background, outcome.metrics, outcome.mixing)
 
 
 def evaluate(
@@ -103,6 +112,14 @@ def evaluate(
     images, headers = _images(estimates, "estimate", rate)
     admit_scoring(true_headers, headers, limits)
     return bss_eval.evaluate(truths, images, progress)
+
+
+def _opened(path: Path, stack: ExitStack) -> AudioFile:
+    try:
+        return AudioFile(path.name, stack.enter_context(path.open("rb")))
+    except OSError as error:
+        detail = f"Can't read {path}: {str(error.strerror).lower()}."
+        raise InputError("unreadable_file", detail) from None
 
 
 def _whole_hertz(rate: float) -> int:

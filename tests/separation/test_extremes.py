@@ -5,6 +5,7 @@ import sys
 
 import numpy as np
 import pytest
+from unmingle.separation.talkers.counting.count import count_sources
 
 import unmingle
 from tests.separation import drawn
@@ -12,7 +13,6 @@ from unmingle.base.progress import unreported
 from unmingle.base.recording import ArrayRecording
 from unmingle.dsp.normalisation import Normalised
 from unmingle.separation.registry import METHODS
-from unmingle.separation.talkers.counting.count import count_sources
 
 STFTS = [(16, 1), (16, 8), (1024, 64), (1024, 512)]
 LEAST = {"c": 0.1, "beta": 0.1, "burn_in": 0, "step": 0.001, "decay": 0.001, "frame_step": 1}

@@ -67,9 +67,10 @@ class Client:
     def submit(
         self,
         audio: File | Iterable[File],
-        sources: int | Literal["auto"],
+        sources: int | Literal["auto"] = "auto",
         *,
         references: Iterable[File] = (),
+        activity: File | None = None,
         idempotency_key: str | None = None,
         progress: Progress = unreported,
         **options: Any,
@@ -81,6 +82,7 @@ class Client:
         recordings = [audio] if isinstance(audio, str | os.PathLike) else audio
         parts = [("audio", Path(file)) for file in recordings]
         parts += [("references", Path(file)) for file in references]
+        parts += [("activity", Path(activity))] if activity else []
         resolved = (path.resolve() for _, path in parts)
         self._at_risk.update(path for path in resolved if is_result(path.name))
         total, sent = sum(path.stat().st_size for _, path in parts) or 1, 0
@@ -217,7 +219,7 @@ def _unpack(archive: IO[bytes], folder: Path) -> Metrics:
     """Only results' names are taken. None holds a slash, so none leads out of the folder."""
     with ZipFile(archive) as members:
         metrics = Metrics.model_validate_json(members.read(METRICS))
-        images = map(metrics.file_name, metrics.sources)
+        images = map(metrics.file_name, metrics.tracks)
         for name in filter(is_result, {*images, *members.namelist()}):
             with members.open(name) as member, (folder / name).open("xb") as file:
                 shutil.copyfileobj(member, file)

@@ -21,22 +21,37 @@ SPREAD_DB = 1.77
 FADE_DB = (-30.0, -20.0)
 """The confidence fades to 0 over these peak levels: a track so quiet is most likely a spare.
 Peaks are used, so that a talker who says little in a long recording isn't taken for one."""
+WHOLE = 0.99
+"""A lone track with this share of the energy is just the recording."""
 WEAK = 0.5
 """A separation is weak if its confidence, averaged by energy, is below this."""
 
 
-def confidences(features: Features, peaks: Values) -> Values:
-    """From 0 to 1, for sources whose loudest frames have these energies, the greatest being 1."""
-    if len(peaks) == 1:
-        return np.ones(1)  # The only image is the recording itself.
-    chances = expit((INTERCEPT_DB + np.dot(WEIGHTS, features) - USEFUL_DB) / SPREAD_DB)
+def confidences(features: Features, peaks: Values, alone: float) -> Values:
+    """From 0 to 1, for sources whose loudest frames have these energies, the greatest being 1.
+
+    The features may go on to the background's. A lone source has no rival to be measured against,
+    and its confidence is the chance that the recording has one talker `alone`.
+    """
     audible = np.interp(peaks, 10 ** (np.array(FADE_DB) / 10), [0, 1])
-    return np.asarray(chances * audible)
+    if np.count_nonzero(audible) == 1:
+        return np.asarray(alone * audible)
+    chances = expit((INTERCEPT_DB + np.dot(WEIGHTS, features) - USEFUL_DB) / SPREAD_DB)
+    return np.asarray(chances[: len(peaks)] * audible)
 
 
-def weakness(confidence: Values, shares: Values) -> list[Notice]:
-    """The warning `weak_separation`, if it is due. Quiet tracks have little say in it."""
-    overall = np.dot(confidence, shares)
+def weakness(confidence: Values, shares: Values, peaks: Values) -> list[Notice]:
+    """The warning `weak_separation`, if it is due. Quiet tracks have little say in it.
+
+    `shares` are of the recording's energy, of which the background has the rest.
+    """
+    if shares.max() > WHOLE and np.count_nonzero(peaks > 10 ** (FADE_DB[0] / 10)) == 1:
+        detail = (
+            "One track is all but the recording itself, so nothing was separated. That is right "
+            "only for one talker in a quiet room. If there are more, give their number."
+        )
+        return [Notice("weak_separation", detail)]
+    overall = np.dot(confidence, shares) / (shares.sum() or 1)
     if overall >= WEAK:
         return []
     detail = (

@@ -4,17 +4,21 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from unmingle.base.errors import Notice
 from unmingle.base.recording import Samples
-from unmingle.base.spans import Spans, flags_of, spans_of
+from unmingle.base.spans import Flags, Spans, flags_of, spans_of
 from unmingle.diagnostics.confidence import confidences, weakness
 from unmingle.diagnostics.features import FeatureMeter
 from unmingle.diagnostics.levels import ChannelLevels, LevelMeter
+from unmingle.diagnostics.naming import known_turns, names_of
 from unmingle.diagnostics.tdoa import delays_ms, live_channels
 from unmingle.diagnostics.vad import Vad
+from unmingle.schema.activity import Activity
 from unmingle.schema.metrics import Interval, SourceFacts, reported
 from unmingle.separation.mixing import Mixing
+from unmingle.separation.talkers.found import Talkers
 
 _SILENT = 1e-5
 """A source whose peak has less than this share of the loudest one's energy has no delays."""
@@ -31,18 +35,23 @@ class Findings(NamedTuple):
 class Diagnosis:
     """Measures the images of a mixing as their blocks go by."""
 
-    def __init__(self, mixing: Mixing, rate: int, learned: Spans | None = None) -> None:
-        """The confidence is judged only in the `learned` spans, if some microphones are off."""
-        _, channels, sources = mixing.columns.shape
+    def __init__(
+        self, mixing: Mixing, tracks: int, rate: int, learned: Spans | None = None
+    ) -> None:
+        """A track after the mixing's sources is the background.
+
+        The confidence is judged only in the `learned` spans, if some microphones are off.
+        """
+        channels = mixing.columns.shape[1]
         self._mixing = mixing
         self._rate = rate
         self._learned = learned
-        self._levels = LevelMeter(sources, rate, channels)
-        self._restored = LevelMeter(sources, rate, channels)
-        self._features = FeatureMeter(sources, rate, live_channels(mixing))
+        self._levels = LevelMeter(tracks, rate, channels)
+        self._restored = LevelMeter(tracks, rate, channels)
+        self._features = FeatureMeter(tracks, rate, live_channels(mixing))
 
     def add(self, block: Samples) -> None:
-        """Take in the next (sources, samples, channels)."""
+        """Take in the next (tracks, samples, channels)."""
         start = self._levels.length
         self._levels.add(block)
         if self._learned is not None:
@@ -67,28 +76,42 @@ class Diagnosis:
         """Those of an image, once the findings are made."""
         return self._written.channel_levels(number)
 
-    def findings(self) -> Findings:
+    def levels_db(self) -> NDArray[np.float64]:
+        """Those of all tracks, once the findings are made."""
+        return self._written.levels_db()
+
+    def findings(self, talkers: Talkers, activity: Activity | None = None) -> Findings:
         self._levels.finish()
         self._restored.finish()
-        levels, frame, length = self._written.levels_db(), self._levels.frame, self._levels.length
-        active = Vad()(self._levels.frame_powers())
-        turns = [np.minimum(spans_of(each) * frame, length) for each in active]
-        shares, peaks = self._features.shares(), self._features.peaks()
-        confidence = confidences(self._features.features(), peaks)
+        count, present = self._mixing.columns.shape[2], talkers.present
+        levels, powers = self.levels_db()[:count], self._levels.frame_powers()
+        turns = self._turns(Vad()(powers, count))
+        names = names_of(powers[:present], activity) if activity else {}
+        for number, name in names.items() if activity else ():
+            turns[number] = known_turns(turns[number], name, activity or {})
+        shares, peaks = self._features.shares()[:count], self._features.peaks()[:count]
+        peaks /= peaks.max() or 1
+        confidence = confidences(self._features.features(), peaks, talkers.chances[0])
         delays = delays_ms(self._mixing)
         delays[peaks < _SILENT] = np.nan
         order = np.argsort(-levels, kind="stable").tolist()
+        seconds = self._levels.length / self._rate
         sources = [
             SourceFacts(
                 index=index,
+                name=names.get(number),
                 level_db=levels[number],
-                active_share=np.diff(turns[number]).sum() / length,
-                intervals=[
-                    Interval(start=start, end=end) for start, end in turns[number] / self._rate
-                ],
+                active_share=sum(each.end - each.start for each in turns[number]) / seconds,
+                intervals=turns[number],
                 confidence=confidence[number],
+                spare=number >= present,
                 delays_ms=[reported(delay) for delay in delays[number]],
             )
             for index, number in enumerate(order, 1)
         ]
-        return Findings(order, sources, weakness(confidence, shares))
+        return Findings(order, sources, weakness(confidence, shares, peaks))
+
+    def _turns(self, active: Flags) -> list[list[Interval]]:
+        frame, length = self._levels.frame, self._levels.length
+        spans = (np.minimum(spans_of(each) * frame, length) / self._rate for each in active)
+        return [[Interval(start=start, end=end) for start, end in each] for each in spans]

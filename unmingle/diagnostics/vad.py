@@ -33,11 +33,11 @@ class Vad:
     pause_seconds: float = 0.3
     blip_seconds: float = 0.15
 
-    def __call__(self, powers: FramePowers) -> Flags:
-        """Takes and gives (sources, frames)."""
-        audible = max(map(usual, powers)) / _ratio(self.audible_db)
+    def __call__(self, powers: FramePowers, sources: int | None = None) -> Flags:
+        """Takes and gives (sources, frames). A row after so many `sources` is the background."""
+        audible = max(map(usual, powers[:sources])) / _ratio(self.audible_db)
         total = powers.sum(axis=0)
-        return np.array([self._active(own, total - own, audible) for own in powers])
+        return np.array([self._active(own, total - own, audible) for own in powers[:sources]])
 
     def smoothed(self, active: Flags) -> Flags:
         """With short pauses bridged, and then blips dropped."""

@@ -56,18 +56,19 @@ class Normalised:
         rows -= self.offsets[:, None] * rows.any(axis=0)
         return (rows / self.level).T
 
-    def restore(self, images: Samples, start: int) -> None:
+    def restore(self, images: Samples, start: int, offset_to: slice = slice(None)) -> None:
         """Return (sources, samples, channels) images to the recording's level, in place.
 
-        The offset is shared equally. Where the recording is digitally silent, so is every image:
-        a window that reaches into the silence would leave sounds there that only cancel in the sum.
+        The offset is shared equally by the images `offset_to`. Where the recording is digitally
+        silent, so is every image: a window that reaches into the silence would leave sounds there
+        that only cancel in the sum.
         """
         margin = _SILENCE
         around = read_padded(self.recording, start - margin, start + images.shape[1] + margin)
         sounding = np.logical_or.reduce(around.T)
         rows = images.transpose(0, 2, 1)
         rows *= self.level
-        rows += self.offsets[:, None] / len(images) * sounding[margin:-margin]
+        rows[offset_to] += self.offsets[:, None] / len(rows[offset_to]) * sounding[margin:-margin]
         if np.count_nonzero(~sounding[margin:-margin]) >= _SILENCE:
             near_sound = ndimage.maximum_filter1d(sounding, _SILENCE)
             rows *= ndimage.minimum_filter1d(near_sound, _SILENCE)[margin:-margin]

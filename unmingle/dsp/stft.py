@@ -37,6 +37,10 @@ class Stft:
         """How many frames touch a recording of that length."""
         return (samples + self.window - 1) // self.hop
 
+    def times(self, frames: NDArray[np.intp]) -> NDArray[np.float64]:
+        """The middle of each of these frames, in seconds."""
+        return np.asarray(((frames + 1) * self.hop - self.window / 2) / self.rate)
+
     def span(self, first: int, stop: int) -> tuple[int, int]:
         """The start and stop of the samples under frames `first` to `stop`."""
         return (first + 1) * self.hop - self.window, stop * self.hop

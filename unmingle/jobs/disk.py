@@ -14,7 +14,7 @@ from unmingle.base.errors import UnmingleError
 from unmingle.jobs.faults import STORAGE_FULL
 from unmingle.jobs.record import RECEIVING, UNFINISHED, Status
 from unmingle.jobs.tables import jobs, now
-from unmingle.schema.options import MAX_SOURCES
+from unmingle.schema.options import MAX_AT_ONCE
 from unmingle.separation.cost import SAMPLE_BYTES
 
 _HEADROOM_SHARE, _MOST_HEADROOM = 1 / 16, 2**28
@@ -22,9 +22,13 @@ _HEADROOM_SHARE, _MOST_HEADROOM = 1 / 16, 2**28
 _HEADROOM_INODES = 64
 _SHORT_JOB_SHARE, _SHORT_JOB_BYTES = 1 / 4, 2**24
 
-# With `sources=auto`, `result_bytes` is for one source until they are counted.
+_AUTO_TRACKS = MAX_AT_ONCE + 1
+"""Room is kept for so many with `sources=auto`. Until they are counted, `result_bytes` is for one.
+
+A larger meeting is rare. If it fills the disk, its attempt ends and waits like any other that does.
+"""
 _is_auto = jobs.c.options["sources"].as_string() == "auto"
-_most_results = jobs.c.result_bytes * sa.case((_is_auto, MAX_SOURCES), else_=1)
+_most_results = jobs.c.result_bytes * sa.case((_is_auto, _AUTO_TRACKS), else_=1)
 
 
 @dataclass(frozen=True)
@@ -54,11 +58,12 @@ class DiskUsage:
         usages = []
         for row in connection.execute(query.order_by(*order).limit(limit)):
             image = row.input["samples"] * row.input["channels"] * SAMPLE_BYTES
-            sources = MAX_SOURCES if row.options["sources"] == "auto" else row.options["sources"]
+            sources = row.options["sources"]
+            tracks = _AUTO_TRACKS if sources == "auto" else sources + 1
             decoded = image * (1 + len(row.uploads["references"]))
-            resampled = image * sources if len(row.uploads["audio"]) > 1 else 0
+            resampled = image * tracks if len(row.uploads["audio"]) > 1 else 0
             # Later each result is copied to storage in turn, and the mixing may be the largest.
-            working = max(decoded + resampled, row.results - image * sources)
+            working = max(decoded + resampled, row.results - image * (tracks - 1))
             sizes = row.upload_bytes, row.results, working
             usages.append(cls(row.number, row.virtual_finish, row.age, *sizes))
         return usages

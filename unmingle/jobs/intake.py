@@ -47,16 +47,19 @@ def accept(
     references: Sequence[AudioFile],
     options: Options,
     idempotency_key: str | None = None,
+    activity: AudioFile | None = None,
 ) -> Job:
     """Queue a job, or return the owner's job with this key. It survives a crash of any process."""
-    admission = admit(audio, references, options, backend.settings.limits)
-    files: Files = {"audio": audio, "references": references}
+    admission = admit(audio, references, options, backend.settings.limits, activity)
+    files: dict[Role, Sequence[AudioFile]] = {"audio": audio, "references": references}
+    if activity:
+        files["activity"] = [activity]
     upload = Upload(
         id=uuid4().hex,
         owner=owner,
         admission=admission,
         names={role: [file.name for file in each] for role, each in files.items()},
-        size=sum(file.stream.seek(0, os.SEEK_END) for file in [*audio, *references]),
+        size=sum(file.stream.seek(0, os.SEEK_END) for each in files.values() for file in each),
         idempotency_key=idempotency_key,
         fingerprint=None if idempotency_key is None else _fingerprint(files, options),
     )

@@ -22,7 +22,7 @@ LOCAL_OWNER = "local"
 
 JOBS_PREFIX = "jobs"
 
-Role: TypeAlias = Literal["audio", "references"]
+Role: TypeAlias = Literal["audio", "references", "activity"]
 
 
 class Status(StrEnum):

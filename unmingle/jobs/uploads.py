@@ -67,6 +67,8 @@ class Uploads:
                 return str(earlier.id)
             self.quota.check_queue(connection, owner)
             self.quota.check_bytes(connection, owner, upload.size + result_bytes)
+            if options.sources == "auto":
+                result_bytes //= cost.tracks
             row = jobs.insert().values(
                 id=upload.id,
                 owner=owner,

@@ -25,11 +25,13 @@ MIN_STEPS = 30
 
 @dataclass(frozen=True)
 class Delivery:
-    """How the images, loudest first, become the results."""
+    """How the images, loudest first and then the background's, become the results."""
 
     format: str
     microphones: list[int | None]
-    """For each source, the only one that is kept, from 1. None keeps all."""
+    """For each, the only one that is kept, from 1. None keeps all.
+
+    The background has no nearest, and takes that of the loudest source."""
     gain: float
     warnings: list[Notice]
 
@@ -37,13 +39,15 @@ class Delivery:
     def of(
         cls, options: Options, sources: Sequence[SourceFacts], levels: Sequence[ChannelLevels]
     ) -> Self:
+        """The background's `levels` follow those of the sources, if there is one."""
         microphones: list[int | None]
         if options.microphone == "nearest":
-            pairs = zip(sources, levels, strict=True)
+            pairs = zip(sources, levels, strict=False)
             microphones = [nearest(heard.rms, source.delays_ms) for source, heard in pairs]
+            microphones += microphones[:1] * (len(levels) - len(sources))
         else:
             chosen = None if options.microphone == "all" else int(options.microphone)
-            microphones = [chosen] * len(sources)
+            microphones = [chosen] * len(levels)
         bits = ENCODINGS[options.format].bits
         if bits is None:
             return cls(options.format, microphones, 1.0, [])

@@ -14,7 +14,8 @@ from unmingle.base.errors import UnmingleError
 from unmingle.output.results import LABELS, METRICS, MIXING, RTTM
 from unmingle.schema.encodings import ENCODINGS
 from unmingle.schema.metrics import Metrics
-from unmingle.schema.options import MAX_SOURCES, Options
+from unmingle.schema.options import Options
+from unmingle.separation.registry import METHODS
 
 STOP_SIGNALS = signal.SIGINT, signal.SIGTERM, signal.SIGHUP
 MANIFEST = ".unmingle.json"
@@ -92,14 +93,15 @@ def _listed(folder: Path) -> list[Path]:
         metrics = Metrics.model_validate_json((folder / METRICS).read_bytes())
     except ValidationError:
         return []
-    return [folder / name for name in (*_REPORTS, *map(metrics.file_name, metrics.sources))]
+    return [folder / name for name in (*_REPORTS, *map(metrics.file_name, metrics.tracks))]
 
 
 def _possible_images(options: Options | None) -> list[str]:
     if options is None:
         return []
-    most = MAX_SOURCES if options.sources == "auto" else options.count
-    return [f"source_{n}.{ENCODINGS[options.format].suffix}" for n in range(1, most + 1)]
+    stems = [f"source_{n}" for n in range(1, options.counts.stop)]
+    stems += ["background"] * (options.method == "best" or METHODS[options.method].full_rank)
+    return [f"{stem}.{ENCODINGS[options.format].suffix}" for stem in stems]
 
 
 def sync_to_disk(path: Path) -> None:

@@ -21,7 +21,7 @@ METRICS, MIXING, RTTM, LABELS = "metrics.json", "mixing.npz", "speakers.rttm", "
 
 def is_result(name: str) -> bool:
     """Whether a separation, with any options, may write a file of this name."""
-    image = re.fullmatch(r"source_\d+\.(\w+)", name)
+    image = re.fullmatch(r"(?:source_\d+|background)\.(\w+)", name)
     if image:
         return any(image[1] == encoding.suffix for encoding in ENCODINGS.values())
     return name in (METRICS, MIXING, RTTM, LABELS)

@@ -1,22 +1,18 @@
 """Who spoke when, as RTTM and as Audacity's labels."""
 
-import re
 from collections.abc import Iterator, Sequence
-from pathlib import PureWindowsPath
 
+from unmingle.schema.activity import rttm_label
 from unmingle.schema.metrics import Interval, SourceFacts
-
-_MAX_LABEL = 100
 
 
 def rttm(sources: Sequence[SourceFacts], recording_name: str) -> str:
-    """Who spoke when, in NIST's ten fields. Spaces part them, so the name is made one word."""
-    stem = PureWindowsPath(recording_name).stem  # This drops folders after either kind of slash.
-    label = re.sub(r"[^\w.-]", "_", stem)[:_MAX_LABEL] or "recording"
+    """Who spoke when, in NIST's ten fields. Spaces part them, so each name is made one word."""
+    label = rttm_label(recording_name)
     return "".join(
         f"SPEAKER {label} 1 {turn.start:.3f} {turn.end - turn.start:.3f} "
-        f"<NA> <NA> {who} <NA> <NA>\n"
-        for turn, who in _turns(sources)
+        f"<NA> <NA> {who.replace(' ', '_')} <NA> <NA>\n"
+        for turn, who in _turns([each for each in sources if each.kind == "speech"])
     )
 
 
@@ -25,5 +21,5 @@ def audacity_labels(sources: Sequence[SourceFacts]) -> str:
 
 
 def _turns(sources: Sequence[SourceFacts]) -> Iterator[tuple[Interval, str]]:
-    turns = ((interval, source.name) for source in sources for interval in source.intervals)
+    turns = ((turn, each.name or each.stem) for each in sources for turn in each.intervals)
     yield from sorted(turns, key=lambda turn: turn[0].start)

@@ -1,17 +1,19 @@
 """Whether a job can be done, as far as headers show. Quick, and loads no separation code."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from unmingle.audio.decoding import read_header
 from unmingle.audio.files import AudioFile, Header
 from unmingle.base.errors import InputError, Notice
+from unmingle.schema.activity import Activity, read_rttm, rttm_label
 from unmingle.schema.encodings import ENCODINGS
 from unmingle.schema.limits import Limits
 from unmingle.schema.metrics import InputFacts
 from unmingle.schema.options import Options
 from unmingle.separation.cost import JobCost
-from unmingle.separation.registry import resolve
+from unmingle.separation.registry import resolve, spec_of
 
 MIN_SECONDS = 0.5
 _CODEC_PADDING = 4096
@@ -27,6 +29,7 @@ class Admission:
     """As resolved."""
     warnings: list[Notice]
     limits: Limits
+    activity: Activity | None = None
 
     def recheck(self, counted: Options) -> None:
         """Check a job of `sources=auto` again, now that the number is known. Raises InputError."""
@@ -38,7 +41,11 @@ class Admission:
 
 
 def admit(
-    audio: Sequence[AudioFile], references: Sequence[AudioFile], options: Options, limits: Limits
+    audio: Sequence[AudioFile],
+    references: Sequence[AudioFile],
+    options: Options,
+    limits: Limits,
+    activity: AudioFile | None = None,
 ) -> Admission:
     """Check the files of a job, and leave their streams rewound. Raises InputError."""
     return admit_headers(
@@ -46,11 +53,16 @@ def admit(
         [read_header(file) for file in references],
         options,
         limits,
+        activity,
     )
 
 
 def admit_headers(
-    audio: Sequence[Header], references: Sequence[Header], options: Options, limits: Limits
+    audio: Sequence[Header],
+    references: Sequence[Header],
+    options: Options,
+    limits: Limits,
+    activity: AudioFile | None = None,
 ) -> Admission:
     """Check a job whose audio, from files or arrays, has these shapes. Raises InputError."""
     if not audio:
@@ -67,7 +79,9 @@ def admit_headers(
     _check_delivery(mixture, options)
     facts = InputFacts.of(mixture.rate, mixture.channels, mixture.length)
     JobCost.of(options, facts, len(references)).check(limits)
-    return Admission(facts, options, _notices(audio, references) + _padding(audio, mixture), limits)
+    turns = _turns(activity, audio[0].name, mixture, options) if activity else None
+    warnings = _notices(audio, references) + _padding(audio, mixture)
+    return Admission(facts, options, warnings, limits, turns)
 
 
 def admit_scoring(
@@ -87,6 +101,16 @@ def admit_scoring(
 
 def resampled_length(length: int, rate: int, new_rate: int) -> int:
     return round(length * new_rate / rate)
+
+
+def _turns(file: AudioFile, recording_name: str, mixture: Header, options: Options) -> Activity:
+    seconds = mixture.length / mixture.rate if mixture.exact else math.inf
+    activity = read_rttm(file.stream, file.name, rttm_label(recording_name), seconds)
+    most = min(options.counts[-1], spec_of(options).most_sources)
+    if len(activity) > most:
+        detail = f"{file.name} names {len(activity)} talkers, and there can be only {most} sources."
+        raise InputError("invalid_activity", detail)
+    return activity
 
 
 def _resampled(audio: Header, rate: int) -> Header:

@@ -33,12 +33,13 @@ def separate_files(
     folder: Path,
     *,
     limits: Limits,
+    activity: AudioFile | None = None,
     tracker: Tracker | None = None,
     previews: bool = False,
 ) -> Metrics:
     """Write the images, the metrics, the mixing and who spoke when into an empty folder.
 
-    `previews` adds what a page shows and plays.
+    `activity` is an RTTM of known turns. `previews` adds what a page shows and plays.
     Raises InputError. After any error, what is in the folder is of no use.
     """
     files, count, tracker = [*audio, *references], len(audio), tracker or Tracker()
@@ -51,7 +52,7 @@ def separate_files(
     tracker(Stage.DECODING, 0)
 
     def admit(headers: Sequence[Header]) -> Admission:
-        return admit_headers(headers[:count], headers[count:], options, limits)
+        return admit_headers(headers[:count], headers[count:], options, limits, activity)
 
     with ExitStack() as stack:
         recordings, admission = stack.enter_context(decoded(files, admit, folder, tracker))
@@ -71,14 +72,15 @@ def separate_files(
         )
         if previews:
             heard: list[Recording] = [mixture, *(tracks[number] for number in outcome.order)]
-            chosen = zip(heard, choose_stereo_pairs(outcome.metrics.sources), strict=True)
+            chosen = zip(heard, choose_stereo_pairs(outcome.metrics), strict=True)
             pairs = [StereoPair.synchronised(*each, synchronisation) for each in chosen]
-            write_previews(pairs, folder, tracker)
+            names = [each.stem.removeprefix("source_") for each in outcome.metrics.tracks]
+            write_previews(dict(zip(["mixture", *names], pairs, strict=True)), folder, tracker)
 
     # The decoded input is gone by now, and the room that it took is enough for the encoding.
     metrics = outcome.metrics
     drafts = [folder / f"{number}.partial" for number in outcome.order]
-    paths = [folder / metrics.file_name(source) for source in metrics.sources]
+    paths = [folder / metrics.file_name(track) for track in metrics.tracks]
     deliver_images(drafts, paths, outcome.delivery, tracker)
     tracker.complete(Stage.ENCODING)
     metrics.timings = tracker.timings()

@@ -4,7 +4,7 @@ Files and arrays both go through `separate_recording`, so they give the very sam
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.metadata import version
 
 from unmingle.audio.tracks import Track
@@ -17,13 +17,16 @@ from unmingle.dsp.normalisation import Normalised
 from unmingle.evaluation.scorecard import score_sources
 from unmingle.output.delivery import Delivery
 from unmingle.pipeline.admission import Admission
-from unmingle.schema.metrics import CountFacts, Metrics
+from unmingle.pipeline.provenance import method_facts
+from unmingle.schema.metrics import BackgroundFacts, Metrics
 from unmingle.schema.options import Options
 from unmingle.separation import engine
 from unmingle.separation.method import Method
 from unmingle.separation.mixing import Mixing
+from unmingle.separation.registry import spec_of
 from unmingle.separation.separability import check_separable
-from unmingle.separation.talkers.counting.count import count_sources
+from unmingle.separation.talkers.finding import find_talkers
+from unmingle.separation.talkers.found import Talkers
 from unmingle.sync.dropouts import Dropouts, Microphones
 from unmingle.sync.filling import DropoutFiller
 from unmingle.sync.synchronisation import Synchronisation
@@ -39,7 +42,7 @@ class Outcome:
     """What is known once the images are written. Sources are loudest first."""
 
     order: list[int]
-    """For each source, the number of the track that holds its image."""
+    """For each source and then any background, the number of the track that holds its image."""
     metrics: Metrics
     """The caller, who has more to do, fills in the timings."""
     mixing: Mixing
@@ -68,22 +71,22 @@ def separate_recording(
     """Separate an admitted recording into tracks 0, 1, ..., which `new_track` makes."""
     expect_steps(tracker, admission.options, bool(references), admission.input.seconds)
     dropouts, learned, audio = _prepare(synchronisation.whole, tracker)
-    options, count = _find_talkers(audio, admission, tracker)
-    separator = engine.fit(audio, options, tracker, method, drop_spares=not (count or method))
+    options, talkers = _find_talkers(audio, admission, tracker)
+    separator = engine.fit(audio, options, talkers, tracker, method)
     filler = DropoutFiller.of(separator, learned, dropouts, held(tracker, Stage.TYING, 1))
     mixing = filler.mixing
-    tracks = [new_track(number) for number in range(options.count)]
-    diagnosis = Diagnosis(
-        mixing, admission.input.rate, dropouts.common(learned) if dropouts else None
-    )
+    tracks = [new_track(number) for number in range(separator.tracks)]
+    judged = dropouts.common(learned) if dropouts else None
+    diagnosis = Diagnosis(mixing, separator.tracks, admission.input.rate, judged)
     _separate(filler, synchronisation, diagnosis, tracks, tracker)
 
     outcome = _finish(filler, mixing, synchronisation, diagnosis, admission)
     tracker(Stage.WRITING, 1)
     metrics = outcome.metrics
-    metrics.options, metrics.count = None if method else separator.options, count
+    metrics.method = method_facts(separator, by_stages=method is not None)
+    metrics.options = None if method else separator.options
     if references:
-        images = [tracks[number] for number in outcome.order]
+        images = [tracks[number] for number in outcome.order[: options.count]]
         references = with_length(references, images[0].length)
         synchronised = [synchronisation.synchronised(each) for each in references]
         metrics.scores, metrics.unmatched_references = score_sources(
@@ -103,14 +106,16 @@ def _prepare(recording: Recording, progress: Progress) -> tuple[Dropouts, Microp
 
 def _find_talkers(
     audio: Normalised, admission: Admission, progress: Progress
-) -> tuple[Options, CountFacts | None]:
-    """The options with a number of sources, and what was counted if none was given."""
-    if admission.options.sources != "auto":
-        return admission.options, None
-    count = count_sources(audio, admission.options.seed, progress)
-    options = admission.options.model_copy(update={"sources": count.sources})
-    admission.recheck(options)
-    return options, count
+) -> tuple[Options, Talkers]:
+    """The options with a number of sources, and who is there to fill them."""
+    options, spec = admission.options, spec_of(admission.options)
+    most = min(options.counts[-1], spec.most_sources)
+    bounded = options.model_copy(update={"max_sources": most})
+    talkers = find_talkers(audio, bounded, progress, admission.activity)
+    if options.sources == "auto" and talkers.count:
+        options = options.model_copy(update={"sources": talkers.count.sources})
+        admission.recheck(options)
+    return options, talkers if spec.full_rank else replace(talkers, present=options.count)
 
 
 def _separate(
@@ -138,14 +143,18 @@ def _finish(
     admission: Admission,
 ) -> Outcome:
     """Order the sources, choose how they are delivered, and gather the metrics."""
-    separator = filler.separator
-    order, sources, doubts = diagnosis.findings()
-    levels = [diagnosis.channel_levels(number) for number in order]
+    separator, talkers = filler.separator, filler.separator.talkers
+    order, sources, doubts = diagnosis.findings(talkers, admission.activity)
+    tracks = [*order, *range(len(order), separator.tracks)]
+    levels = [diagnosis.channel_levels(number) for number in tracks]
     delivery = Delivery.of(admission.options, sources, levels)
-    for number, source, microphone in zip(order, sources, delivery.microphones, strict=True):
-        source.spare, source.microphone = number >= separator.present, microphone
-        if not source.spare:
-            source.kind = separator.model.kind(number)
+    for source, microphone in zip(sources, delivery.microphones, strict=False):
+        source.microphone = microphone
+        source.kind = "speech" if talkers.spoken and not separator.model.tonal else "other"
+    background = None
+    if separator.model.has_background:
+        level, microphone = diagnosis.levels_db()[-1], delivery.microphones[-1]
+        background = BackgroundFacts(level_db=level, microphone=microphone)
     metrics = Metrics(
         version=VERSION,
         input=admission.input,
@@ -156,12 +165,15 @@ def _finish(
             *synchronisation.warnings,
             *filler.dropouts.warnings(synchronisation.labels),
             *separator.warnings,
+            *talkers.warnings(len(sources)),
             *doubts,
             *delivery.warnings,
         ],
         sources=sources,
+        background=background,
+        count=talkers.count if admission.options.sources == "auto" else None,
         timings={},
         clocks=synchronisation.facts,
         **separator.model.diagnostics,
     )
-    return Outcome(order, metrics, mixing.reordered(order), delivery)
+    return Outcome(tracks, metrics, mixing.reordered(order), delivery)

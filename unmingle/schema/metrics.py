@@ -12,6 +12,7 @@ from unmingle.schema.options import Options
 MEASURES = ("sdr", "isr", "sir", "sar")
 
 Kind: TypeAlias = Literal["speech", "other"]
+Start: TypeAlias = Literal["solos", "bins", "activity"]
 
 
 def reported(score: float) -> float | None:
@@ -61,8 +62,9 @@ class SourceFacts(BaseModel):
     """What can be said of one separated source without a reference."""
 
     index: int = Field(description="From 1, loudest first.")
+    name: str | None = Field(default=None, description="Its talker's name in `activity`.")
     kind: str = Field(
-        default="speech", description="speech, or other for tonal sound such as an instrument's."
+        default="speech", description="speech, or other for an instrument or an animal."
     )
     level_db: float = Field(description="RMS level, in dB relative to full scale.")
     active_share: float = Field(description="The share of the recording that its intervals cover.")
@@ -78,8 +80,32 @@ class SourceFacts(BaseModel):
     intervals: list[Interval] = Field(description="When it sounds, in order.")
 
     @property
-    def name(self) -> str:
+    def stem(self) -> str:
+        """Its file's name, without the suffix."""
         return f"source_{self.index}"
+
+
+class BackgroundFacts(BaseModel):
+    """All that is no talker. With the sources, it sums to the recording."""
+
+    level_db: float = Field(description="RMS level, in dB relative to full scale.")
+    microphone: int | None = Field(
+        default=None, description="The only one that its result holds, from 1; null for all."
+    )
+
+    @property
+    def stem(self) -> str:
+        return "background"
+
+
+class MethodFacts(BaseModel):
+    """What really ran, which may be less than what was asked for."""
+
+    name: str = Field(description="A method's name, or `stages` for those put together in Python.")
+    start: str = Field(
+        description="What the talkers' positions were learned from: `solos`, `bins` or `activity`."
+    )
+    weights: dict[str, str] = Field(description="The version of each network that took part.")
 
 
 class CountFacts(BaseModel):
@@ -123,6 +149,10 @@ class Metrics(BaseModel):
     )
     warnings: list[Notice] = Field(description="What to know about the input or the result.")
     sources: list[SourceFacts] = Field(description="Loudest first.")
+    background: BackgroundFacts | None = Field(
+        default=None, description="Null for the papers' methods, which have none."
+    )
+    method: MethodFacts | None = Field(default=None, description="What really ran.")
     timings: dict[str, float] = Field(description="Seconds spent in each stage, and the `total`.")
     clocks: list[ClockFacts] | None = Field(
         default=None, description="One entry a file, if there were several."
@@ -140,6 +170,11 @@ class Metrics(BaseModel):
         default=None, description="The references that no source matches, from 1."
     )
 
-    def file_name(self, source: SourceFacts) -> str:
+    @property
+    def tracks(self) -> list[SourceFacts | BackgroundFacts]:
+        """Each has a file."""
+        return [*self.sources, *filter(None, [self.background])]
+
+    def file_name(self, track: SourceFacts | BackgroundFacts) -> str:
         """A format's name is its files' suffix, and then perhaps a number of bits."""
-        return f"{source.name}.{re.sub(r'[^a-z].*', '', self.output.format, flags=re.DOTALL)}"
+        return f"{track.stem}.{re.sub(r'[^a-z].*', '', self.output.format, flags=re.DOTALL)}"

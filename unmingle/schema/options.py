@@ -8,7 +8,9 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-MAX_SOURCES = 8
+MAX_SOURCES = 16
+MAX_AT_ONCE = 8
+"""The most sources that can be told apart if none ever sounds alone."""
 
 
 class Options(BaseModel):
@@ -17,8 +19,10 @@ class Options(BaseModel):
     model_config = ConfigDict(frozen=True, extra="allow")
 
     sources: int | Literal["auto"] = Field(
-        description="How many sources to separate, or auto to count them."
+        default="auto", description="How many talkers to separate, or auto to count them."
     )
+    min_sources: int | None = Field(default=None, description="The fewest that auto may count.")
+    max_sources: int | None = Field(default=None, description="The most that auto may count.")
     method: str = Field(default="best", description="The separation method.")
     seed: int = Field(default=0, description="Seeds every random choice.")
     format: str = Field(
@@ -30,9 +34,16 @@ class Options(BaseModel):
     )
 
     @property
+    def counts(self) -> range:
+        """The numbers of sources that there may be."""
+        if self.sources == "auto":
+            return range(self.min_sources or 1, (self.max_sources or MAX_SOURCES) + 1)
+        return range(self.sources, self.sources + 1)
+
+    @property
     def count(self) -> int:
         """The number of sources. Until they are counted, the fewest that there can be."""
-        return 1 if self.sources == "auto" else self.sources
+        return self.counts.start
 
     @property
     def settings(self) -> dict[str, Any]:

@@ -12,7 +12,7 @@ class Outline(BaseModel):
     top_hz: float
     """The frequency at the spectrograms' top edge."""
     peaks: dict[str, list[float]]
-    """By track: `mixture`, `1`, `2`, ..."""
+    """By track: `mixture`, `1`, `2`, ..., `background`."""
 
 
 def audio_name(track: str) -> str:
@@ -28,9 +28,9 @@ def mp3_shape(rate: int) -> tuple[int, int]:
     return (16_000, 64_000) if rate <= 16_000 else (24_000, 80_000)
 
 
-def audio_bytes(rate: int, seconds: float, sources: int) -> int:
+def audio_bytes(rate: int, seconds: float, tracks: int) -> int:
     """About what the previews' audio will take. It is the part that grows with the length."""
-    return round((1 + sources) * seconds * mp3_shape(rate)[1] / 8)
+    return round((1 + tracks) * seconds * mp3_shape(rate)[1] / 8)
 
 
 def is_preview(name: str) -> bool:

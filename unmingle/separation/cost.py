@@ -7,12 +7,11 @@ from unmingle.base.cpus import thread_count
 from unmingle.base.errors import InputError
 from unmingle.schema.limits import GIB, Limits
 from unmingle.schema.metrics import InputFacts
-from unmingle.schema.options import MAX_SOURCES, Options
+from unmingle.schema.options import MAX_AT_ONCE, Options
 from unmingle.schema.previews import audio_bytes
 from unmingle.separation.plan import Plan
 from unmingle.separation.registry import resolve, spec_of
-from unmingle.separation.spec import MethodSpec
-from unmingle.separation.talkers.sizes import counting_bytes, survey_bytes
+from unmingle.separation.spec import MethodSpec, Sound
 
 _MIB = 2**20
 SAMPLE_BYTES = 4
@@ -40,10 +39,15 @@ class JobCost:
     def of(
         cls, options: Options, facts: InputFacts, references: int = 0, threads: int | None = None
     ) -> Self:
-        spec = spec_of(resolve(options, facts.channels, facts.seconds))
+        spec = spec_of(resolve(options, facts.channels, Sound(facts.seconds)))
         shape = facts.rate, facts.channels, facts.samples, options.count
         plan = Plan(*shape, spec.window_ms, spec.hop_ms, threads or thread_count())
         return cls(spec, plan, options.sources == "auto", references)
+
+    @property
+    def tracks(self) -> int:
+        """The sources, and the background if the method has one."""
+        return self.plan.sources + self.spec.full_rank
 
     @property
     def output_bytes(self) -> int:
@@ -53,13 +57,13 @@ class JobCost:
         """
         plan = self.plan
         sources, seconds = plan.sources, plan.length / plan.rate
-        images = sources * plan.length * plan.channels * SAMPLE_BYTES
+        images = self.tracks * plan.length * plan.channels * SAMPLE_BYTES
         mixing = plan.bins * (8 + 16 * sources * plan.channels)
         mixing += sources * plan.scm_bytes if self.spec.full_rank else 0
         reports = 2**15 + sources * seconds * 1300  # Three files list turns of at least 0.45 s.
-        pictures = (1 + sources) * (2**14 + min(seconds, 16) * 2**15)  # And the waveforms.
+        pictures = (1 + self.tracks) * (2**14 + min(seconds, 16) * 2**15)  # And the waveforms.
         return round(
-            images + mixing + reports + pictures + audio_bytes(plan.rate, seconds, sources)
+            images + mixing + reports + pictures + audio_bytes(plan.rate, seconds, self.tracks)
         )
 
     @property
@@ -74,23 +78,20 @@ class JobCost:
         mixing = plan.sources * plan.scm_bytes
 
         reading = 2 * (excerpts + plan.fit_frames * plan.hop * plan.channels * SAMPLE_BYTES)
-        reading += survey_bytes(plan)
-        counting = counting_bytes(plan) if self.spec.full_rank or self.counts else 0
-        counting += excerpts + mixing if self.spec.full_rank else 0
         scoring = references * (3 * plan.scm_bytes + plan.channels * 8 * _MIB)
         scoring += references * (references + plan.sources) * plan.channels**2 * 48_000
         turns = plan.sources * plan.length / plan.rate * 4000
         # More copies of the mixing serve a microphone that is off at times.
         results = max(method.block_bytes, scoring) + 3 * mixing + method.kept_bytes + turns
 
-        peak = max(reading, method.fit_bytes, counting, results)
+        peak = max(_survey_bytes(plan), reading, method.fit_bytes, results)
         return round(_PROCESS_BYTES + plan.threads * _THREAD_BYTES + peak)
 
     @property
     def seconds(self) -> float:
         """Roughly how long it takes: fitting to the excerpts, then separating every point."""
         plan = self.plan
-        sources = MAX_SOURCES if self.counts else plan.sources
+        sources = MAX_AT_ONCE if self.counts else plan.sources
         frames = plan.frames + plan.fit_frames * plan.channels
         points = frames * plan.bins * plan.channels * sources
         work = self.spec.cost(plan).work
@@ -119,3 +120,11 @@ class JobCost:
                 f"{limits.max_work:.1e}. Use {self.spec.less_work}, fewer sources, a shorter "
                 "recording or the default method.",
             )
+
+
+def _survey_bytes(plan: Plan) -> float:
+    """A stretch at its full bandwidth, its band's copies, and the positions' shares over time."""
+    frames = min(plan.length / plan.rate / 0.064 + 32, 1024)
+    stretch = frames * plan.channels * (0.064 * plan.rate * 16 + 512 * 8 * 6)
+    features = 512 * 4 * min(plan.channels, 6) ** 2 * (2 * frames + 6 * 64)
+    return stretch + features + plan.length / plan.rate / 0.128 * 64 * 4 * 12

@@ -15,12 +15,13 @@ from unmingle.dsp.kernels.lanes import whole_lanes
 from unmingle.dsp.normalisation import Normalised
 from unmingle.dsp.stft import Stft
 from unmingle.schema.options import Options
+from unmingle.separation.excerpts import Excerpts
 from unmingle.separation.method import Method, Model
 from unmingle.separation.mixing import Mixing
 from unmingle.separation.plan import Plan
 from unmingle.separation.registry import resolve, spec_of
-from unmingle.separation.talkers.counting import spares
-from unmingle.separation.talkers.excerpts import excerpts, occupied_bins
+from unmingle.separation.spec import Sound
+from unmingle.separation.talkers.found import Talkers
 
 
 @dataclass(frozen=True)
@@ -32,12 +33,20 @@ class Separator:
     """With nothing left open."""
     stft: Stft
     model: Model
+    talkers: Talkers
     block_frames: int
+    origin: int = 0
+    """The sample of the fitted recording at which `audio` starts."""
 
     @property
-    def present(self) -> int:
-        """How many sources the model has. The others that were asked for follow them, as zeros."""
-        return int(self.model.columns.shape[2])
+    def tracks(self) -> int:
+        """The talkers who are present, then any spare sources, and last any background."""
+        return self.options.count + self.model.has_background
+
+    @property
+    def filled(self) -> list[int]:
+        """The tracks that aren't spare."""
+        return [*range(self.talkers.present), *range(self.options.count, self.tracks)]
 
     @property
     def mixing(self) -> Mixing:
@@ -49,24 +58,24 @@ class Separator:
     @property
     def warnings(self) -> list[Notice]:
         channels, rank = self.audio.recording.channels, self.audio.rank
-        notices = spares.notices(self.options.count, self.present)
         if rank == channels:
-            return notices
+            return []
         detail = (
             f"The {channels} live channels carry only {rank} different signals: the rest are "
             "copies. Sources were told apart by those, and the images have every channel."
         )
-        return [Notice("redundant_channels", detail), *notices]
+        return [Notice("redundant_channels", detail)]
 
-    def over(self, recording: Recording) -> "Separator":
-        """The same for a recording of which the fitted one is a part."""
-        return replace(self, audio=replace(self.audio, recording=recording))
+    def over(self, stretch: Recording, origin: int) -> "Separator":
+        """The same for the stretch of the fitted recording that starts at this sample."""
+        return replace(self, audio=replace(self.audio, recording=stretch), origin=origin)
 
     def blocks(self, progress: Progress = unreported) -> Iterator[Samples]:
-        """The images from start to end, in (sources, samples, channels) blocks."""
+        """The images from start to end, in (tracks, samples, channels) blocks."""
         length = self.audio.recording.length
         frames = whole_lanes(self.stft.frames(length))
         unfinished, state = None, None
+        offset_to = slice(-1, None) if self.model.has_noise else slice(self.talkers.present)
         size = whole_lanes(ceil(frames / ceil(frames / self.block_frames)))  # No stub at the end.
         for first in range(0, frames, size):
             stop = min(first + size, frames)
@@ -79,8 +88,8 @@ class Separator:
             finished, unfinished = np.split(images, [(stop - first) * self.stft.hop], axis=1)
             finished = finished[:, max(-start, 0) : max(length - start, 0)]
             if finished.size:
-                self.audio.restore(finished, max(start, 0))
-                yield spares.padded(finished, self.options.count)
+                self.audio.restore(finished, max(start, 0), offset_to)
+                yield finished
 
     @one_blas_thread()
     def _images(
@@ -89,54 +98,36 @@ class Separator:
         """What these frames add to the samples under them, and the model's state after them."""
         progress(Stage.SEPARATING, 0)
         spectra = self.stft.analyse(self.audio.read(*self.stft.span(first, stop)))
-        result = self.model.apply(spectra[: len(self.model.columns)], state, progress=progress)
+        times = self.stft.times(np.arange(first, stop)) + self.origin / self.stft.rate
+        band = len(self.model.columns)
+        result = self.model.apply(spectra[:band], times, state, progress=progress)
         images, sounding, state = result.images, result.sources, result.state
         del result
         images = consistent_images(images, spectra)
         bins, sources, channels, frames = images.shape
         rows = self.stft.synthesise(images.reshape(bins, sources * channels, frames)).T
-        rows = rows.reshape(sources, channels, -1)
-        if sounding is not None:
-            rows, heard = np.zeros((self.present, *rows.shape[1:]), np.float32), rows
-            rows[list(sounding)] = heard
-        return rows.mT, state
+        del images
+        tracks = np.zeros((self.tracks, channels, rows.shape[1]), np.float32)
+        tracks[list(sounding or range(sources))] = rows.reshape(sources, channels, -1)
+        return tracks.mT, state
 
 
 @one_blas_thread()
 def fit(
     audio: Normalised,
     options: Options,
+    talkers: Talkers,
     progress: Progress = unreported,
     method: Method | None = None,
-    *,
-    drop_spares: bool = False,
 ) -> Separator:
-    """Learn how the sources reach the microphones, by `method` or else the options' own.
-
-    With `drop_spares`, a full-rank model of more sources than there are is fitted again with fewer.
-    """
+    """Learn how the talkers reach the microphones, by `method` or else the options' own."""
     recording = audio.recording
-    options = resolve(options, recording.channels, audio.seconds)
+    options = resolve(options, recording.channels, Sound(audio.seconds, talkers.start != "bins"))
     spec = spec_of(options)
     shape = recording.rate, recording.channels, recording.length, options.count
     plan = Plan(*shape, spec.window_ms, spec.hop_ms)
     stft = Stft(plan.rate, plan.window, plan.hop)
-    spectra = excerpts(audio, stft, plan.fit_frames, progress)
-    band = occupied_bins(spectra)
-    spectra, frequencies = spectra[:band], stft.frequencies[:band]
-
-    def learn(sources: int) -> Model:
-        progress(Stage.ESTIMATING_MIXING, 0)
-        rng = np.random.default_rng(options.seed)
-        return (method or spec.build()).fit(
-            spectra, frequencies, sources=sources, rank=audio.rank, rng=rng, progress=progress
-        )
-
-    model = learn(options.count)
-    if drop_spares and model.covariances is not None:
-        present = spares.sources_present(
-            audio, spectra, frequencies, model.covariances, options.seed, progress
-        )
-        if present < options.count:
-            model = learn(present)
-    return Separator(audio, options, stft, model, plan.block_frames)
+    excerpts = Excerpts.of(audio, stft, talkers, plan.fit_frames, progress)
+    rng = np.random.default_rng(options.seed)
+    model = (method or spec.build()).fit(excerpts, talkers, rng=rng, progress=progress)
+    return Separator(audio, options, stft, model, talkers, plan.block_frames)

@@ -9,7 +9,7 @@ from pydantic import ValidationError
 
 from unmingle.base.errors import InputError
 from unmingle.schema.options import Options
-from unmingle.separation.spec import MethodSpec
+from unmingle.separation.spec import MethodSpec, Sound
 
 _SPECS = {
     "refined": "refiner.spec:RefinedSpec",
@@ -28,19 +28,19 @@ BEST = ("refined", "spatial")
 """`best` is the first of these that accepts the STFT."""
 
 
-def resolve(options: Options, channels: int, seconds: float | None = None) -> Options:
+def resolve(options: Options, channels: int, sound: Sound | None = None) -> Options:
     """The options with `best` named and the defaults filled in. Safe to repeat. Raises InputError.
 
-    A default may stay open until the sources are counted, or the `seconds` of sound are known.
+    A default may stay open until the sources are counted, or the `sound` is measured.
     """
     *preferred, last = BEST if options.method == "best" else [options.method]
     for method in preferred:
         named = options.model_copy(update={"method": method})
         spec = spec_of(named)  # Another method's setting is refused, and is no reason to go on.
         with suppress(InputError):
-            return _resolved(named, spec, channels, seconds)
+            return _resolved(named, spec, channels, sound)
     named = options.model_copy(update={"method": last})
-    return _resolved(named, spec_of(named), channels, seconds)
+    return _resolved(named, spec_of(named), channels, sound)
 
 
 def spec_of(options: Options) -> MethodSpec:
@@ -65,6 +65,6 @@ def default_settings(method: str) -> dict[str, Any]:
     return METHODS[method]().model_dump()
 
 
-def _resolved(options: Options, spec: MethodSpec, channels: int, seconds: float | None) -> Options:
-    settings = spec.resolved(options, channels, seconds)
+def _resolved(options: Options, spec: MethodSpec, channels: int, sound: Sound | None) -> Options:
+    settings = spec.resolved(options, channels, sound)
     return Options(**options.model_dump(include=set(Options.model_fields)), **settings)

@@ -19,6 +19,8 @@ from unmingle.schema.encodings import ENCODINGS
 from unmingle.schema.options import MAX_SOURCES, Options
 from unmingle.separation.registry import METHODS
 
+_Count = Annotated[int, Field(ge=1, le=MAX_SOURCES)]
+
 
 class _Strict(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
@@ -39,7 +41,9 @@ class _Strict(BaseModel):
 def _fields() -> dict[str, Any]:
     """The common options within their bounds, and each setting within any method's."""
     bounded = {
-        "sources": Annotated[int, Field(ge=1, le=MAX_SOURCES)] | Literal["auto"],
+        "sources": _Count | Literal["auto"],
+        "min_sources": _Count | None,
+        "max_sources": _Count | None,
         "method": Literal["best", *METHODS],
         "seed": Annotated[int, Field(ge=0, lt=2**32)],
         "format": Literal[*ENCODINGS],
@@ -69,7 +73,7 @@ OptionsRequest: type[BaseModel] = create_model(
 def parse_options(fields: Mapping[str, Any]) -> Options:
     """Options from a form's text or a call's keywords. Raises InputError, naming the field."""
     try:
-        return Options(**OptionsRequest.model_validate(fields).model_dump(exclude_none=True))
+        options = Options(**OptionsRequest.model_validate(fields).model_dump(exclude_none=True))
     except ValidationError as error:
         known = f"There is no such option, only {', '.join(OptionsRequest.model_fields)}"
         problems: dict[int | str, str] = {}
@@ -82,3 +86,9 @@ def parse_options(fields: Mapping[str, Any]) -> Options:
             problems[name] = text
         detail = "; ".join(f"{name}: {text}" for name, text in problems.items())
         raise InputError("invalid_option", detail) from None
+    fewest, most = options.min_sources or 1, options.max_sources or MAX_SOURCES
+    if fewest > most:
+        raise InputError("invalid_option", f"min_sources: should be at most max_sources ({most})")
+    if not fewest <= options.count <= most:
+        raise InputError("invalid_option", f"sources: should be auto, or from {fewest} to {most}")
+    return options

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 from pydantic import BaseModel, ConfigDict, Field
 
 from unmingle.base.errors import InputError
-from unmingle.schema.options import Options
+from unmingle.schema.options import MAX_AT_ONCE, Options
 
 if TYPE_CHECKING:
     from unmingle.separation.method import Method
@@ -19,6 +19,15 @@ if TYPE_CHECKING:
 
 WindowMs = Annotated[float, Field(ge=16, le=1024, description="The STFT window, in ms.")]
 HopMs = Annotated[float, Field(ge=1, le=512, description="The STFT hop, in ms.")]
+
+
+@dataclass(frozen=True)
+class Sound:
+    """What a default may depend on that only the samples show."""
+
+    seconds: float
+    in_turns: bool = False
+    """Whether the sources mostly sound one at a time."""
 
 
 @dataclass(frozen=True)
@@ -40,7 +49,10 @@ class MethodSpec(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     full_rank: ClassVar[bool] = False
-    """Whether its model has an SCM for each source. Those are stored, and show spare sources."""
+    """Whether its model has an SCM for each source. Those are stored.
+
+    Such a method also has a background, is guided by turns, and leaves spare sources silent."""
+    most_sources: ClassVar[int] = MAX_AT_ONCE
     less_work: ClassVar[str] = "a longer hop"
     """The settings that lower its `work`, as a refusal advises them."""
 
@@ -58,11 +70,14 @@ class MethodSpec(BaseModel):
             plan.fit_bytes(plan.sources, components), plan.block_bytes(plan.sources, components)
         )
 
-    def resolved(self, options: Options, channels: int, seconds: float | None) -> dict[str, Any]:
+    def resolved(self, options: Options, channels: int, sound: Sound | None) -> dict[str, Any]:
         """The settings, with every default that can be chosen yet. Raises InputError.
 
-        `seconds` is the length of the sound, once that is measured.
+        `sound` is None until it is measured.
         """
+        if options.count > self.most_sources:
+            detail = f"sources: {options.method} separates at most {self.most_sources}"
+            raise InputError("invalid_option", detail)
         settings = self.model_dump(exclude_none=True)
         if "hop_ms" not in self.model_fields_set:
             settings["hop_ms"] *= self.window_ms / type(self).model_fields["window_ms"].default

@@ -20,10 +20,11 @@ from unmingle.dsp.arrays import TINY, Covariances, adjoint, principal_columns, t
 from unmingle.dsp.normalisation import Normalised
 from unmingle.separation import engine
 from unmingle.separation.engine import Separator
+from unmingle.separation.excerpts import analysed, chosen_frames
 from unmingle.separation.methods.spatial.marginal import KnownCovariances, regression
 from unmingle.separation.methods.spatial.model import SpatialModel
 from unmingle.separation.mixing import Mixing
-from unmingle.separation.talkers.excerpts import excerpts
+from unmingle.separation.talkers.found import Talkers
 from unmingle.sync.dropouts import Dropouts, Microphones
 from unmingle.sync.restoring import match_channels
 
@@ -56,10 +57,12 @@ class DropoutFiller:
         joint = np.zeros((*known.shape[:2], channels, channels), complex)
         joint[..., np.array(learned)[:, None], np.array(learned)] = known
         for channel in sorted(set(range(channels)) - set(learned)):
-            if not duration(dropouts.common((*learned, channel))):
+            if not duration(common := dropouts.common((*learned, channel))):
                 continue
             audio = Normalised.measure(dropouts.heard_by((*learned, channel)), progress)
-            spectra = excerpts(audio, separator.stft, separator.block_frames, progress)
+            talkers = separator.talkers.within(common, separator.stft.rate)
+            frames = chosen_frames(audio, separator.stft, talkers, separator.block_frames)
+            spectra = analysed(audio, separator.stft, frames, progress=progress)
             heard, new = np.split(spectra, [len(learned)], axis=1)
             heard = np.ascontiguousarray(heard)
             method = KnownCovariances(known, range(len(learned)))
@@ -85,28 +88,28 @@ class DropoutFiller:
         return mixing.padded(self.separator.options.count)
 
     def blocks(self, progress: Progress) -> Iterator[Samples]:
-        """The images from start to end, in (sources, samples, channels) blocks."""
+        """The images from start to end, in (tracks, samples, channels) blocks."""
         if not self.dropouts:
             yield from self.separator.blocks(progress)
             return
-        recording, present = self.dropouts.recording, self.separator.present
+        recording = self.dropouts.recording
         waiting = deque(sorted(self._passages(progress), key=lambda each: each.stretch.start))
         current: list[_Passage] = []
+        filled = self.separator.filled
         for start in range(0, recording.length, BLOCK):
             stop = min(start + BLOCK, recording.length)
             current = [each for each in current if each.stretch.stop > start]
             while waiting and waiting[0].stretch.start < stop:
                 current.append(waiting.popleft())
-            shape = self.separator.options.count, recording.channels, stop - start
-            images = np.zeros(shape, np.float32)
+            images = np.zeros((self.separator.tracks, recording.channels, stop - start), np.float32)
             for passage in current:
-                passage.add_to(images[:present], start)
+                passage.add_to(images, start)
             whole = recording.read(start, stop).T
             for channel in range(recording.channels):
                 if not all(channel in each.microphones for each in current):
-                    match_channels(
-                        images[:present, channel, None], whole[channel, None], recording.rate
-                    )
+                    heard = images[filled, channel, None]
+                    match_channels(heard, whole[channel, None], recording.rate)
+                    images[filled, channel, None] = heard
             yield images.mT
 
     def _passages(self, progress: Progress) -> Iterator["_Passage"]:
@@ -127,13 +130,17 @@ class DropoutFiller:
     ) -> Iterator[Samples]:
         heard, separator = self.dropouts.heard_by(microphones, stretch), self.separator
         if microphones == self.learned:
-            separator = separator.over(heard)
+            separator = separator.over(heard, stretch.start)
         else:
-            method = KnownCovariances(self.covariances, microphones)
-            if isinstance(model := separator.model, SpatialModel):
-                method = replace(method, adaptation=model.adaptation, refiner=model.refiner)
-            options = separator.options.model_copy(update={"sources": separator.present})
-            separator = engine.fit(Normalised.measure(heard, progress), options, progress, method)
+            model, talkers = separator.model, Talkers.all_at_once(separator.talkers.present)
+            method = KnownCovariances(
+                self.covariances,
+                microphones,
+                refiner=model.refiner if isinstance(model, SpatialModel) else None,
+                has_background=model.has_background,
+            )
+            audio = Normalised.measure(heard, progress)
+            separator = engine.fit(audio, separator.options, talkers, progress, method)
         yield from separator.blocks(progress)
 
 
@@ -158,7 +165,7 @@ class _Passage:
         stop = min(start + images.shape[2], self.stretch.stop)
         while self.microphones and first < stop:
             if not self._ahead.size:
-                self._ahead = next(self._blocks)[: len(images)].mT
+                self._ahead = next(self._blocks).mT
             piece, self._ahead = np.split(self._ahead, [stop - first], axis=2)
             last = first + piece.shape[2]
             images[:, self.microphones, first - start : last - start] += piece * self._gains(

@@ -151,7 +151,7 @@ class _Attempt:
                 return AudioFile(name, streams.enter_context(self._local(key)))
 
             def files(role: Role) -> list[AudioFile]:
-                return [opened(role, *each) for each in enumerate(job.uploads[role])]
+                return [opened(role, *each) for each in enumerate(job.uploads.get(role, []))]
 
             return separate_files(
                 files("audio"),
@@ -159,6 +159,7 @@ class _Attempt:
                 job.options,
                 self.folder,
                 limits=self.backend.settings.limits,
+                activity=next(iter(files("activity")), None),
                 tracker=self.tracker,
                 previews=True,
             )

@@ -37,7 +37,7 @@ class Manifest:
             detail = f"{folder} holds results of another recording or other options."
             raise FolderError("results_exist", f"{detail} {advice}")
         metrics = Metrics.model_validate_json((folder / METRICS).read_bytes())
-        for name in map(metrics.file_name, metrics.sources):
+        for name in map(metrics.file_name, metrics.tracks):
             if not (folder / name).exists():
                 raise FolderError("results_exist", f"The results in {folder} lack {name}. {advice}")
         return metrics

@@ -43,11 +43,20 @@ def warn(metrics: Metrics, about: str = "") -> None:
 def described(metrics: Metrics, folder: Path) -> dict[str, Any]:
     """A result as `--json` gives it."""
     files = [str(folder / metrics.file_name(each)) for each in metrics.sources]
-    return {"folder": str(folder), "files": files, "metrics": metrics.model_dump(mode="json")}
+    return {
+        "folder": str(folder),
+        "files": files,
+        "background": metrics.background and str(folder / metrics.file_name(metrics.background)),
+        "metrics": metrics.model_dump(mode="json"),
+    }
 
 
 def source_rows(metrics: Metrics, folder: Path) -> list[list[str | float | None]]:
-    return [
-        [str(folder / metrics.file_name(each)), each.level_db, each.active_share, each.confidence]
-        for each in metrics.sources
-    ]
+    """And last the background's."""
+    rows: list[list[str | float | None]] = []
+    for each in metrics.sources:
+        title = str(folder / metrics.file_name(each)) + (f" ({each.name})" if each.name else "")
+        rows.append([title, each.level_db, each.active_share, each.confidence])
+    if background := metrics.background:
+        rows.append([str(folder / metrics.file_name(background)), background.level_db, None, None])
+    return rows

@@ -24,6 +24,10 @@ def separate(
     ],
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the results.")],
     references: References = None,
+    activity: Annotated[
+        Path | None,
+        typer.Option(metavar="RTTM", readable=False, help="Known turns, which name the tracks."),
+    ] = None,
     each: Annotated[
         bool,
         typer.Option(
@@ -42,17 +46,20 @@ def separate(
         int, typer.Option(min=0, metavar="N", help="How often to repeat a request that fails.")
     ] = 5,
 ) -> None:
-    """Separate a recording into source_1.wav, source_2.wav, ..., loudest first."""
+    """Separate a recording into source_1.wav, source_2.wav, ... and background.wav."""
     from unmingle.output.folders import drafting
     from unmingle.separation.request import parse_options
     from unmingle_app.cli import batch, report, separators
     from unmingle_app.cli.bars import Bars
 
     options, references = parse_options(context.obj), references or []
-    if each and references:
-        raise UnmingleError("usage", "References belong to one recording. Leave out --each.")
+    if each and (references or activity):
+        what = "References belong" if references else "Turns belong"
+        raise UnmingleError("usage", f"{what} to one recording. Leave out --each.")
     chosen = (
-        separators.local(options) if server is None else separators.remote(server, retries, options)
+        separators.local(options, activity)
+        if server is None
+        else separators.remote(server, retries, options, activity)
     )
 
     if each:
@@ -60,7 +67,7 @@ def separate(
             complete = batch.run(files, out, options, separator, overwrite, as_json)
         raise typer.Exit(0 if complete else Status.SOME_FAILED)
 
-    inputs = [*files, *references]
+    inputs = [*files, *references, *filter(None, [activity])]
     check_readable(inputs)
     destination = drafting(out, overwrite=overwrite, inputs=inputs, options=options)
     with Bars() as bars, bars.bar(files[0].name) as progress, chosen as separator:

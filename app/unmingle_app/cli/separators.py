@@ -22,7 +22,7 @@ Separator: TypeAlias = Callable[[Sequence[Path], Sequence[Path], Destination, Pr
 
 
 @contextmanager
-def local(options: Options) -> Iterator[Separator]:
+def local(options: Options, activity: Path | None) -> Iterator[Separator]:
     from unmingle.dsp.kernels.first_run import announcing_compilation
     from unmingle.jobs.settings import Settings
     from unmingle.pipeline.files import separate_files
@@ -34,14 +34,17 @@ def local(options: Options) -> Iterator[Separator]:
     ) -> Metrics:
         with to as folder, ExitStack() as stack:
             files = open_files(audio, stack), open_files(references, stack)
-            return separate_files(*files, options, folder, limits=limits, tracker=Tracker(progress))
+            rttm = open_files([activity], stack)[0] if activity else None
+            return separate_files(
+                *files, options, folder, limits=limits, activity=rttm, tracker=Tracker(progress)
+            )
 
     with announcing_compilation(say):
         yield separator
 
 
 @contextmanager
-def remote(url: str, retries: int, options: Options) -> Iterator[Separator]:
+def remote(url: str, retries: int, options: Options, activity: Path | None) -> Iterator[Separator]:
     """A job is erased once its results are in place, or when there will be none to fetch."""
     from unmingle.client.calls import Client
 
@@ -51,7 +54,9 @@ def remote(url: str, retries: int, options: Options) -> Iterator[Separator]:
         fields, job = options.model_dump(), None
         try:
             with to as folder:
-                job = client.submit(audio, references=references, progress=progress, **fields)
+                job = client.submit(
+                    audio, references=references, activity=activity, progress=progress, **fields
+                )
                 client.wait(job, progress=progress)
                 metrics = client.download(job, folder, progress=progress)
         except (KeyboardInterrupt, InputError) as error:

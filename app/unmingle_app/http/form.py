@@ -28,6 +28,7 @@ from unmingle_app.http.multipart import Form, boundary_of, parse_form
 class Submission:
     audio: list[AudioFile]
     references: list[AudioFile]
+    activity: AudioFile | None
     options: Options
 
 
@@ -48,7 +49,9 @@ async def read_submission(request: Request, backend: Backend) -> AsyncIterator[S
         options = _options(form)
         if not audio:
             raise InputError("missing_audio", "Send the recording in the field `audio`.")
-        yield Submission(audio, references, options)
+        if len(activity := _files(form, "activity")) > 1:
+            raise InputError("invalid_option", "activity: Send it only once")
+        yield Submission(audio, references, next(iter(activity), None), options)
 
 
 def request_body() -> dict[str, Any]:
@@ -60,15 +63,16 @@ def request_body() -> dict[str, Any]:
         **options,
         "title": "Submission",
         "description": "The recording, and how to separate it.",
-        "required": ["audio", *options["required"]],
+        "required": ["audio"],
         "properties": {
             "audio": {**files, "description": "One multichannel file, or one for each microphone."},
             "references": {**files, "description": "The true images, to score against."},
+            "activity": {**binary, "description": "Known turns, as RTTM. They name the tracks."},
             **options["properties"],
         },
     }
     # A viewer fills its form with the examples, and would make up values where there are none.
-    examples = {"audio": ["meeting.wav"], "references": [], "sources": 3}
+    examples = {"audio": ["meeting.wav"], "references": []}
     for name, field in schema["properties"].items():
         if {"type": "null"} in field.get("anyOf", []):  # A form has blanks, and no nulls.
             field["anyOf"][-1] = {"type": "string", "maxLength": 0}

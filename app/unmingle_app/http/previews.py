@@ -15,13 +15,15 @@ from unmingle_app.http.schemas import SEPARATIONS
 
 router = APIRouter(prefix=SEPARATIONS, tags=["Previews"], dependencies=[Depends(limit_downloads)])
 
-Track = Annotated[str, Path(description="`mixture`, or a source's index.", examples=["mixture"])]
+Track = Annotated[
+    str, Path(description="`mixture`, a source's index, or `background`.", examples=["mixture"])
+]
 
 
 class TrackPreview(BaseModel):
-    """The mixture or one source."""
+    """The mixture, one source or the background."""
 
-    name: str = Field(description="`mixture`, or a source's index.")
+    name: str = Field(description="`mixture`, a source's index, or `background`.")
     peaks: list[float] = Field(
         description="The highest sample in each of up to 2,000 equal spans. The highest of all "
         "tracks is 1."
@@ -34,13 +36,13 @@ class Previews(BaseModel):
     """A job's tracks, on one timeline."""
 
     seconds: float = Field(description="The length of each track.")
-    tracks: list[TrackPreview] = Field(description="The mixture, then the sources in order.")
+    tracks: list[TrackPreview] = Field(description="The mixture, the sources, any background.")
     top_hz: float = Field(description="The frequency at the top edge of the spectrograms.")
 
 
 @router.get("/{id}/previews", response_description="The tracks")
 def get_previews(service: Service, job: SucceededJob) -> Previews:
-    """List the mixture and each source with its waveform. The size doesn't grow with the job's."""
+    """List each track with its waveform. The size doesn't grow with the job's."""
     with service.backend.storage.open(job.result_key(OUTLINE)) as stream:
         outline = Outline.model_validate_json(stream.read())
     base = f"{service.prefix}{SEPARATIONS}/{job.id}/previews"
@@ -80,5 +82,5 @@ def get_spectrogram(
 
 def _preview(request: Request, service: AppState, job: Job, name: str) -> Response:
     if name not in job.results:
-        raise UnmingleError("source_not_found", "A track is `mixture` or a source's index.")
+        raise UnmingleError("source_not_found", "A track is `mixture`, an index or `background`.")
     return download(request, service.backend.storage, job.result_key(name), "inline")

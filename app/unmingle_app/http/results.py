@@ -14,7 +14,7 @@ from unmingle_app.http.archive import Entry, zipped
 from unmingle_app.http.concurrency import streamed
 from unmingle_app.http.dependencies import RequestedJob, Service, limit_downloads
 from unmingle_app.http.download import attachment, chunks, download, download_replies
-from unmingle_app.http.schemas import SEPARATIONS, images
+from unmingle_app.http.schemas import SEPARATIONS, background, images
 
 router = APIRouter(prefix=SEPARATIONS, tags=["Results"], dependencies=[Depends(limit_downloads)])
 
@@ -44,6 +44,15 @@ def get_source(
     return download(request, service.backend.storage, job.result_key(names[n]))
 
 
+@router.head("/{id}/background", include_in_schema=False)
+@router.get("/{id}/background", response_class=Response, responses=download_replies("wav", "flac"))
+def get_background(request: Request, service: Service, job: SucceededJob) -> Response:
+    """Download all that is no talker: noise, hum and room tone. Honours HEAD, Range and ETags."""
+    if (name := background(job)) is None:
+        raise UnmingleError("source_not_found", "The job has no background.")
+    return download(request, service.backend.storage, job.result_key(name))
+
+
 @router.get("/{id}/metrics", responses={200: {"description": "The metrics", "model": Metrics}})
 def get_metrics(service: Service, job: SucceededJob) -> Response:
     """Show diagnostics and timings, and scores if references were sent."""
@@ -57,7 +66,7 @@ def get_metrics(service: Service, job: SucceededJob) -> Response:
     responses={200: {"description": "The zip", "content": {"application/zip": {}}}},
 )
 def get_archive(service: Service, job: SucceededJob) -> Response:
-    """Download a zip of the images, the metrics, the mixing model and who spoke when."""
+    """Download a zip of the tracks, the metrics, the mixing model and who spoke when."""
     storage = service.backend.storage
 
     def entry(name: str) -> Entry:

@@ -25,6 +25,11 @@ def images(job: Job) -> dict[int, str]:
     return {int(match[1]): match[0] for match in matches if match}
 
 
+def background(job: Job) -> str | None:
+    """The file name of the published background, if there is one."""
+    return next((name for name in job.results if name.startswith("background.")), None)
+
+
 class JobProgress(BaseModel):
     """How far a job is."""
 
@@ -42,6 +47,12 @@ class Source(BaseModel):
     url: str = Field(description="Where to download its image.")
 
 
+class Background(BaseModel):
+    """All that is no talker."""
+
+    url: str = Field(description="Where to download it.")
+
+
 class Separation(BaseModel):
     """A job."""
 
@@ -56,6 +67,9 @@ class Separation(BaseModel):
     options: Options = Field(description="The options as resolved.")
     warnings: list[Notice] = Field(description="What to know about the input or the result.")
     sources: list[Source] = Field(description="Empty until the job has succeeded.")
+    background: Background | None = Field(
+        description="Null until the job has succeeded, and for the papers' methods."
+    )
     error: Problem | None = Field(description="Why the job failed.")
     created_at: datetime = Field(description="When it was accepted.")
     started_at: datetime | None = Field(description="When its present or last attempt began.")
@@ -66,6 +80,7 @@ class Separation(BaseModel):
         stage, left = (
             (job.stage, job.seconds_left) if job.status is Status.RUNNING else (None, None)
         )
+        address = f"{prefix}{SEPARATIONS}/{job.id}"
         return cls(
             id=job.id,
             status=job.status,
@@ -78,9 +93,10 @@ class Separation(BaseModel):
             options=job.options,
             warnings=job.warnings,
             sources=[
-                Source(index=index, url=f"{prefix}{SEPARATIONS}/{job.id}/sources/{index}")
+                Source(index=index, url=f"{address}/sources/{index}")
                 for index in sorted(images(job))
             ],
+            background=Background(url=f"{address}/background") if background(job) else None,
             error=Problem.of(**job.error.model_dump()) if job.error else None,
             created_at=job.created_at,
             started_at=job.started_at,

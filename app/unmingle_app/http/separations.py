@@ -55,9 +55,9 @@ async def create_separation(
         length = declared_length(request, backend.settings)
         await run_in_threadpool(intake.check_room, backend, owner, idempotency_key, length)
         async with read_submission(request, backend) as form:
-            upload = form.audio, form.references, form.options
+            upload = form.audio, form.references, form.options, idempotency_key, form.activity
             job = await in_own_thread(
-                partial(intake.accept, backend, service.queue, owner, *upload, idempotency_key)
+                partial(intake.accept, backend, service.queue, owner, *upload)
             )
     response.headers["Location"] = f"{service.prefix}{SEPARATIONS}/{job.id}"
     # The job is safe now, so no refusal to wait and no outage may make its sender doubt that.

@@ -3,6 +3,8 @@ from importlib.resources import files
 import numpy as np
 import pytest
 import soundfile
+from unmingle.separation.talkers.counting.count import count_sources, weigh
+from unmingle.separation.talkers.counting.spares import needed
 
 import unmingle
 from tests.separation import drawn
@@ -13,8 +15,6 @@ from unmingle.schema.limits import Limits
 from unmingle.schema.metrics import InputFacts
 from unmingle.schema.options import Options
 from unmingle.separation.cost import JobCost
-from unmingle.separation.talkers.counting.count import count_sources, weigh
-from unmingle.separation.talkers.counting.spares import needed
 
 RATE = 16_000
 EXAMPLE = files("unmingle.example")

@@ -1,12 +1,11 @@
 """Which two microphones each track is heard at."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
 from unmingle.base.recording import Recording, Samples, read_padded
 from unmingle.base.views import Stack
-from unmingle.schema.metrics import SourceFacts
+from unmingle.schema.metrics import Metrics
 from unmingle.sync.synchronisation import Synchronisation
 
 
@@ -32,12 +31,13 @@ class StereoPair:
         return read_padded(self.recording, start, stop).T[list(self.channels)]
 
 
-def choose_stereo_pairs(sources: Sequence[SourceFacts]) -> list[tuple[int, int]]:
-    """For the mixture, then each source: the delivered microphone, or else the outer two."""
-    kept = [source.microphone - 1 for source in sources if source.microphone]
+def choose_stereo_pairs(metrics: Metrics) -> list[tuple[int, int]]:
+    """For the mixture, then each track: the delivered microphone, or else the outer two."""
+    tracks = metrics.tracks
+    kept = [track.microphone - 1 for track in tracks if track.microphone]
     if len(set(kept)) == 1:
-        return [(kept[0], kept[0])] * (1 + len(sources))
-    live = [channel for channel, delay in enumerate(sources[0].delays_ms) if delay is not None]
-    live = live or [0]
+        return [(kept[0], kept[0])] * (1 + len(tracks))
+    delays = metrics.sources[0].delays_ms
+    live = [channel for channel, delay in enumerate(delays) if delay is not None] or [0]
     outer = live[0], live[-1]
-    return [outer, *([(channel, channel) for channel in kept] or [outer] * len(sources))]
+    return [outer, *([(channel, channel) for channel in kept] or [outer] * len(tracks))]

@@ -1,6 +1,6 @@
 """Making the previews: one pass to draw the tracks and find their peak, and one to encode."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from functools import partial
@@ -20,9 +20,9 @@ PEAK = 0.89
 _STRETCH = 2**17
 
 
-def write_previews(tracks: Sequence[StereoPair], folder: Path, progress: Progress) -> None:
-    """Write the files of the mixture, which comes first, and of each source."""
-    names = ["mixture", *map(str, range(1, len(tracks)))]
+def write_previews(named: Mapping[str, StereoPair], folder: Path, progress: Progress) -> None:
+    """Write the files of each track. The mixture comes first."""
+    names, tracks = list(named), list(named.values())
     rate, length = tracks[0].recording.rate, tracks[0].recording.length
     # Left in this order, the threads end before their files are closed.
     with ExitStack() as files, ThreadPoolExecutor(thread_count()) as pool:

@@ -30,6 +30,12 @@ class Timeline:
     levels: Values
     """In bels over the noise."""
 
+    @property
+    def sound(self) -> Values:
+        """The chance that some talker sounds."""
+        masses = ndimage.uniform_filter1d(self.masses, 3)
+        return np.asarray(self.speech * masses / (masses + 40))
+
     def __getitem__(self, cells: slice) -> "Timeline":
         return Timeline(self.masses[cells], self.speech[cells], self.levels[cells])
 

@@ -1,93 +1,88 @@
 """Who is in a recording: how many talkers, at which positions, and when each position sounds."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import replace
+from functools import cache
 
 import numpy as np
-from scipy.special import softmax
 
 from unmingle.base.progress import Progress, Stage, held, unreported
 from unmingle.dsp.blas import one_blas_thread
 from unmingle.dsp.normalisation import Normalised
-from unmingle.schema.metrics import CountFacts
-from unmingle.separation.talkers.directions import Values
-from unmingle.separation.talkers.grouping import MOST_TALKERS, Chances, chances, groupings
+from unmingle.schema.activity import Activity
+from unmingle.schema.options import MAX_AT_ONCE, Options
+from unmingle.separation.talkers.counting import Counter, likeliest
+from unmingle.separation.talkers.found import Talkers
+from unmingle.separation.talkers.grouping import fillable, owners
+from unmingle.separation.talkers.guidance import guided
 from unmingle.separation.talkers.judge import Verdict, judge
 from unmingle.separation.talkers.survey import Survey
 
-BACKGROUND = -1
-"""In place of a talker's number."""
-MOST_AT_ONCE = 8
-
-_CROWDED = -1.0
-"""From these log odds on, positions are also looked for in the bins."""
-_FITS_BEYOND = 2
-"""One fit may fail by bad luck, so they go on this far past the likeliest number."""
-_SHARPNESS = 0.5
-"""The fits of one recording err together, so n of them count as n to this power."""
-
-
-@dataclass(frozen=True)
-class Talkers:
-    count: CountFacts
-    spoken: bool
-    """Whether the recording is mainly speech. If not, any sound may be a talker."""
-    crowded: bool
-    """Whether most of it is overlapped. The positions then may not show everyone."""
-    talker_of_position: list[int]
-    shares: Values
-    """(positions, cells): how much of the sound comes from each."""
-    speech: Values
-    """(cells,): the chance that the loudest sound is speech."""
+_NOBODY_LEFT = 0.02
+"""In a crowd, a track is left silent if the chance of so many talkers is below this."""
+_UNSEEN = 0.3
+"""From this chance of more talkers than the solos show, they are looked for in the bins."""
 
 
 @one_blas_thread()
-def find_talkers(audio: Normalised, seed: int = 0, progress: Progress = unreported) -> Talkers:
+def find_talkers(
+    audio: Normalised,
+    options: Options,
+    progress: Progress = unreported,
+    activity: Activity | None = None,
+) -> Talkers:
     survey = Survey.of(audio, progress)
-    if not (spoken := survey.spoken):
+    if not (spoken := bool(activity) or survey.spoken):
         survey = survey.as_speech()
     solos = survey.from_solos(progress)
     verdict = judge(solos.evidence)
-    weighed = weigh(verdict, _from_bins(survey, seed, progress))
-    best, second = np.argsort(-weighed, kind="stable")[:2].tolist()
-    count = CountFacts(
-        sources=best + 1,
-        confidence=weighed[best],
-        runner_up=second + 1,
-        runner_up_confidence=weighed[second],
+
+    @cache
+    def from_bins(positions: int) -> Verdict:
+        trying = held(progress, Stage.COUNTING, positions - 1, MAX_AT_ONCE)
+        posteriors = survey.crowd.posteriors(positions, options.seed, trying)
+        return judge(survey.from_bins(posteriors).evidence)
+
+    counts = options.counts
+    if activity:
+        counts = range(max(counts.start, len(activity)), counts.stop)
+    chances = Counter(verdict, from_bins).chances(counts.start if len(counts) == 1 else None)
+    count = likeliest(chances, counts)
+    asked, shown = count.sources, fillable(verdict, count.sources)
+    enough = chances[asked - 1 :].sum()
+    present = shown
+    if not spoken or verdict.crowded > 0 or enough > _UNSEEN:
+        present = asked if enough > _NOBODY_LEFT or not spoken else int(chances.argmax()) + 1
+    crowded = 1 < present <= MAX_AT_ONCE and (verdict.crowded > 0 or shown < present)
+    whose = owners(verdict, min(shown, present))
+    talkers = Talkers(
+        present if crowded else min(shown, present),
+        "bins" if crowded else "solos",
+        list(whose.values()),
+        solos.shares(list(whose)),
+        survey.timeline.sound,
+        spoken,
+        count,
+        chances,
     )
-    owners = _owners(verdict, count.sources)
-    shares = solos.shares(list(owners))
-    crowded, speech = verdict.crowded > 0, survey.timeline.speech
-    return Talkers(count, spoken, crowded, list(owners.values()), shares, speech)
+    return _with_turns(talkers, activity, counts, verdict.crowded > 0) if activity else talkers
 
 
-def weigh(from_solos: Verdict, from_bins: Iterable[Verdict]) -> Chances:
-    """`from_bins` are of 2, 3, ... positions. Each costs a fit, and few or none are taken."""
-    each = [chances(from_solos)]
-    for positions, verdict in enumerate(from_bins if from_solos.crowded > _CROWDED else (), 2):
-        each.append(chances(verdict))
-        if positions - (_pooled(each).argmax() + 1) >= _FITS_BEYOND:
-            break
-    return _pooled(each)
-
-
-def _pooled(each: Sequence[Chances]) -> Chances:
-    logarithms = np.log(np.array(each) + 0.01 / MOST_TALKERS)
-    return np.asarray(softmax(logarithms.mean(axis=0) * len(each) ** _SHARPNESS))
-
-
-def _from_bins(survey: Survey, seed: int, progress: Progress) -> Iterator[Verdict]:
-    for count in range(2, MOST_AT_ONCE + 1):
-        trying = held(progress, Stage.COUNTING, count - 1, MOST_AT_ONCE)
-        yield judge(survey.from_bins(survey.crowd.posteriors(count, seed, trying)).evidence)
-
-
-def _owners(verdict: Verdict, count: int) -> dict[int, int]:
-    """The talker of each position. Overlaps are left out, unless one is all that a talker has."""
-    found = groupings(verdict)
-    owners = dict.fromkeys(np.flatnonzero(verdict.noise > 0).tolist(), BACKGROUND)
-    for talker, group in enumerate(found[min(count, len(found))].groups):
-        least = min(verdict.talker[group].max(), 0)
-        owners |= {position: talker for position in group if verdict.talker[position] >= least}
-    return owners
+def _with_turns(talkers: Talkers, activity: Activity, counts: range, crowded: bool) -> Talkers:
+    """Everyone who is named has a track. So has anyone else who is heard, if the count allows."""
+    found = talkers.talker_of_position, talkers.shares, talkers.sound
+    whose, shares = guided(activity, *found, counts[-1])
+    present = max(whose) + 1
+    if crowded := crowded and 1 < max(present, counts.start) <= MAX_AT_ONCE:
+        present = max(present, counts.start)
+    chances = np.eye(len(talkers.chances))[present - 1]
+    if len(counts) == 1 and talkers.chances.argmax() >= present:
+        chances = talkers.chances
+    return replace(
+        talkers,
+        present=present,
+        start="bins" if crowded else "activity",
+        talker_of_position=whose,
+        shares=shares,
+        count=likeliest(chances, counts),
+        chances=chances,
+    )

@@ -7,12 +7,17 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit, log_expit, softmax
 
+from unmingle.schema.options import MAX_SOURCES
+from unmingle.separation.talkers.found import BACKGROUND
 from unmingle.separation.talkers.judge import Verdict
 
 Chances = NDArray[np.float64]
 """Those of 1, 2, ... talkers, up to the most that there can be."""
 
-MOST_TALKERS = 16
+_PURE = 2.0
+"""The log odds from which a talker's further position is kept. An overlap among them does harm."""
+_IMPLAUSIBLE = 5.0
+"""A grouping is ruled out if its log chance is so far below the best one's."""
 _MISSING = (0.4, 0.25, 0.15, 0.1, 0.06, 0.04)
 """If some talkers have no position, the chance that one has none, that two have, and so on."""
 
@@ -30,10 +35,42 @@ def groupings(verdict: Verdict) -> dict[int, Grouping]:
         groups = sorted(groups, key=lambda group: -verdict.talker[group].max())
         log_odds = np.array([verdict.talker[group].max() for group in groups])
         totals = log_chance + log_expit(-log_odds).sum() + np.cumsum(log_odds)
-        for count, total in enumerate(totals[:MOST_TALKERS].tolist(), 1):
+        for count, total in enumerate(totals[:MAX_SOURCES].tolist(), 1):
             if count not in best or total > best[count].log_chance:
                 best[count] = Grouping(groups[:count], total)
     return best
+
+
+def fillable(verdict: Verdict, count: int) -> int:
+    """How many of so many tracks have someone to fill them. Noise is nobody."""
+    found = groupings(verdict)
+    best = max(found, key=lambda each: found[each].log_chance)
+
+    def plausible(grouping: Grouping) -> bool:
+        noisy = any(verdict.noise[group].min() > _PURE for group in grouping.groups)
+        return not noisy and grouping.log_chance > found[best].log_chance - _IMPLAUSIBLE
+
+    return max(n for n, each in found.items() if n <= count and (n <= best or plausible(each)))
+
+
+def owners(verdict: Verdict, count: int) -> dict[int, int]:
+    """The talker of each position, if there are so many. A talker's surest position comes first.
+
+    Overlaps are left out, unless one is all that a talker has. Someone for whom the count leaves
+    no track joins the talker who is most like them.
+    """
+    groups = groupings(verdict)[count].groups
+    whose: dict[int, int] = {}
+    for talker, group in enumerate(groups):
+        least = min(verdict.talker[group].max(), _PURE)
+        surest = sorted(group, key=lambda position: -verdict.talker[position])
+        whose |= {position: talker for position in surest if verdict.talker[position] >= least}
+    for position in np.flatnonzero(verdict.talker > _PURE).tolist():
+        nearest = np.argmax([verdict.same[position, group].max() for group in groups])
+        whose.setdefault(position, int(nearest))
+    for position in np.flatnonzero(verdict.noise > 0).tolist():
+        whose.setdefault(position, BACKGROUND)
+    return whose
 
 
 def chances(verdict: Verdict) -> Chances:
@@ -41,7 +78,7 @@ def chances(verdict: Verdict) -> Chances:
     among = softmax([found[count].log_chance for count in range(1, len(found) + 1)])
     complete = expit(verdict.complete)
     spread = np.convolve(among, [complete, *((1 - complete) * np.array(_MISSING))])
-    return np.pad(spread, (0, MOST_TALKERS))[:MOST_TALKERS]
+    return np.pad(spread, (0, MAX_SOURCES))[:MAX_SOURCES]
 
 
 def _partitions(verdict: Verdict) -> Iterator[Grouping]:

@@ -54,9 +54,7 @@ class Proposal:
 
     def shares(self, kept: Sequence[int]) -> Values:
         """(kept, cells): how much of the sound comes from each, if there are no others."""
-        masses = ndimage.uniform_filter1d(self.timeline.masses, 3)
-        whole = self.timeline.speech * masses / (masses + 40)
-        return self.projections.shares(self.likeness.overall, kept, whole)
+        return self.projections.shares(self.likeness.overall, kept, self.timeline.sound)
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ from importlib.metadata import version
 from typing import Any
 
 from unmingle.jobs.settings import ServiceLimits
+from unmingle.schema.options import Options
 from unmingle.separation.registry import default_settings
 from unmingle_app.http.problems import Problem
 from unmingle_app.http.schemas import SEPARATIONS, Capabilities
@@ -12,7 +13,7 @@ JOB_ID = "1d1adf0459a44d7480d4fb3ea4dcd769"
 
 _ADDRESS = f"{SEPARATIONS}/{JOB_ID}"
 _INPUT = {"rate": 16000, "channels": 2, "samples": 144000, "seconds": 9.0}
-_COMMON = {"sources": 3, "seed": 0, "format": "wav", "microphone": "all"}
+_COMMON = Options(sources=3).model_dump()
 _OPTIONS = {**_COMMON, "method": "refined", **default_settings("refined")}
 _SCORES = {"index": 1, "reference": 2, "sdr": 12.8, "isr": 19.4, "sir": 21.1, "sar": 13.9}
 _JOB = {
@@ -25,6 +26,7 @@ _JOB = {
     "options": _OPTIONS,
     "warnings": [],
     "sources": [{"index": index, "url": f"{_ADDRESS}/sources/{index}"} for index in (1, 2, 3)],
+    "background": {"url": f"{_ADDRESS}/background"},
     "error": None,
     "created_at": "2026-05-04T09:30:00.2Z",
     "started_at": "2026-05-04T09:30:00.3Z",
@@ -47,6 +49,7 @@ EXAMPLES: dict[str, dict[str, Any]] = {
         "sources": [
             {
                 "index": 1,
+                "name": None,
                 "kind": "speech",
                 "level_db": -24.7,
                 "active_share": 0.69,
@@ -57,6 +60,8 @@ EXAMPLES: dict[str, dict[str, Any]] = {
                 "intervals": [{"start": 0.0, "end": 4.4}, {"start": 4.9, "end": 6.7}],
             }
         ],
+        "background": {"level_db": -46.2, "microphone": None},
+        "method": {"name": "refined", "start": "solos", "weights": {"refiner": "5f0c2a91d7be"}},
         "timings": {"decoding": 0.1, "separating": 0.4, "total": 0.5},
         "clocks": None,
         "count": None,
@@ -81,7 +86,7 @@ EXAMPLES: dict[str, dict[str, Any]] = {
         "top_hz": 8000.0,
     },
     "Capabilities": Capabilities.of(version("unmingle"), ServiceLimits()).model_dump()
-    | {"options": {"type": "object", "required": ["sources"], "properties": {}}},
+    | {"options": {"type": "object", "properties": {}}},
     "Session": {"owner": "ann", "keys": True},
     "Health": {"status": "ok"},
 }

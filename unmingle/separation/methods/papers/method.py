@@ -10,9 +10,11 @@ from unmingle.base.progress import Progress, Stage, held, part, unreported
 from unmingle.dsp.arrays import TINY, Columns, Frequencies, Spectra, power, unit_columns
 from unmingle.dsp.whitening import Mixture, Whitening
 from unmingle.separation.checks import align, estimate_mixing, estimate_sources
+from unmingle.separation.excerpts import Excerpts
 from unmingle.separation.method import BlockResult, Model
 from unmingle.separation.permutation.applying import permuted
 from unmingle.separation.stages import Aligner, Cues, MixingEstimator, SourceEstimator
+from unmingle.separation.talkers.found import Talkers, Times
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,7 @@ class ColumnModel(Model):
         return unit_columns(self.whitening.backward @ self.whitened_columns)
 
     def apply(
-        self, block: Spectra, state: object = None, *, progress: Progress = unreported
+        self, block: Spectra, times: Times, state: object = None, *, progress: Progress = unreported
     ) -> BlockResult:
         """The image of source n is `a_n s_n`, whatever the scale of the column."""
         whitened = self.whitening(block)
@@ -55,15 +57,14 @@ class ColumnMethod:
 
     def fit(
         self,
-        excerpts: Spectra,
-        frequencies: Frequencies,
+        excerpts: Excerpts,
+        talkers: Talkers,
         *,
-        sources: int,
-        rank: int,
         rng: np.random.Generator,
         progress: Progress = unreported,
     ) -> ColumnModel:
-        mixture = Mixture.whitened(excerpts, frequencies, min(rank, sources))
+        sources, frequencies = talkers.present, excerpts.frequencies
+        mixture = Mixture.whitened(excerpts.spectra, frequencies, min(excerpts.rank, sources))
         mixing = estimate_mixing(
             self.mixing_estimator, mixture, sources, rng, part(progress, 0, 3, size=2)
         )

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from pydantic import Field
 
 from unmingle.schema.options import Options
-from unmingle.separation.spec import Cost, MethodSpec
+from unmingle.separation.spec import Cost, MethodSpec, Sound
 
 if TYPE_CHECKING:
     from unmingle.separation.method import Method
@@ -97,9 +97,9 @@ class BayesSpec(SsdcSpec):
             work=cost.work + subset_count(sources, plan.channels) * sweeps * sampled,
         )
 
-    def resolved(self, options: Options, channels: int, seconds: float | None) -> dict[str, Any]:
+    def resolved(self, options: Options, channels: int, sound: Sound | None) -> dict[str, Any]:
         """A larger problem gets more sweeps."""
         if self.sweeps or options.sources == "auto":
-            return super().resolved(options, channels, seconds)
+            return super().resolved(options, channels, sound)
         sweeps = 500 if subset_count(options.count, channels) <= 3 else 2000
-        return self.model_copy(update={"sweeps": sweeps}).resolved(options, channels, seconds)
+        return self.model_copy(update={"sweeps": sweeps}).resolved(options, channels, sound)

@@ -31,7 +31,7 @@ def refine(
     features = np.pad(spatial_features(low), [(0, 0), (0, 0), (0, missing), (0, 0)], "edge")
     start = np.pad(low.images(backward[:bins]), [(0, missing), (0, 0), (0, 0), (0, 0)])
     changes = networks.run("long", start, features, part(progress, 0, 2))
-    low.log_variances += MOST_CHANGE * changes[:, 0, :bins].swapaxes(0, 1)
+    low.log_variances += MOST_CHANGE * changes[model.track_of_class, 0, :bins].swapaxes(0, 1)
     del start, features, changes
 
     images = model.images(backward)
@@ -40,9 +40,11 @@ def refine(
 
 
 def spatial_features(model: FullRank) -> networks.Planes:
-    """Each source's log share of the variance, and its posterior by a point's direction alone."""
-    by_direction = Cacgmm(model.scms).predict(model.spectra)
-    return np.stack([np.log(model.variance_shares() + 1e-12), by_direction]).transpose(2, 0, 1, 3)
+    """Each track's log share of the variance, and its posterior by a point's direction alone."""
+    priors = np.tile(model.sounding, (len(model.scms), 1, 1))
+    by_direction = model.by_track(Cacgmm(model.scms).predict(model.spectra, priors))
+    shares = model.by_track(model.variance_shares())
+    return np.stack([np.log(shares + 1e-12), by_direction]).transpose(2, 0, 1, 3)
 
 
 def _corrections(images: Images, band: Band, progress: Progress) -> Images:

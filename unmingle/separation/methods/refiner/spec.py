@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 from unmingle.base.errors import InputError
 from unmingle.schema.options import Options
-from unmingle.separation.methods.spatial.spec import SpatialSpec, component_count, max_moves
-from unmingle.separation.spec import Cost
+from unmingle.separation.methods.spatial.spec import SpatialSpec, component_count
+from unmingle.separation.spec import Cost, Sound
 
 if TYPE_CHECKING:
     from unmingle.separation.method import Method
@@ -35,7 +35,7 @@ class RefinedSpec(SpatialSpec):
         cost = super().cost(plan)
         if plan.sources == 1:
             return cost
-        positions, band = plan.sources + max_moves(plan.fit_frames) + 1, 2 * TOP_HZ / plan.rate
+        positions, band = plan.sources + 1, 2 * TOP_HZ / plan.rate
         copies = positions * min(band, 1) * (1.75 + 2.1 / plan.channels)
         components = component_count(plan.channels, plan.sources)
         points = plan.block_frames * plan.bins * min(band, 1)
@@ -48,16 +48,16 @@ class RefinedSpec(SpatialSpec):
             kept_bytes=min(pieces * piece, max(_NETWORK_BYTES, 2 * piece)),
         )
 
-    def resolved(self, options: Options, channels: int, seconds: float | None) -> dict[str, Any]:
+    def resolved(self, options: Options, channels: int, sound: Sound | None) -> dict[str, Any]:
         """Refuses an STFT that the networks weren't trained on."""
         quarter = "hop_ms" not in self.model_fields_set or self.hop_ms == self.window_ms / 4
-        if not (128 <= self.window_ms <= 256 and quarter):
+        if not (128 <= self.window_ms <= 320 and quarter):
             raise InputError(
                 "invalid_option",
-                "window_ms: refined takes 128 to 256 ms, and a hop of a quarter of that. "
+                "window_ms: refined takes 128 to 320 ms, and a hop of a quarter of that. "
                 "For others, use spatial.",
             )
-        return super().resolved(options, channels, seconds)
+        return super().resolved(options, channels, sound)
 
 
 def piece_count(points: float, sources: int) -> int:

@@ -1,13 +1,29 @@
 """Fits the full-rank model to one block, starting from the whole recording's SCMs."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from unmingle.base.progress import Progress, Stage, unreported
-from unmingle.dsp.arrays import Frequencies, Spectra
+from unmingle.dsp.arrays import TINY, Frequencies, Powers, Spectra, power
 from unmingle.separation.methods.spatial.cacgmm import Cacgmm
-from unmingle.separation.methods.spatial.full_rank import FullRank
+from unmingle.separation.methods.spatial.full_rank import Bounds, FullRank
+from unmingle.separation.methods.spatial.gates import Gates
 from unmingle.separation.methods.spatial.scms import Scms
 from unmingle.separation.methods.spatial.tying import Tying
+
+
+@dataclass(frozen=True)
+class Classes:
+    """Those that sound in a block: positions, and last perhaps the noise."""
+
+    scms: Scms
+    gates: Gates
+    tracks: Sequence[int]
+    """Each one's talker, or the background."""
+    bounds: Bounds | None = None
+    """On the noise's variance."""
 
 
 @dataclass(frozen=True)
@@ -20,6 +36,8 @@ class Adaptation:
     """Added to each of those, since EM is slow to raise a variance from nothing."""
     rounds: int = 8
     steps_a_round: int = 5
+    prior_frames: float = 0
+    """The weight of the whole recording's SCMs against the block's frames."""
     smoothing: tuple[float, float] = (0.3, 0.2)
     """The weight of each neighbouring bin and frame. Unsmoothed, a variance overfits its point."""
     inactive: float = 0.2
@@ -33,16 +51,20 @@ class Adaptation:
     def __call__(
         self,
         spectra: Spectra,
-        scms: Scms,
+        classes: Classes,
         frequencies: Frequencies,
         progress: Progress = unreported,
     ) -> FullRank:
-        cacgmm = Cacgmm(scms)
-        posteriors = cacgmm.predict(spectra)
-        for _ in range(self.tied_steps):
-            posteriors = cacgmm.predict(spectra, self.tying.priors(posteriors, frequencies))
-        model = FullRank.from_posteriors(spectra, scms, posteriors, self.start_floor)
-        del posteriors
+        model = FullRank.from_posteriors(
+            spectra,
+            classes.scms,
+            self._posteriors(spectra, classes, frequencies),
+            self.start_floor,
+            sounding=np.sign(classes.gates),
+            track_of_class=np.unique(classes.tracks, return_inverse=True)[1],
+            prior_frames=self.prior_frames,
+            bounds=classes.bounds,
+        )
         for done in range(1, self.rounds + 1):
             for _ in range(self.steps_a_round):
                 model.step(self.smoothing)
@@ -54,3 +76,16 @@ class Adaptation:
             progress(Stage.SEPARATING, done / self.rounds)
         model.smooth(self.smoothing)
         return model
+
+    def _posteriors(self, spectra: Spectra, classes: Classes, frequencies: Frequencies) -> Powers:
+        cacgmm, sounding = Cacgmm(classes.scms), np.sign(classes.gates)
+        priors = np.tile(classes.gates, (len(spectra), 1, 1))
+        if classes.bounds:
+            noisy = classes.bounds.most[:, None] / (power(spectra).sum(axis=1) + TINY)
+            priors[:, -1] = np.clip(noisy, 1e-3, 1)
+        posteriors = cacgmm.predict(spectra, priors)
+        for _ in range(self.tied_steps):
+            priors = self.tying.priors(posteriors, frequencies)
+            priors *= sounding
+            posteriors = cacgmm.predict(spectra, priors)
+        return posteriors

@@ -11,14 +11,16 @@ from scipy.optimize import linear_sum_assignment
 
 from unmingle.base.progress import Progress, part, unreported
 from unmingle.dsp.arrays import Columns, Covariances, Powers, Spectra, power
-from unmingle.schema.metrics import Kind
 from unmingle.separation.method import BlockResult, Model
 from unmingle.separation.methods.spatial.model import SpatialModel
+from unmingle.separation.talkers.found import Times
 
 
 @dataclass(frozen=True)
 class Ensemble(Model):
     """Models whose sources are in one order. The mixing that is reported is the first one's."""
+
+    has_background = True
 
     members: Sequence[SpatialModel]
 
@@ -30,14 +32,15 @@ class Ensemble(Model):
     def covariances(self) -> Covariances:
         return self.members[0].covariances
 
-    def kind(self, source: int) -> Kind:
-        return "other"
+    @property
+    def tonal(self) -> bool:
+        return True
 
     def apply(
-        self, block: Spectra, state: object = None, *, progress: Progress = unreported
+        self, block: Spectra, times: Times, state: object = None, *, progress: Progress = unreported
     ) -> BlockResult:
         results = (
-            member.apply(block, progress=part(progress, done, len(self.members))).images
+            member.apply(block, times, progress=part(progress, done, len(self.members))).images
             for done, member in enumerate(self.members)
         )
         images = next(results)

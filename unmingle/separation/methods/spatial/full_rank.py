@@ -4,8 +4,8 @@ v is a source's variance at a point, and R its SCM in the bin. In the kernels S 
 `y = S^-1 z`, and `D = y y^H - S^-1` is the gradient of the log-likelihood with respect to S.
 """
 
-from dataclasses import dataclass
-from typing import Self
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,22 +32,63 @@ QUIETEST = 1e-9
 """The least variance. Whitened spectra have unit power."""
 
 
+class Bounds(NamedTuple):
+    """On a variance, in each bin."""
+
+    least: NDArray[np.float32]
+    most: NDArray[np.float32]
+
+
 @dataclass
 class FullRank:
-    """The model of one block of whitened spectra, as far as it is fitted."""
+    """The model of one block of whitened spectra, as far as it is fitted.
+
+    It has a class for each position. A track is the sum of one class or more.
+    """
 
     spectra: Spectra
     scms: Scms
     log_variances: Powers
+    sounding: NDArray[np.float32]
+    """(classes, frames): 1, or 0 where the class has no variance. Some class sounds in each."""
+    track_of_class: NDArray[np.intp]
+    prior_scms: Scms
+    prior_frames: float = 0
+    """Each SCM is estimated as if so many more frames had shown its prior."""
+    bounds: Bounds | None = None
+    """Those of the last class."""
 
     @classmethod
     def from_posteriors(
-        cls, spectra: Spectra, scms: Scms, posteriors: Powers, floor: float
+        cls,
+        spectra: Spectra,
+        scms: Scms,
+        posteriors: Powers,
+        floor: float,
+        *,
+        sounding: NDArray[np.float32] | None = None,
+        track_of_class: NDArray[np.intp] | None = None,
+        prior_frames: float = 0,
+        bounds: Bounds | None = None,
     ) -> Self:
+        """By default each class is a track, and may sound in every frame."""
         variances = (posteriors + floor) * power(spectra).sum(axis=1, keepdims=True) + QUIETEST
-        model = cls(spectra, scms.copy(), np.log(variances, dtype=np.float32))
+        model = cls(
+            spectra,
+            scms.copy(),
+            np.log(variances, dtype=np.float32),
+            np.ones(posteriors.shape[1:], np.float32) if sounding is None else sounding,
+            np.arange(scms.shape[1]) if track_of_class is None else track_of_class,
+            scms,
+            prior_frames,
+            bounds,
+        )
         model.step()
         return model
+
+    @property
+    def tracks(self) -> int:
+        return int(self.track_of_class.max()) + 1
 
     def step(self, smoothing: tuple[float, float] | None = None) -> None:
         """One step of EM, from the variances as `smooth` would leave them.
@@ -61,16 +102,23 @@ class FullRank:
         def step(b: slice) -> None:
             if smoothing:
                 _smooth(self.log_variances, b.start, *smoothing, updated[b])
-            _step(self.spectra[b], self.scms[b], updated[b], known, over_relaxation)
+            self._bound(updated, b)
+            model = self.spectra[b], self.scms[b], updated[b], self.sounding
+            _step(*model, self.prior_scms[b], float(self.prior_frames), known, over_relaxation)
 
         in_blocks(step, bins)
         self.log_variances = updated
 
     def variance_shares(self) -> Powers:
-        """Each source's share of the variance at each point."""
-        shares = np.empty_like(self.log_variances)
-        in_blocks(lambda b: _shares(self.log_variances[b], shares[b]), len(shares), 512)
+        """Each class's share of the variance at each point."""
+        log_v, shares = self.log_variances, np.empty_like(self.log_variances)
+        in_blocks(lambda b: _shares(log_v[b], self.sounding, shares[b]), len(shares), 512)
         return shares
+
+    def by_track(self, values: Powers) -> Powers:
+        """The sums of the classes' values."""
+        whose = np.arange(self.tracks)[:, None] == self.track_of_class
+        return np.asarray(whose.astype(np.float32) @ values)
 
     def suppress_inactive(self, priors: Powers, threshold: float, exponent: float) -> None:
         """Lower the variances of those whose prior is under a share of the likeliest one's."""
@@ -78,31 +126,40 @@ class FullRank:
         in_blocks(lambda b: _suppress(log_v[b], priors[b], threshold, exponent), len(priors), 512)
 
     def floor_variances(self, priors: Powers, floor: float) -> None:
-        """Add this share of each point's variance to the sources, by their priors."""
-        in_blocks(lambda b: _floor(self.log_variances[b], priors[b], floor), len(priors), 512)
+        """Add this share of each point's variance to the classes, by their priors."""
+        log_v = self.log_variances
+        in_blocks(lambda b: _floor(log_v[b], self.sounding, priors[b], floor), len(priors), 512)
 
     def smooth(self, smoothing: tuple[float, float]) -> None:
         """Mix each log variance with its neighbours across bins and frames, at these weights."""
         before, after = self.log_variances, np.empty_like(self.log_variances)
         in_blocks(lambda b: _smooth(before, b.start, *smoothing, after[b]), len(after), 512)
+        self._bound(after, slice(None))
         self.log_variances = after
 
     def below(self, bins: int) -> "FullRank":
-        """A view of the lowest bins."""
-        return FullRank(self.spectra[:bins], self.scms[:bins], self.log_variances[:bins])
+        """A view of the lowest bins, to read and to change the variances of."""
+        spectra, scms, log_v = self.spectra[:bins], self.scms[:bins], self.log_variances[:bins]
+        return replace(self, spectra=spectra, scms=scms, log_variances=log_v, bounds=None)
 
     def images(self, backward: Columns) -> Images:
-        """The Wiener filter, `v_n R_n S^-1 z`, with its output taken `backward` to the channels."""
-        bins, sources, frames = self.log_variances.shape
-        images = np.empty((bins, sources, backward.shape[1], frames), np.complex64)
-        known = hermitian.unrolled(self.spectra.shape[1])
+        """Each track's Wiener filter, `sum_n v_n R_n S^-1 z`, taken `backward` to the channels."""
+        bins, components, frames = self.spectra.shape
+        images = np.zeros((bins, self.tracks, backward.shape[1], frames), np.complex64)
+        known = hermitian.unrolled(components)
 
         def estimate(b: slice) -> None:
             outputs = backward[b, None].astype(np.complex64) @ self.scms[b]
-            _wiener(self.spectra[b], self.scms[b], self.log_variances[b], outputs, known, images[b])
+            model = self.spectra[b], self.scms[b], self.log_variances[b], self.sounding
+            _wiener(*model, outputs, self.track_of_class, known, images[b])
 
         in_blocks(estimate, bins)
         return images
+
+    def _bound(self, log_variances: Powers, bins: slice) -> None:
+        if self.bounds:
+            least, most = (np.log(each[bins, None]) for each in self.bounds)
+            log_variances[bins, -1].clip(least, most, out=log_variances[bins, -1])
 
 
 @kernel
@@ -126,14 +183,14 @@ def _smooth(
 
 
 @kernel
-def _shares(log_variances: Powers, out: Powers) -> None:
-    log_v, share = in_lanes(log_variances), in_lanes(out)
+def _shares(log_variances: Powers, sounding: Powers, out: Powers) -> None:
+    log_v, on, share = in_lanes(log_variances), in_lanes(sounding), in_lanes(out)
     F, N, T = log_v.shape
     for f in range(F):
         for t in range(T):
             level = broadcast(0.0)
             for n in range(N):
-                share[f, n, t] = exp(log_v[f, n, t])
+                share[f, n, t] = on[n, t] * exp(log_v[f, n, t])
                 level += share[f, n, t]
             for n in range(N):
                 share[f, n, t] /= level
@@ -153,22 +210,34 @@ def _suppress(log_variances: Powers, priors: Powers, threshold: float, exponent:
 
 
 @kernel
-def _floor(log_variances: Powers, priors: Powers, floor: float) -> None:
-    log_v, prior = in_lanes(log_variances), in_lanes(priors)
+def _floor(log_variances: Powers, sounding: Powers, priors: Powers, floor: float) -> None:
+    log_v, on, prior = in_lanes(log_variances), in_lanes(sounding), in_lanes(priors)
     F, N, T = log_v.shape
     for f in range(F):
         for t in range(T):
             level = broadcast(0.0)
             for n in range(N):
-                level += exp(log_v[f, n, t])
+                level += on[n, t] * exp(log_v[f, n, t])
             for n in range(N):
                 log_v[f, n, t] = log(exp(log_v[f, n, t]) + floor * prior[f, n, t] * level)
+
+
+@inlined
+def _heard(on: Lanes) -> NDArray[np.bool_]:
+    """Whether a class sounds in any frame of a lane. If not, it costs nothing there."""
+    heard = np.empty(on.shape, np.bool_)
+    for n in range(on.shape[0]):
+        for t in range(on.shape[1]):
+            heard[n, t] = total(on[n, t]) > 0
+    return heard
 
 
 @inlined
 def _solve(
     z: Lanes,
     log_v: Lanes,
+    on: Lanes,
+    heard: NDArray[np.bool_],
     R: Lanes,
     f: int,
     t: int,
@@ -184,12 +253,14 @@ def _solve(
     """
     level = broadcast(0.0)
     for n in range(len(v)):
-        v[n] = exp(log_v[f, n, t])
-        level += v[n]
+        if heard[n, t]:
+            v[n] = on[n, t] * exp(log_v[f, n, t])
+            level += v[n]
     hermitian.clear(S, 0, M)
     for n in range(len(v)):
-        v[n] *= 1 / level
-        hermitian.accumulate(S, 0, v[n], R, n, M)
+        if heard[n, t]:
+            v[n] *= 1 / level
+            hermitian.accumulate(S, 0, v[n], R, n, M)
     hermitian.invert(S, 0, M, y, pivots)
     hermitian.multiply(S, 0, M, z, f, t, y)
     return level
@@ -200,42 +271,50 @@ def _step(
     spectra: Spectra,
     scms: Scms,
     log_variances: Powers,
+    sounding: Powers,
+    prior_scms: Scms,
+    prior_frames: float,
     known: hermitian.Unrolled,
     over_relaxation: float,
 ) -> None:
     """`v' = v + v^2 tr(R D) / M`, and then `R' = mean(v R + v^2 R D R) / v'` over the frames."""
-    z, log_v = in_lanes(spectra), in_lanes(log_variances)
+    z, log_v, on = in_lanes(spectra), in_lanes(log_variances), in_lanes(sounding)
     F, N, T = log_v.shape
-    M = hermitian.size(known, z.shape[1])
+    M, heard = hermitian.size(known, z.shape[1]), _heard(on)
     D, y, pivots = complex_scratch((1, M, M)), complex_scratch((M,)), real_scratch((M,))
     R, gradient = complex_scratch((N, M, M)), complex_scratch((N, M, M))
-    v, kept = real_scratch((N,)), real_scratch((N,))
+    v, kept, count = real_scratch((N,)), real_scratch((N,)), real_scratch((N,))
     work = np.empty((2, M, M), np.complex128)
     for f in range(F):
         hermitian.load(R, scms, f, M)
-        count = broadcast(0.0)
         for n in range(N):
             hermitian.clear(gradient, n, M)
-            kept[n] = broadcast(1e-4)
+            kept[n], count[n] = broadcast(1e-4), broadcast(1e-4)
         for t in range(T):
-            level = _solve(z, log_v, R, f, t, M, v, D, y, pivots)
-            sounding = hermitian.energy(z, f, t, M) > 1e-12
-            count += sounding
+            level = _solve(z, log_v, on, heard, R, f, t, M, v, D, y, pivots)
+            audible = hermitian.energy(z, f, t, M) > 1e-12
             for i in range(M):
                 scaled = y[i] * (1 / level)
                 for j in range(i + 1):
                     D[0, i, j] = scaled * conj(y[j]) - D[0, i, j]
             for n in range(N):
+                if not heard[n, t]:
+                    continue
                 growth = max(1 + v[n] * hermitian.trace_of_product(R, n, D, 0, M) * (1 / M), 0.01)
                 change = log(growth)
                 change += (over_relaxation - 1) * min(max(change, -0.5), 0.5)
                 log_v[f, n, t] = max(log_v[f, n, t] + change, np.log(QUIETEST))
-                weight = sounding / growth
+                weight = audible * on[n, t] / growth
+                count[n] += audible * on[n, t]
                 kept[n] += weight
                 hermitian.accumulate(gradient, n, weight * v[n], D, 0, M)
         for n in range(N):
             _update_scm(scms, f, n, M, total(kept[n]), gradient, work)
-            gain = log(broadcast(hermitian.condition(scms, f, n, M) / (total(count) + 16e-4)))
+            for i in range(M):
+                for j in range(i + 1):
+                    scms[f, n, i, j] += prior_frames * prior_scms[f, n, i, j]
+            trace = hermitian.condition(scms, f, n, M)
+            gain = log(broadcast(trace / (total(count[n]) + prior_frames)))
             hermitian.mend(scms, f, n, M, work[0])
             for t in range(T):
                 log_v[f, n, t] += gain
@@ -278,22 +357,24 @@ def _wiener(
     spectra: Spectra,
     scms: Scms,
     log_variances: Powers,
+    sounding: Powers,
     outputs: NDArray[np.complex64],
+    track_of_class: NDArray[np.intp],
     known: hermitian.Unrolled,
     images: Images,
 ) -> None:
-    z, log_v, image = in_lanes(spectra), in_lanes(log_variances), in_lanes(images)
-    F, N, channels, T = image.shape
-    M = hermitian.size(known, z.shape[1])
+    z, log_v, on = in_lanes(spectra), in_lanes(log_variances), in_lanes(sounding)
+    (F, N, T), image = log_v.shape, in_lanes(images)
+    M, heard = hermitian.size(known, z.shape[1]), _heard(on)
     S, y, pivots = complex_scratch((1, M, M)), complex_scratch((M,)), real_scratch((M,))
     R, v = complex_scratch((N, M, M)), real_scratch((N,))
     for f in range(F):
         hermitian.load(R, scms, f, M)
         for t in range(T):
-            _solve(z, log_v, R, f, t, M, v, S, y, pivots)
+            _solve(z, log_v, on, heard, R, f, t, M, v, S, y, pivots)
             for n in range(N):
-                for channel in range(channels):
+                for channel in range(image.shape[2] if heard[n, t] else 0):
                     product = broadcast(0j)
                     for m in range(M):
                         product += outputs[f, n, channel, m] * y[m]
-                    image[f, n, channel, t] = v[n] * product
+                    image[f, track_of_class[n], channel, t] += v[n] * product

@@ -14,12 +14,15 @@ from numpy.typing import NDArray
 from unmingle.base.progress import Progress
 from unmingle.dsp.arrays import TINY, Columns, Covariances, Frequencies, Spectra, traces
 from unmingle.dsp.whitening import Whitening
+from unmingle.separation.excerpts import Excerpts
 from unmingle.separation.method import BlockResult, Model
 from unmingle.separation.methods.spatial.adaptation import Adaptation
 from unmingle.separation.methods.spatial.cacgmm import weighted_scms
 from unmingle.separation.methods.spatial.model import Refiner, SpatialModel
+from unmingle.separation.methods.spatial.noise import Noise
 from unmingle.separation.methods.spatial.scms import whitened
 from unmingle.separation.methods.spatial.spec import component_count
+from unmingle.separation.talkers.found import Talkers, Times
 
 _LOADING = 1e-3
 """The share of a source's power that is taken to come from anywhere."""
@@ -34,21 +37,17 @@ class KnownCovariances:
     """Those of the covariances' channels that the recording has."""
     adaptation: Adaptation = field(default_factory=Adaptation)
     refiner: Refiner | None = None
+    has_background: bool = False
 
     def fit(
-        self,
-        excerpts: Spectra,
-        frequencies: Frequencies,
-        *,
-        sources: int,
-        rank: int,
-        rng: np.random.Generator,
-        progress: Progress,
+        self, excerpts: Excerpts, talkers: Talkers, *, rng: np.random.Generator, progress: Progress
     ) -> "SpatialModel | ByLevel":
-        if rank == 1:
-            powers = np.einsum("fnii->fin", self.covariances[: len(excerpts)]).real
-            return ByLevel(powers[:, self.microphones])
-        return self.model(excerpts, frequencies, rank)
+        if excerpts.rank == 1:
+            powers = np.einsum("fnii->fin", self.covariances[: len(excerpts.spectra)]).real
+            return ByLevel(powers[:, self.microphones], self.has_background)
+        model = self.model(excerpts.spectra, excerpts.frequencies, excerpts.rank)
+        spectra = model.whitening(excerpts.spectra[: len(model.scms)])
+        return replace(model, noise=Noise.under(spectra)) if self.has_background else model
 
     def model(self, excerpts: Spectra, frequencies: Frequencies, rank: int) -> SpatialModel:
         band, sources = min(len(excerpts), len(self.covariances)), self.covariances.shape[1]
@@ -65,6 +64,7 @@ class KnownCovariances:
             frequencies[:band],
             self.adaptation,
             refiner=self.refiner,
+            has_background=self.has_background,
         )
 
 
@@ -74,12 +74,15 @@ class ByLevel(Model):
 
     powers: NDArray[np.float64]
     """(bins, channels, sources)"""
+    has_background: bool = False
 
     @property
     def columns(self) -> Columns:
         return np.sqrt(self.powers).astype(np.complex128)
 
-    def apply(self, block: Spectra, state: object, *, progress: Progress) -> BlockResult:
+    def apply(
+        self, block: Spectra, times: Times, state: object, *, progress: Progress
+    ) -> BlockResult:
         gains = self.powers.sum(axis=1)[..., None, None] + TINY
         gains *= gains.mean(axis=0)
         masks = (gains / gains.sum(axis=1, keepdims=True)).astype(np.float32)
@@ -95,7 +98,7 @@ def regression(
     unexplained, as a share of the source's power at the known channels.
     """
     band = len(model.scms)
-    posteriors = model.adapt(known[:band]).variance_shares()
+    posteriors = model.adapt(known[:band], np.zeros(known.shape[2])).variance_shares()
     spectra = np.concatenate([known[:band], added[:band]], axis=1)
     weights = np.empty((*posteriors.shape[:2], known.shape[1]), np.complex128)
     unexplained = np.empty(posteriors.shape[:2])

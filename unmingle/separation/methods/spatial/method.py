@@ -1,26 +1,30 @@
-"""The `spatial` method: what it fits to speech, and what to tonal sound."""
+"""The `spatial` method: what it fits to talkers who take turns, to a crowd, and to tonal sound."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from unmingle.base.progress import Progress, part, unreported
-from unmingle.dsp.arrays import Frequencies, Spectra
+from unmingle.dsp.arrays import Spectra
 from unmingle.dsp.whitening import Mixture
-from unmingle.separation.methods.spatial import positions
+from unmingle.separation.excerpts import Excerpts
 from unmingle.separation.methods.spatial.adaptation import Adaptation
 from unmingle.separation.methods.spatial.clustering import Clustering
 from unmingle.separation.methods.spatial.ensemble import Ensemble, matching_permutation
+from unmingle.separation.methods.spatial.gates import Gating
 from unmingle.separation.methods.spatial.model import Refiner, SpatialModel
-from unmingle.separation.methods.spatial.spec import component_count, max_moves
+from unmingle.separation.methods.spatial.noise import Noise
+from unmingle.separation.methods.spatial.solos import Solos
+from unmingle.separation.methods.spatial.spec import component_count
 from unmingle.separation.methods.spatial.tonal import SmoothScmMask, is_tonal
 from unmingle.separation.permutation.search import Search
 from unmingle.separation.stages import Aligner
+from unmingle.separation.talkers.found import Talkers
 
 
 @dataclass(frozen=True)
 class Spatial:
-    """Find each source's SCMs by clustering, and adapt a full-rank model to each block."""
+    """Learn each position's SCMs from solos or from the bins, and adapt them to each block."""
 
     aligner: Aligner | None = None
     """Used instead of `Search`."""
@@ -28,6 +32,11 @@ class Spatial:
     """It is given speech, and sounds that change as quickly; never tonal ones."""
     clustering: Clustering = field(default_factory=Clustering)
     adaptation: Adaptation = field(default_factory=Adaptation)
+    solos: Solos = field(default_factory=Solos)
+    gated_adaptation: Adaptation = field(
+        default_factory=lambda: Adaptation(tied_steps=1, rounds=4, steps_a_round=4, prior_frames=10)
+    )
+    """With SCMs from solos and few classes in each frame, fewer steps are needed."""
     mask: SmoothScmMask = field(default_factory=SmoothScmMask)
     ensemble_starts_hz: tuple[tuple[float, float], ...] = (
         (300, 1000),
@@ -40,43 +49,54 @@ class Spatial:
 
     def fit(
         self,
-        excerpts: Spectra,
-        frequencies: Frequencies,
+        excerpts: Excerpts,
+        talkers: Talkers,
         *,
-        sources: int,
-        rank: int,
         rng: np.random.Generator,
         progress: Progress = unreported,
     ) -> SpatialModel | Ensemble:
-        mixture = Mixture.whitened(excerpts, frequencies, component_count(rank, sources))
-        fit = self._fit_tonal if is_tonal(excerpts, frequencies) else self._fit_speech
-        return fit(excerpts, mixture, sources, rng, progress)
+        components = component_count(excerpts.rank, talkers.present)
+        mixture = Mixture.whitened(excerpts.spectra, excerpts.frequencies, components)
+        if talkers.start != "bins":
+            return self._fit_turns(excerpts, mixture, talkers, progress)
+        if is_tonal(excerpts.spectra, excerpts.frequencies):
+            return self._fit_tonal(excerpts.spectra, mixture, talkers.present, rng, progress)
+        return self._fit_crowd(excerpts, mixture, talkers, rng, progress)
 
-    def _fit_speech(
+    def _fit_turns(
+        self, excerpts: Excerpts, mixture: Mixture, talkers: Talkers, progress: Progress
+    ) -> SpatialModel:
+        gating, whitening = Gating(talkers), mixture.whitening
+        noise = Noise.fit(mixture.spectra, gating.pauses(excerpts.stft.times(excerpts.frames)))
+        return SpatialModel(
+            whitening,
+            self.solos(excerpts, talkers, whitening, noise, progress),
+            talkers.talker_of_position,
+            mixture.frequencies,
+            self.gated_adaptation,
+            gating,
+            noise,
+            refiner=self.refiner,
+        )
+
+    def _fit_crowd(
         self,
-        excerpts: Spectra,
+        excerpts: Excerpts,
         mixture: Mixture,
-        sources: int,
+        talkers: Talkers,
         rng: np.random.Generator,
         progress: Progress,
     ) -> SpatialModel:
-        """Fit one position more than before, for as long as it proves to be a talker's move."""
-        fits, aligner = 1 + max_moves(excerpts.shape[2]), self.aligner or Search()
-        for extra in range(fits):
-            fitting = part(progress, min(extra, 1), min(fits, 2))  # Few need more than two.
-            scms, posteriors = self.clustering(mixture, sources + extra, aligner, rng, fitting)
-            talkers = (
-                positions.talkers(excerpts, posteriors, mixture.frequencies, sources)
-                if extra
-                else range(sources)
-            )
-            del posteriors
-            if talkers is None:
-                break
-            model = SpatialModel(
-                mixture.whitening, scms, talkers, mixture.frequencies, self.adaptation
-            )
-        return replace(model, refiner=self.refiner)
+        aligner = self.aligner or Search()
+        return SpatialModel(
+            mixture.whitening,
+            self.clustering(mixture, talkers.present, aligner, rng, progress)[0],
+            range(talkers.present),
+            mixture.frequencies,
+            self.adaptation,
+            noise=Noise.under(mixture.spectra),
+            refiner=self.refiner,
+        )
 
     def _fit_tonal(
         self,

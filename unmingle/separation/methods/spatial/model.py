@@ -1,7 +1,7 @@
 """What `spatial` learns from a recording, and how it separates a block with that."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TypeAlias
 
@@ -17,80 +17,106 @@ from unmingle.dsp.arrays import (
     principal_columns,
 )
 from unmingle.dsp.whitening import Whitening
+from unmingle.schema.metrics import Start
 from unmingle.separation.checks import checked_images
 from unmingle.separation.method import BlockResult, Model
-from unmingle.separation.methods.spatial.adaptation import Adaptation
+from unmingle.separation.methods.spatial.adaptation import Adaptation, Classes
 from unmingle.separation.methods.spatial.full_rank import FullRank
-from unmingle.separation.methods.spatial.newcomer import find_newcomer
+from unmingle.separation.methods.spatial.gates import Gating
+from unmingle.separation.methods.spatial.noise import Noise
 from unmingle.separation.methods.spatial.scms import Scms, at_microphones
 from unmingle.separation.methods.spatial.smoothing import smooth_scms
 from unmingle.separation.methods.spatial.tonal import SmoothScmMask
+from unmingle.separation.talkers.found import BACKGROUND, Times
 
 Refiner: TypeAlias = Callable[[FullRank, Columns, Frequencies, Progress], Images]
-"""Makes better images from a block's model than its own Wiener filter does."""
+"""Makes better images of the tracks from a block's model than its own Wiener filter does."""
 
 
 @dataclass(frozen=True)
 class SpatialModel(Model):
-    """Each position from which a talker sounds has one SCM in each bin."""
+    """Each position from which a talker or a noise sounds has one SCM in each bin."""
 
     whitening: Whitening
     scms: Scms
     talker_of_position: Sequence[int]
+    """A talker's first position is their main one."""
     frequencies: Frequencies
     adaptation: Adaptation = field(default_factory=Adaptation)
+    gating: Gating | None = None
+    """With none, every position may sound at any time."""
+    noise: Noise | None = None
     mask: SmoothScmMask | None = None
     refiner: Refiner | None = None
+    has_background: bool = True
+
+    @property
+    def has_noise(self) -> bool:
+        return self.noise is not None
+
+    @property
+    def start(self) -> Start:
+        return self.gating.talkers.start if self.gating else "bins"
+
+    @property
+    def refined(self) -> bool:
+        return self.refiner is not None
 
     @cached_property
     def covariances(self) -> Covariances:
-        """Of each talker's first position."""
-        return at_microphones(self._first_scms, self.whitening)
+        """Of each talker's main position."""
+        return at_microphones(self._main_scms, self.whitening)
 
     @cached_property
     def columns(self) -> Columns:
         """Asking for these keeps no covariances, which are far larger."""
-        return principal_columns(at_microphones(self._first_scms, self.whitening))
+        return principal_columns(at_microphones(self._main_scms, self.whitening))
 
     def apply(
-        self, block: Spectra, state: object = None, *, progress: Progress = unreported
+        self, block: Spectra, times: Times, state: object = None, *, progress: Progress = unreported
     ) -> BlockResult:
-        model, talkers = self, self.talker_of_position
-        if newcomer := find_newcomer(block, self.whitening, self.scms, self.frequencies):
-            talkers = [*talkers, talkers[newcomer.nearest]]
-            model = replace(self, scms=newcomer.scms, talker_of_position=talkers)
-        # A lone talker gets all, whatever its positions get.
-        backward, refiner = self.whitening.backward, self.refiner if max(talkers) else None
-        passes = 3 if refiner else 1
-        fitted = model.adapt(block, part(progress, 0, passes))
-        if refiner:
+        spectra = self.whitening(block)
+        classes = self.classes(spectra, times)
+        tracks = sorted(set(classes.tracks))
+        if len(tracks) == 1:
+            return BlockResult(block[:, None].copy(), tracks)
+        backward, passes = self.whitening.backward, 3 if self.refiner else 1
+        fitted = self.adaptation(spectra, classes, self.frequencies, part(progress, 0, passes))
+        if refiner := self.refiner:
             images = refiner(fitted, backward, self.frequencies, part(progress, 1, passes, size=2))
-            images = checked_images("refiner", refiner, images, len(talkers), block.shape)
+            images = checked_images("refiner", refiner, images, len(tracks), block.shape)
         else:
             images = fitted.images(backward)
-        images = _by_talker(images, talkers)
         if self.mask:
-            self.mask.blend(images, block, fitted.spectra, self._smooth_scms, self.frequencies)
-        return BlockResult(images)
+            self.mask.blend(images, block, spectra, self._smooth_scms, self.frequencies)
+        return BlockResult(images, tracks)
 
-    def adapt(self, block: Spectra, progress: Progress = unreported) -> FullRank:
+    def adapt(self, block: Spectra, times: Times) -> FullRank:
         """The full-rank model of this block."""
-        return self.adaptation(self.whitening(block), self.scms, self.frequencies, progress)
+        spectra = self.whitening(block)
+        return self.adaptation(spectra, self.classes(spectra, times), self.frequencies)
+
+    def classes(self, spectra: Spectra, times: Times) -> Classes:
+        """Those that sound in these whitened frames."""
+        positions = list(range(len(self.talker_of_position)))
+        gates = np.ones((len(positions), len(times)), np.float32)
+        if self.gating:
+            positions, gates = self.gating.at(times)
+        scms, tracks = self.scms.take(positions, 1), [self.talker_of_position[n] for n in positions]
+        if not self.noise:
+            return Classes(scms, gates, tracks)
+        return Classes(
+            np.concatenate([scms, self.noise.scms], axis=1),
+            np.pad(gates, [(0, 1), (0, 0)], constant_values=1),
+            [*tracks, BACKGROUND],
+            self.noise.bounds(spectra),
+        )
 
     @property
-    def _first_scms(self) -> Scms:
-        return self.scms[:, np.unique(self.talker_of_position, return_index=True)[1]]
+    def _main_scms(self) -> Scms:
+        talkers, firsts = np.unique(self.talker_of_position, return_index=True)
+        return self.scms[:, firsts[talkers != BACKGROUND]]
 
     @cached_property
     def _smooth_scms(self) -> Scms:
         return smooth_scms(self.scms, self.whitening, self.frequencies)
-
-
-def _by_talker(images: Images, talker_of_position: Sequence[int]) -> Images:
-    """The images of each talker's positions, added up."""
-    if list(talker_of_position) == list(range(len(talker_of_position))):
-        return images
-    summed = np.zeros((len(images), max(talker_of_position) + 1, *images.shape[2:]), np.complex64)
-    for position, talker in enumerate(talker_of_position):
-        summed[:, talker] += images[:, position]
-    return summed

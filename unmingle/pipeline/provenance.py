@@ -1,0 +1,27 @@
+"""What really ran on a recording, for the metrics."""
+
+import hashlib
+from functools import cache
+from pathlib import Path
+
+from unmingle.schema.metrics import MethodFacts
+from unmingle.separation.engine import Separator
+from unmingle.separation.methods.refiner import networks
+from unmingle.separation.talkers import judge, speech
+
+
+def method_facts(separator: Separator, *, by_stages: bool) -> MethodFacts:
+    """`refined` is only `spatial` on tonal sound, which the refiner is never given."""
+    name, model = "stages" if by_stages else separator.options.method, separator.model
+    weights = {"speech": _version(speech.WEIGHTS), "judge": _version(judge.WEIGHTS)}
+    if name == "refined" and model.refined:
+        weights["refiner"] = _version(*sorted(networks.FOLDER.glob("*.onnx")))
+    elif name == "refined":
+        name = "spatial"
+    return MethodFacts(name=name, start=model.start, weights=weights)
+
+
+@cache
+def _version(*paths: Path) -> str:
+    """The start of the files' SHA-256."""
+    return hashlib.sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()[:12]

@@ -1,0 +1,101 @@
+"""The background's class in the model: its SCMs, and the bounds on its variance.
+
+The lower bound is the noise floor, by minimum statistics (Martin, 2001). It keeps steady noise out
+of the talkers' tracks. The upper bound keeps speech out of the background's.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import ndimage
+
+from unmingle.base.spans import Flags
+from unmingle.dsp.arrays import TINY, Spectra, power
+from unmingle.separation.methods.spatial.full_rank import QUIETEST, Bounds
+from unmingle.separation.methods.spatial.scms import Scms
+
+Levels = NDArray[np.float32]
+"""(bins,): a power, summed over the whitened components."""
+
+_QUANTILES = (0.02, 0.05, 0.1)
+_QUIET = 1.95
+"""Points hold noise alone if their smoothed power is under so many times the middle quantile."""
+_STEADY = 1.5
+"""In steady noise, the highest of the quantiles is less than so many times the lowest."""
+_DOUBT = 3.0
+"""The exponent by which the floor falls where they are further apart, as echoes leave them."""
+_SMOOTH_BINS = 33
+_PRIOR_FRAMES = 4
+"""Against the pauses, the floor by minimum statistics weighs as so many frames."""
+_HEADROOM = 2
+"""The background's variance may be so many times its mean power in the pauses."""
+_AUDIBLE = 0.02
+"""A share of the power in the median bin."""
+
+
+class Floor(NamedTuple):
+    """The noise floor lies between the two levels."""
+
+    least: Levels
+    most: Levels
+    quiet: Flags
+    """(bins, frames): the points that it was measured at."""
+
+    @classmethod
+    def of(cls, powers: NDArray[np.float32]) -> Self:
+        """Frames near digital silence show no noise, and are left out."""
+        whole = ~ndimage.maximum_filter1d(~powers.any(axis=0), 11)
+        smooth = np.abs(ndimage.uniform_filter(powers, 5))
+        if not whole.any():
+            nothing = np.zeros(len(powers), np.float32)
+            return cls(nothing, nothing, np.zeros(powers.shape, bool))
+        ranks = (np.array(_QUANTILES) * np.count_nonzero(whole)).astype(int)
+        low, middle, high = np.sort(smooth[:, whole])[:, ranks].T + np.float32(TINY)
+        quiet = (smooth < _QUIET * middle[:, None]) & whole
+        most = np.vecdot(powers, quiet) / np.float32(quiet.sum(axis=1) + TINY)
+        spread = ndimage.uniform_filter1d(np.log(high / low), _SMOOTH_BINS)
+        return cls(most * np.exp(-_DOUBT * np.maximum(spread - np.log(_STEADY), 0)), most, quiet)
+
+
+@dataclass(frozen=True)
+class Noise:
+    """As it usually is in a recording."""
+
+    scms: Scms
+    """Of one class."""
+    floor: Levels
+    unsteadiness: Levels
+    """Its mean power in the pauses, over the floor."""
+
+    @classmethod
+    def fit(cls, spectra: Spectra, pauses: Flags) -> Self:
+        """From whitened spectra, in some frames of which nobody speaks."""
+        powers = power(spectra).sum(axis=1)
+        floor, pauses = Floor.of(powers), pauses & powers.any(axis=0)
+        directions = spectra * ((floor.quiet | pauses) / np.sqrt(powers + TINY))[:, None]
+        scms = directions @ directions.conj().mT + 1e-2 * np.eye(spectra.shape[1], dtype="f4")
+        scms /= np.einsum("fii->f", scms).real[:, None, None]
+        count = int(np.count_nonzero(pauses))
+        usual = (powers @ pauses + _PRIOR_FRAMES * floor.least) / (count + _PRIOR_FRAMES)
+        trust = count / (count + _PRIOR_FRAMES)
+        level = floor.least ** (1 - trust) * np.minimum(floor.most, usual) ** trust
+        unsteadiness = np.maximum(usual / (level + TINY), 1)
+        return cls(scms[:, None], level.astype(np.float32), unsteadiness.astype(np.float32))
+
+    @classmethod
+    def under(cls, spectra: Spectra) -> Self | None:
+        """Under talkers who never pause. None if it is too faint to be told from their echo."""
+        noise = cls.fit(spectra, np.zeros(spectra.shape[2], bool))
+        shares = noise.floor / (power(spectra).sum(axis=1).mean(axis=1) + TINY)
+        return noise if np.median(shares) > _AUDIBLE else None
+
+    def bounds(self, spectra: Spectra) -> Bounds:
+        """In a block, which may show that the noise has become louder or quieter."""
+        floor = Floor.of(power(spectra).sum(axis=1))
+        return self.around(np.clip(self.floor, floor.least, floor.most))
+
+    def around(self, floor: Levels) -> Bounds:
+        least = floor + np.float32(QUIETEST)
+        return Bounds(least, np.float32(_HEADROOM) * self.unsteadiness * least)

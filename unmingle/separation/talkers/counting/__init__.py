@@ -1,1 +1,0 @@
-"""How many sources a recording holds."""
