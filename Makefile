@@ -28,14 +28,16 @@ bench: .venv/installed-bench
 	$(BIN)/python -m benchmarks.confidence "$(CORPUS)"
 	$(BIN)/python -m benchmarks.activity "$(CORPUS)"
 	$(BIN)/python -m benchmarks.clocks "$(CORPUS)"
-	$(BIN)/python -m benchmarks.counting "$(CORPUS)"
-	$(BIN)/python -m benchmarks.talkers scenes "$(CORPUS)"
+	$(BIN)/python "$(CORPUS)/../tools/conversations.py" render build/suites
+	$(BIN)/python -m benchmarks.meetings build/suites/conversations
+	$(BIN)/python -m benchmarks.talkers scenes "$(CORPUS)" build/suites/conversations
 	$(BIN)/python -m benchmarks.speed "$(CORPUS)"
 	$(BIN)/python -m benchmarks.frontier "$(CORPUS)"
 	$(BIN)/python -m benchmarks.scoring "$(CORPUS)"
 	$(BIN)/python -m benchmarks.service "$(CORPUS)/scenes/sisec/dev1_female3_liverec_130ms_1m/mixture.flac"
 	$(BIN)/python -m benchmarks.scaling
 	$(BIN)/python -m benchmarks.long "$(CORPUS)"
+	$(BIN)/python -m benchmarks.twelve "$(CORPUS)"
 	$(BIN)/python -m benchmarks.load memory
 	$(BIN)/python -m benchmarks.load uploads
 	$(BIN)/python -m benchmarks.load polling

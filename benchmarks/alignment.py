@@ -9,19 +9,20 @@ from dataclasses import dataclass
 from itertools import groupby
 
 import numpy as np
-from unmingle.separation.talkers.excerpts import excerpts
 
 import unmingle
 from benchmarks import contest
 from benchmarks.corpus import Scene
 from unmingle import stages
-from unmingle.base.progress import Progress, unreported
+from unmingle.base.progress import Progress
 from unmingle.base.recording import ArrayRecording, Samples
 from unmingle.dsp.arrays import Images, Permutations
+from unmingle.dsp.kernels.lanes import whole_lanes
 from unmingle.dsp.normalisation import Normalised
 from unmingle.schema.metrics import InputFacts
 from unmingle.schema.options import Options
 from unmingle.separation.cost import JobCost
+from unmingle.separation.excerpts import analysed
 from unmingle.separation.permutation.applying import best_permutations, permuted
 
 HEADER = ("Scene", "SDR", "True aligner", "Permuted at the end", "Loss", "Spread of the seeds")
@@ -42,8 +43,9 @@ class TrueAligner:
         return best_permutations((in_mixture @ cues.shares.mT).astype(np.float64))
 
 
-def learned_from(scene: Scene, stft: stages.Stft, frames: int) -> Images:
-    """The true images in the engine's own excerpts."""
+def learned_from(scene: Scene, stft: stages.Stft) -> Images:
+    """The true images in the engine's own excerpts, which are the whole of a clip."""
+    frames = np.arange(whole_lanes(stft.frames(len(scene.mixture))))
     channels = scene.mixture.shape[1]
     offsets, level = np.zeros(channels, np.float32), np.float32(1)
     recordings = (ArrayRecording(image, scene.rate) for image in scene.images)
@@ -51,7 +53,7 @@ def learned_from(scene: Scene, stft: stages.Stft, frames: int) -> Images:
         Normalised(each, offsets, level, np.ones(channels), np.arange(channels), seconds=0)
         for each in recordings
     )
-    return np.stack([excerpts(each, stft, frames, unreported) for each in unchanged], axis=1)
+    return np.stack([analysed(each, stft, frames) for each in unchanged], axis=1)
 
 
 def with_true_permutations(estimates: Samples, scene: Scene, stft: stages.Stft) -> Samples:
@@ -81,7 +83,7 @@ def measure(scene: Scene, seeds: int) -> list[float]:
     estimates = separate(stages.Search())
     blind = [sdr(estimates), *(sdr(separate(stages.Search(), seed)) for seed in range(1, seeds))]
     informed = [
-        sdr(separate(TrueAligner(learned_from(scene, stft, plan.fit_frames)))),
+        sdr(separate(TrueAligner(learned_from(scene, stft)))),
         sdr(with_true_permutations(estimates, scene, stft)),
     ]
     return [blind[0], *informed, max(informed) - blind[0], max(blind) - min(blind)]

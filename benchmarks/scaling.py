@@ -27,6 +27,7 @@ from unmingle.dsp.normalisation import Normalised
 from unmingle.schema.options import Options
 from unmingle.separation import engine
 from unmingle.separation.registry import resolve
+from unmingle.separation.talkers.finding import find_talkers
 
 
 @dataclass(frozen=True)
@@ -76,7 +77,8 @@ def peak_mib(case: Case) -> float:
     recording = ArrayRecording(mixture(case), RATE)
     options = resolve(Options(sources=case.sources), case.microphones)
     tracemalloc.start()
-    deque(engine.fit(Normalised.measure(recording), options, drop_spares=True).blocks(), maxlen=0)
+    audio = Normalised.measure(recording)
+    deque(engine.fit(audio, options, find_talkers(audio, options)).blocks(), maxlen=0)
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     return peak / 2**20

@@ -1,10 +1,11 @@
 """How often `talkers.finding` counts rightly: in held-out conversations, or in folders of scenes.
 
     python -m benchmarks.talkers held-out SPEECH NOISE
-    python -m benchmarks.talkers scenes FOLDER
+    python -m benchmarks.talkers scenes FOLDER...
 
 The first takes the folders that `training.talkers` was given, and uses the files and seeds that it
 left out. In the second, any folder under FOLDER with mixture.flac and source_N.flac is a scene.
+Each is also asked for its true number of talkers, and for one and two more.
 """
 
 import argparse
@@ -23,6 +24,7 @@ from training.processes import makers
 from unmingle.base.cpus import usable_cpus
 from unmingle.base.recording import ArrayRecording, Samples
 from unmingle.dsp.normalisation import Normalised
+from unmingle.schema.options import Options
 from unmingle.separation.talkers.finding import find_talkers
 
 SURE = 0.8
@@ -34,11 +36,16 @@ class Outcome(NamedTuple):
     talkers: int
     counted: int
     confidence: float
+    present: list[int]
+    """How many tracks are filled if the true number is asked for, or one more, or two."""
 
 
-def counted(mixture: Samples, rate: int) -> tuple[int, float]:
-    count = find_talkers(Normalised.measure(ArrayRecording(mixture, rate))).count
-    return count.sources, count.confidence
+def counted(mixture: Samples, rate: int, asked: Sequence[int] = ()) -> tuple[int, float, list[int]]:
+    audio = Normalised.measure(ArrayRecording(mixture, rate))
+    count = find_talkers(audio, Options()).count
+    assert count
+    present = [find_talkers(audio, Options(sources=each)).present for each in asked]
+    return count.sources, count.confidence, present
 
 
 def of_seed(material: Material, seed: int) -> Outcome:
@@ -51,7 +58,7 @@ def of_seed(material: Material, seed: int) -> Outcome:
 def of_scene(mixture: Path) -> Outcome:
     scene = mixture.parent
     talkers = len(list(scene.glob("source_*.flac")))
-    count = counted(*soundfile.read(mixture, dtype="float32"))
+    count = counted(*soundfile.read(mixture, dtype="float32"), range(talkers, talkers + 3))
     return Outcome(scene.parent.name, scene.name, talkers, *count)
 
 
@@ -76,11 +83,12 @@ def main() -> None:
     held_out.add_argument("speech", type=Path)
     held_out.add_argument("noise", type=Path)
     held_out.add_argument("--talks", type=int, default=150)
-    commands.add_parser("scenes").add_argument("folder", type=Path)
+    commands.add_parser("scenes").add_argument("folders", type=Path, nargs="+")
     given = parser.parse_args()
     with makers(usable_cpus()) as executor:
         if given.command == "scenes":
-            outcomes = list(executor.map(of_scene, sorted(given.folder.rglob("mixture.flac"))))
+            mixtures = (path for each in given.folders for path in each.rglob("mixture.flac"))
+            outcomes = list(executor.map(of_scene, sorted(mixtures)))
         else:
             material = Material.of(given.speech, given.noise, held_out=True)
             seeds = range(HELD_OUT_SEED, HELD_OUT_SEED + given.talks)
@@ -89,10 +97,20 @@ def main() -> None:
     print_table(
         "Miscounted",
         ["Scene", "Talkers", "Counted", "Confidence"],
-        ([name, str(true), str(count), f"{sure:.2f}"] for _, name, true, count, sure in wrong),
+        ([name, str(true), str(count), f"{sure:.2f}"] for _, name, true, count, sure, _ in wrong),
     )
     header = ["Kind", "Right", "Mean confidence", f"Right, at a confidence of {SURE} or more"]
     print_table("Counting", header, rows(outcomes))
+    if given.command == "scenes":
+        signs = np.sign([np.array(each.present) - each.talkers for each in outcomes]).T
+        print_table(
+            "Tracks that are filled",
+            ["Asked for", "As many as talkers", "More", "Fewer"],
+            (
+                [f"True + {extra}", *(str(np.sum(each == sign)) for sign in (0, 1, -1))]
+                for extra, each in enumerate(signs)
+            ),
+        )
 
 
 if __name__ == "__main__":

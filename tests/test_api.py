@@ -31,7 +31,7 @@ def test_separates(result):
     ids=["float64", "int16", "list", "column-major", "read-only"],
 )
 def test_the_form_of_the_array_changes_nothing(result, audio):
-    np.testing.assert_array_equal(unmingle.separate(audio, float(RATE)).images, result.images)
+    np.testing.assert_array_equal(unmingle.separate(audio, float(RATE), 3).images, result.images)
 
 
 def test_the_callers_array_is_left_alone():
@@ -55,7 +55,7 @@ def test_settings_reach_the_method():
         ({"rate": None}, "unsupported_rate", "None"),
         ({"rate": float("inf")}, "unsupported_rate", "inf"),
         ({"rate": 0}, "unsupported_rate", "0"),
-        ({"sources": 9}, "invalid_option", "sources"),
+        ({"sources": 17}, "invalid_option", "sources"),
         ({"windw_ms": 64}, "invalid_option", "windw_ms"),
         ({"references": IMAGES[:, 1:]}, "reference_mismatch", "reference 1"),
         ({"limits": unmingle.Limits(max_seconds=1)}, "too_long", "1 s"),

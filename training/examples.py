@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +20,7 @@ from unmingle.separation.methods.refiner.band import Band
 from unmingle.separation.methods.refiner.refiner import spatial_features
 from unmingle.separation.methods.spatial.method import Spatial
 from unmingle.separation.methods.spatial.model import SpatialModel
+from unmingle.separation.talkers.found import Talkers
 
 _KEPT_CHANNELS = 3
 
@@ -28,14 +30,14 @@ def draw_example(rng: np.random.Generator, readers: Sequence[Path]) -> dict[str,
     while True:
         mixture, images = draw_scene(rng, readers)
         options = Options(sources=len(images), method="spatial")
-        separator = engine.fit(
-            Normalised.measure(ArrayRecording(mixture, RATE)), options, method=Spatial()
-        )
+        audio = Normalised.measure(ArrayRecording(mixture, RATE))
+        separator = engine.fit(audio, options, Talkers.all_at_once(len(images)), method=Spatial())
         model, stft, level = separator.model, separator.stft, separator.audio.level
         band = Band.of(stft.frequencies)
         if isinstance(model, SpatialModel) and len(model.scms) >= band.bins:
             break  # Tonal sound is never refined.
-    fitted = model.adapt(padded(stft.of(mixture / level)[: len(model.scms)])).below(band.bins)
+    block = padded(stft.of(mixture / level)[: len(model.scms)])
+    fitted = replace(model, noise=None).adapt(block).below(band.bins)
     channels = np.sort(rng.permutation(mixture.shape[1])[:_KEPT_CHANNELS])
     backward = model.whitening.backward[: band.bins, channels]
 

@@ -1,9 +1,12 @@
 import numpy as np
 import pytest
+import soundfile
 
 import unmingle
 from tests.audio.scenes import RATE, true_images
+from unmingle import example
 from unmingle.diagnostics.diagnosis import Diagnosis
+from unmingle.separation.talkers.found import Talkers
 
 DELAYS_MS = np.array([-0.45, 0.3])
 
@@ -32,18 +35,24 @@ def test_sound_from_all_around_is_a_weak_separation():
     assert [each.code for each in metrics.warnings] == ["weak_separation"]
 
 
-def test_a_lone_source_in_one_track_is_whole_and_trusted():
-    alone = heard(DELAYS_MS, gains=(1, 0))
-    result = unmingle.separate(alone, RATE, 1)
-    np.testing.assert_allclose(result.images[0], alone, atol=1e-5)
+def test_a_lone_talker_is_whole_and_trusted_and_said_to_be_just_the_input():
+    alone, rate = soundfile.read(example.SOURCES[0])
+    result = unmingle.separate(alone, rate)
+    assert np.linalg.norm(result.images - alone) < 0.02 * np.linalg.norm(alone)
     assert result.metrics.sources[0].confidence > 0.9
-    assert result.metrics.warnings == []
+    assert [each.code for each in result.metrics.warnings] == ["weak_separation"]
+
+
+def test_one_track_for_three_talkers_is_not_trusted():
+    metrics = unmingle.separate(*soundfile.read(example.MIXTURE), sources=1).metrics
+    assert metrics.sources[0].confidence < 0.1
+    assert [each.code for each in metrics.warnings] == ["more_sources", "weak_separation"]
 
 
 def test_a_silent_source_has_no_delays():
     result = unmingle.separate(heard(DELAYS_MS), RATE, 2)
-    diagnosis = Diagnosis(result.mixing, RATE)
+    diagnosis = Diagnosis(result.mixing, 2, RATE)
     diagnosis.add(result.images * np.float32([0, 1])[:, None, None])
-    order, (_, silent), warnings = diagnosis.findings()
-    assert (order, warnings) == ([1, 0], [])
+    order, (_, silent), warnings = diagnosis.findings(Talkers.all_at_once(2))
+    assert (order, [each.code for each in warnings]) == ([1, 0], ["weak_separation"])
     assert (silent.confidence, silent.delays_ms) == (0, [None, None])

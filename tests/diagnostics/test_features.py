@@ -18,8 +18,8 @@ def measured(images, rate=RATE, block=10**6):
 
 def judged(images):
     meter = measured(images)
-    confidence = confidences(meter.features(), meter.peaks())
-    return confidence, [each.code for each in weakness(confidence, meter.shares())]
+    confidence = confidences(meter.features(), meter.peaks(), alone=1)
+    return confidence, [each.code for each in weakness(confidence, meter.shares(), meter.peaks())]
 
 
 def blended(part):

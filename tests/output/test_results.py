@@ -10,6 +10,7 @@ import soundfile
 
 import unmingle
 from tests.audio.scenes import RATE, as_file, true_images
+from tests.separation import voices
 from unmingle.audio.writing import encoder
 from unmingle.base.errors import InputError
 from unmingle.base.progress import unreported
@@ -55,7 +56,7 @@ def test_pcm_is_the_float_result_rounded_and_the_same_every_time(run, format):
     assert (metrics.output.gain_db, "output_gain" in codes(metrics)) == (0, False)
     assert not list(paths[0].parent.glob("*.partial"))
     assert paths[0].read_bytes() == run(MIXTURE, format=format)[2][0].read_bytes()
-    np.testing.assert_array_equal(unmingle.separate(MIXTURE, RATE, format=format).images, images)
+    np.testing.assert_array_equal(unmingle.separate(MIXTURE, RATE, 3, format=format).images, images)
 
 
 @pytest.mark.parametrize("format", ["wav16", "flac"])
@@ -83,7 +84,7 @@ def test_24_bits_keep_the_level_of_a_quiet_recording(run):
 @pytest.mark.parametrize("microphone", [2, "nearest"])
 def test_one_microphone_is_that_channel_of_the_full_images_and_scores_stay(run, microphone):
     full, one = (
-        unmingle.separate(MIXTURE, RATE, references=IMAGES, microphone=each)
+        unmingle.separate(MIXTURE, RATE, 3, references=IMAGES, microphone=each)
         for each in ("all", microphone)
     )
     chosen = [each.microphone for each in one.metrics.sources]
@@ -154,8 +155,9 @@ def test_a_failed_write_of_flac_is_the_systems_error(tmp_path):
 def test_who_spoke_when_agrees_in_the_metrics_rttm_and_labels(run):
     gates = np.zeros((2, 6 * RATE, 1))
     gates[0, : 2 * RATE] = gates[0, 5 * RATE :] = gates[1, int(1.5 * RATE) : 4 * RATE] = 1
-    noises = np.random.default_rng(0).laplace(0, 0.05, gates.shape)
-    mixture = (gates * noises * [[[1, 0.2]], [[0.1, 0.5]]]).sum(axis=0)
+    rng = np.random.default_rng(0)
+    dry = np.stack([voices.voice(rng, 6)[::2, None] for _ in gates])
+    mixture = (gates * dry * [[[1, 0.2]], [[0.1, 0.5]]]).sum(axis=0)
     _, metrics, paths = run(mixture, '../my 会議\n<b>"x".wav', sources=2)
 
     expected = [[0, 2], [1.5, 4], [5, 6]]

@@ -21,6 +21,7 @@ from unmingle.schema.options import Options
 IMAGES = true_images()
 MIXTURE = IMAGES.sum(axis=0)
 WAVS = ["source_1.wav", "source_2.wav", "source_3.wav"]
+BACKGROUND = "background.wav"
 
 
 @pytest.fixture
@@ -41,10 +42,11 @@ def images_in(folder):
 def test_writes_images_loudest_first_that_sum_to_the_input(run):
     folder, metrics = run(as_file(MIXTURE))
     reports = {"metrics.json", "mixing.npz", "speakers.rttm", "speakers.labels.txt"}
-    assert {each.name for each in folder.iterdir()} == {*reports, *WAVS}
+    assert {each.name for each in folder.iterdir()} == {*reports, *WAVS, BACKGROUND}
     assert Metrics.model_validate_json((folder / "metrics.json").read_bytes()) == metrics
     images = images_in(folder)
-    assert np.linalg.norm(images.sum(axis=0) - MIXTURE) < 1e-4 * np.linalg.norm(MIXTURE)
+    whole = images.sum(axis=0) + soundfile.read(folder / BACKGROUND)[0]
+    assert np.linalg.norm(whole - MIXTURE) < 1e-4 * np.linalg.norm(MIXTURE)
     levels = 10 * np.log10(np.mean(images**2, axis=(1, 2)))
     assert [each.level_db for each in metrics.sources] == pytest.approx(levels, abs=1e-3)
     assert list(levels) == sorted(levels, reverse=True)
@@ -76,7 +78,7 @@ def test_a_second_run_gives_the_same_bytes(run):
 def test_an_array_a_flac_and_a_file_a_microphone_give_the_same_samples(run):
     mixture = true_images(70001).sum(axis=0)
     mixture[-50:, 0] = 0
-    expected = unmingle.separate(mixture, RATE).images
+    expected = unmingle.separate(mixture, RATE, 3).images
     folder, _ = run(as_file(mixture, format="FLAC", subtype="PCM_24"))
     np.testing.assert_array_equal(images_in(folder), expected)
     folder, metrics = run(as_file(mixture[:-50, 0]), as_file(mixture[:, 1]))

@@ -30,14 +30,15 @@ LEFT = MIX[:, :1]
 
 @pytest.fixture(scope="module")
 def run(tmp_path_factory):
-    """Separates files, and gives the images and the content of metrics.json."""
+    """Separates files, and gives the images, the background, and the content of metrics.json."""
 
     def run(*audio, references=(), sources=3):
         folder = Path(tempfile.mkdtemp(dir=tmp_path_factory.getbasetemp()))
         separate_files(audio, references, Options(sources=sources), folder, limits=Limits())
         text = (folder / "metrics.json").read_text(encoding="utf-8")
         metrics = json.loads(text, parse_constant=pytest.fail)
-        files = [soundfile.read(path, dtype="float32") for path in sorted(folder.glob("*.wav"))]
+        paths = [*sorted(folder.glob("source_*.wav")), folder / "background.wav"]
+        files = [soundfile.read(path, dtype="float32") for path in paths]
         assert {rate for _, rate in files} == {metrics["input"]["rate"]}
         return np.stack([image for image, _ in files]), metrics
 
@@ -120,7 +121,10 @@ def test_of_four_channels_one_may_be_dead_or_a_copy(run, gain):
 )
 def test_the_level_is_kept_and_does_no_harm(run, baseline, gain, offset, subtype):
     images, _ = run(as_file(gain * MIX + offset, subtype=subtype))
-    assert drawn.sdr(TRUTH, (images - offset / 3) / gain).mean() > baseline - 0.3
+    assert (
+        drawn.sdr(TRUTH, (images - images.mean(axis=1, keepdims=True)) / gain).mean()
+        > baseline - 0.3
+    )
 
 
 @pytest.mark.parametrize("rate", [44100, 48000, 96000])
@@ -252,7 +256,7 @@ def test_any_recording_gives_images_that_sum_to_it_or_a_coded_refusal(
         if split:
             images, _ = run(*(as_file(each, rate=rate) for each in mixture.T), sources=sources)
         else:
-            images = unmingle.separate(mixture, rate, sources).images
+            images = drawn.tracks(unmingle.separate(mixture, rate, sources))
     except InputError as error:
         cause = {
             "too_few_channels": channels == 1,
@@ -263,5 +267,5 @@ def test_any_recording_gives_images_that_sum_to_it_or_a_coded_refusal(
         if not cause.get(error.code):
             raise
     else:
-        assert len(images) == sources
+        assert len(images) == sources + 1
         assert_sums_to(images, mixture)

@@ -1,5 +1,7 @@
 """Data drawn from the models that the methods assume, so that tests know the truth."""
 
+from types import SimpleNamespace
+
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 from scipy.signal import fftconvolve
@@ -44,6 +46,12 @@ def whitened(mixture):
     return Mixture.whitened(mixture, frequencies(len(mixture)), mixture.shape[1])
 
 
+def excerpts(spectra, hertz=None):
+    """Those of no recording, whose channels all differ."""
+    hertz = frequencies(len(spectra)) if hertz is None else hertz
+    return SimpleNamespace(spectra=spectra, frequencies=hertz, rank=spectra.shape[1])
+
+
 def column_error_db(estimated, true):
     """The mean squared sine between columns, in each bin's best order."""
     sines = 1 - np.abs(unit_columns(estimated).conj().mT @ true) ** 2
@@ -69,6 +77,13 @@ def in_room(rng, dry, channels):
         ] += 1
     images = fftconvolve(dry[..., None], responses, axes=1)[:, :samples]
     return (0.05 * images / images.std(axis=(1, 2), keepdims=True)).astype(np.float32)
+
+
+def tracks(result):
+    """The images, and last any background."""
+    if result.background is None:
+        return result.images
+    return np.concatenate([result.images, result.background[None]])
 
 
 def sdr(images, estimates):

@@ -13,16 +13,19 @@ from unmingle.separation.method import BlockResult, Model
 from unmingle.separation.permutation.sawada import Sawada
 from unmingle.separation.permutation.search import Search
 from unmingle.separation.registry import METHODS, resolve, spec_of
+from unmingle.separation.talkers.found import Talkers
 
 RATE = 8000
 
 
 def fitted(mixture, sources, rate=RATE, **settings):
     options = resolve(Options(sources=sources, **settings), mixture.shape[1])
-    return engine.fit(Normalised.measure(ArrayRecording(mixture, rate)), options)
+    audio = Normalised.measure(ArrayRecording(mixture, rate))
+    return engine.fit(audio, options, Talkers.all_at_once(sources))
 
 
 def images_of(separator):
+    """And last the background's, if the method has one."""
     return np.concatenate(list(separator.blocks()), axis=1)
 
 
@@ -116,7 +119,8 @@ def test_the_level_does_not_matter(truth, baseline, gain):
 
 def test_an_offset_is_shared_and_does_no_harm(truth, baseline):
     found = images_of(fitted(truth.sum(axis=0) + np.float32([0.3, -0.6]), 3))
-    assert drawn.sdr(truth, found - [0.1, -0.2]).mean() == pytest.approx(baseline, abs=0.3)
+    assert not found[3].any()
+    assert drawn.sdr(truth, found[:3] - [0.1, -0.2]).mean() == pytest.approx(baseline, abs=0.3)
 
 
 @pytest.mark.parametrize("at", [0, 4 * RATE, 8 * RATE])
@@ -140,11 +144,11 @@ class InTurns(Model):
 
     columns = None
 
-    def fit(self, excerpts, frequencies, **_):
-        self.columns = np.zeros((*excerpts.shape[:2], 3), complex)
+    def fit(self, excerpts, talkers, **_):
+        self.columns = np.zeros((*excerpts.spectra.shape[:2], 3), complex)
         return self
 
-    def apply(self, block, state, *, progress):
+    def apply(self, block, times, state, *, progress):
         source = state or 0
         return BlockResult(block[:, None].copy(), [source], (source + 1) % 3)
 
@@ -152,7 +156,9 @@ class InTurns(Model):
 def test_a_model_gets_its_state_back_and_gives_only_the_sources_that_sound(rng):
     mixture = rng.normal(size=(2 * RATE, 2)).astype(np.float32)
     audio = Normalised.measure(ArrayRecording(mixture, RATE))
-    separator = engine.fit(audio, Options(sources=3, method="mask"), method=InTurns())
+    separator = engine.fit(
+        audio, Options(sources=3, method="mask"), Talkers.all_at_once(3), method=InTurns()
+    )
     images = images_of(replace(separator, block_frames=16))
     assert_sums_to(images, mixture)
     edges = np.arange(1, 8) * 16 * separator.stft.hop

@@ -5,13 +5,9 @@ import sys
 
 import numpy as np
 import pytest
-from unmingle.separation.talkers.counting.count import count_sources
 
 import unmingle
 from tests.separation import drawn
-from unmingle.base.progress import unreported
-from unmingle.base.recording import ArrayRecording
-from unmingle.dsp.normalisation import Normalised
 from unmingle.separation.registry import METHODS
 
 STFTS = [(16, 1), (16, 8), (1024, 64), (1024, 512)]
@@ -24,8 +20,8 @@ def assert_separates(channels, sources, method, rate=8000, **settings):
     mixture = drawn.scene(np.random.default_rng(0), channels, 3, 0.5, rate).sum(axis=0)
     known = {"sweeps": 10, "aligner": "search"} | settings
     known = {name: value for name, value in known.items() if name in METHODS[method].model_fields}
-    images = unmingle.separate(mixture, rate, sources, method, 2**32 - 1, **known).images
-    np.testing.assert_allclose(images.sum(axis=0), mixture, atol=1e-3)
+    result = unmingle.separate(mixture, rate, sources, method, 2**32 - 1, **known)
+    np.testing.assert_allclose(drawn.tracks(result).sum(axis=0), mixture, atol=1e-3)
 
 
 @pytest.mark.parametrize("method", [name for name in METHODS if name != "refined"])
@@ -37,16 +33,9 @@ def test_the_shortest_and_longest_windows_and_hops(method, turn):
     assert_separates(channels, sources, method, window_ms=window, hop_ms=hop, **settings)
 
 
-@pytest.mark.parametrize(("rate", "window"), [(8000, 128), (8002, 131), (192_000, 256)])
+@pytest.mark.parametrize(("rate", "window"), [(8000, 128), (8002, 131), (192_000, 320)])
 def test_the_networks_take_any_window_that_is_accepted(rate, window):
     assert_separates(2, 3, "refined", rate, window_ms=window)
-
-
-def test_channels_that_carry_one_signal_are_counted_as_one_source():
-    mixture = np.random.default_rng(0).laplace(size=(8000, 1)) * [1, -0.5]
-    recording = ArrayRecording(mixture.astype(np.float32), 8000)
-    count = count_sources(Normalised.measure(recording), 0, unreported)
-    assert (count.sources, count.confidence) == (1, 1)
 
 
 def test_the_most_sweeps():
@@ -67,6 +56,15 @@ rng = np.random.default_rng(0)
 noise = rng.laplace(size=(4 * 8000, 8))
 unmingle.separate(noise[:, :5], 8000, 8, "bayes", window_ms=16, hop_ms=1, sweeps=10)
 unmingle.separate(noise[:4000], 8000, 8, "spatial")
+from unmingle.base.recording import ArrayRecording
+from unmingle.dsp.normalisation import Normalised
+from unmingle.schema.options import Options
+from unmingle.separation import engine
+from unmingle.separation.talkers.found import Talkers
+audio = Normalised.measure(ArrayRecording(np.float32(noise[:4000]), 8000))
+shares = np.ones((32, 4), np.float32)
+talkers = Talkers(16, "solos", [*range(16)] * 2, shares, shares[0])
+list(engine.fit(audio, Options(sources=16, method="spatial"), talkers).blocks())
 columns = unit_columns(rng.normal(size=(1, 7, 13)) + 0j)
 for estimator in stages.PosteriorMean(), stages.LeastL1():
     estimator(np.ones((1, 7, 16), np.complex64), columns)

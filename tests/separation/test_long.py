@@ -10,9 +10,8 @@ from hypothesis import strategies as st
 import unmingle
 from tests.separation import drawn
 from tests.separation.test_engine import RATE, assert_sums_to, fitted, images_of
-from unmingle.base.recording import ArrayRecording
+from unmingle.separation import excerpts
 from unmingle.separation.registry import METHODS
-from unmingle.separation.talkers import excerpts
 
 
 def in_turns(rng, images):
@@ -21,46 +20,33 @@ def in_turns(rng, images):
     return images * np.repeat(gates, RATE, axis=1)[..., None]
 
 
+def separated(images, **options):
+    return drawn.tracks(unmingle.separate(images.sum(axis=0), RATE, len(images), **options))
+
+
 def test_a_talker_first_heard_near_the_end_and_one_who_is_away_keep_their_tracks(rng):
-    images = in_turns(rng, drawn.scene(rng, 2, 3, seconds=601))
-    images[0, 100 * RATE : 400 * RATE] = 0
-    images[2, : 585 * RATE] = 0
-    found = images_of(fitted(images.sum(axis=0), 3, method="spatial"))
+    images = in_turns(rng, drawn.scene(rng, 2, 3, seconds=401))
+    images[0, 100 * RATE : 300 * RATE] = 0
+    images[2, : 385 * RATE] = 0
+    found = separated(images, method="spatial")
     assert drawn.sdr(images[:2], found).min() > 6
-    assert drawn.sdr(images[2:, 585 * RATE :], found[:, 585 * RATE :]).min() > 5
+    assert drawn.sdr(images[2:, 385 * RATE :], found[:, 385 * RATE :]).min() > 5
     assert_sums_to(found, images.sum(axis=0))
 
 
-def test_a_rare_place_is_among_the_excerpts(rng):
-    places = rng.normal(size=(3, 100))
+def test_a_rare_talker_is_among_the_excerpts(rng):
     heard = np.where(rng.random(3000) < 0.5, 0, 1)
     heard[2900:2905] = 2
-    signatures = (places[heard] + 0.5 * rng.normal(size=(3000, 100))).astype(np.float32)
-    chosen = excerpts.choose(signatures, np.ones(3000), 60)
+    chosen = excerpts.choose(np.float32(heard == np.arange(3)[:, None]), np.ones(3000), 60)
     assert len(chosen) == 60
     assert np.count_nonzero(heard[chosen] == 2) >= 5
 
 
-def moved(rng, seconds, at):
-    """Two talkers, of whom the second goes on from a place beside their first."""
-    places = in_turns(rng, drawn.scene(rng, 2, 8, seconds=seconds)[[0, 5, 7]])
-    places[1, at * RATE :] = places[2, : at * RATE] = 0
-    return np.stack([places[0], places[1] + places[2]])
-
-
-def test_both_places_of_a_talker_who_moves_are_learned(rng):
-    images = moved(rng, 80, at=40)
-    separator = fitted(images.sum(axis=0), 2, method="spatial")
-    assert len(separator.model.talker_of_position) == 3
-    assert drawn.sdr(images, images_of(separator)).min() > 7
-
-
-def test_a_place_that_was_not_learned_goes_to_the_nearest_talker(rng):
-    images = moved(rng, 80, at=50)
-    mixture = images.sum(axis=0)
-    separator = fitted(mixture[: 50 * RATE], 2, method="spatial")
-    found = images_of(separator.over(ArrayRecording(mixture, RATE)))
-    assert drawn.sdr(images, found).min() > 9
+def test_both_positions_of_a_talker_who_moves_share_a_track(rng):
+    positions = in_turns(rng, drawn.scene(rng, 2, 8, seconds=80)[[0, 5, 7]])
+    positions[1, 40 * RATE :] = positions[2, : 40 * RATE] = 0
+    images = np.stack([positions[0], positions[1] + positions[2]])
+    assert drawn.sdr(images, separated(images, method="spatial")).min() > 7
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -75,6 +61,6 @@ def test_blocks_of_any_size_sum_to_the_input(method, samples, lanes):
 
 def test_progress_goes_in_small_steps(rng):
     mixture, fractions = drawn.scene(rng, 2, 3, seconds=200).sum(axis=0), []
-    unmingle.separate(mixture, RATE, progress=lambda _, fraction: fractions.append(fraction))
+    unmingle.separate(mixture, RATE, 3, progress=lambda _, fraction: fractions.append(fraction))
     steps = np.diff([0, *fractions, 1])
     assert steps.max() < 0.1

@@ -12,13 +12,14 @@ from unmingle.schema.options import Options
 from unmingle.separation.cost import JobCost
 from unmingle.separation.registry import METHODS, resolve
 from unmingle.separation.request import OptionsRequest, parse_options
+from unmingle.separation.spec import Sound
 
 RELEASED = Path(__file__).parents[1] / "output/metrics-0.1.0.json"
 
 
 @pytest.mark.parametrize("method", ["best", *METHODS])
 def test_resolving_fills_in_the_defaults_and_is_safe_to_repeat(method):
-    resolved = resolve(parse_options({"sources": "3", "method": method}), 2, seconds=10)
+    resolved = resolve(parse_options({"sources": "3", "method": method}), 2, Sound(10))
     assert resolved.settings.keys() == METHODS[resolved.method].model_fields.keys()
     assert resolve(resolved, 2) == resolved
 
@@ -40,7 +41,25 @@ def test_an_stft_that_the_networks_do_not_know_is_left_to_spatial(stft):
     ("seconds", "sources", "window_ms"), [(1, 3, 128), (10, 4, 192), (10, 3, 256), (3600, 8, 256)]
 )
 def test_a_short_crowded_clip_gets_a_shorter_window(seconds, sources, window_ms):
-    assert resolve(Options(sources=sources), 2, seconds).window_ms == window_ms
+    assert resolve(Options(sources=sources), 2, Sound(seconds)).window_ms == window_ms
+
+
+def test_talkers_who_take_turns_get_a_long_window_however_many_they_are():
+    assert resolve(Options(sources=12), 2, Sound(60, in_turns=True)).window_ms == 320
+
+
+@pytest.mark.parametrize(
+    ("fields", "name"),
+    [
+        ({"min_sources": 4, "max_sources": 3}, "min_sources"),
+        ({"sources": 2, "min_sources": 3}, "sources"),
+        ({"max_sources": 17}, "max_sources"),
+        ({"sources": 17}, "sources"),
+    ],
+)
+def test_bounds_that_no_count_meets_are_refused(fields, name):
+    with pytest.raises(InputError, match=f"^{name}: "):
+        parse_options(fields)
 
 
 def test_the_hop_follows_the_window():

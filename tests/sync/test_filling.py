@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import unmingle
-from tests.separation.drawn import sdr
+from tests.separation.drawn import sdr, tracks
 from tests.sync.recorders import RATE, talkers
 
 
@@ -69,7 +69,7 @@ def test_images_sum_to_the_recording_and_are_silent_where_it_is():
     spans = [(0, 1, 2), (1, 1.5, 2.5), (2, 1.8, 3), (0, 20, 20.1), (1, 30, 40)]
     mixture = muted(talkers(40, channels=3) + np.float32(0.01), *spans).sum(axis=0)
     mixture[8 * RATE : 9 * RATE, 2] = 0.2
-    images = unmingle.separate(mixture, RATE, 3, "spatial").images
+    images = tracks(unmingle.separate(mixture, RATE, 3, "spatial"))
     assert np.abs(images.sum(axis=0) - mixture).max() < 1e-4 * mixture.std()
     assert not images[:, mixture == 0].any()
 

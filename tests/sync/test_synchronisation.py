@@ -37,7 +37,7 @@ def run(tmp_path):
         truths = [as_file(each, "truth.wav") for each in references]
         options = Options(sources=3)
         metrics = separate_files(audio, truths, options, folder, limits=Limits(), **hooks)
-        paths = sorted(folder.glob("source_*.wav"))
+        paths = [folder / metrics.file_name(each) for each in metrics.tracks]
         return np.stack([soundfile.read(path, dtype="float32")[0] for path in paths]), metrics
 
     return run

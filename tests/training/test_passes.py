@@ -1,5 +1,7 @@
 """What is trained in PyTorch is what the product runs."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -11,6 +13,7 @@ from unmingle.separation.methods.refiner import networks
 from unmingle.separation.methods.refiner.band import Band
 from unmingle.separation.methods.refiner.refiner import refine, spatial_features
 from unmingle.separation.methods.spatial.method import Spatial
+from unmingle.separation.talkers.found import Talkers
 
 torch = pytest.importorskip("torch")
 onnx = pytest.importorskip("onnx")
@@ -53,8 +56,8 @@ def test_the_passes_give_what_the_refiner_gives(shipped, monkeypatch, sources, c
     mixture = voices.conversation(rng, channels, sources, seconds=3).sum(axis=0)
     block = np.ascontiguousarray(stft.of(mixture / mixture.std())[: band.bins, :, :48])
     frequencies = stft.frequencies[: band.bins]
-    model = Spatial().fit(block, frequencies, sources=sources, rank=channels, rng=rng)
-    fitted, backward = model.adapt(block), model.whitening.backward
+    model = Spatial().fit(drawn.excerpts(block, frequencies), Talkers.all_at_once(sources), rng=rng)
+    fitted, backward = replace(model, noise=None).adapt(block), model.whitening.backward
     example = {
         "spectra": np.stack([fitted.spectra.real, fitted.spectra.imag], -1),
         "features": spatial_features(fitted),

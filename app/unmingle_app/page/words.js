@@ -10,6 +10,7 @@ const OPERATOR = "Try once more. If it happens again, the service's log has the 
 const CODES = {
   attempts_exhausted: ["The work kept breaking off", OPERATOR],
   internal_error: ["Something went wrong in the service", OPERATOR],
+  invalid_activity: ["The file of turns can't be used"],
   invalid_option: ["A setting can't be used", "Change it under Advanced, or clear it."],
   invalid_samples: ["The recording is damaged", "Export it again as WAV or FLAC."],
   job_not_found: ["This separation isn't here", "It was deleted, or is someone else's."],
@@ -49,6 +50,7 @@ const CODES = {
   coarse_output: ["The downloads may hiss", "Choose the wav format under Advanced."],
   gaps_in_input: ["Parts of the file are missing", "Use an undamaged copy if there is one."],
   lossy_input: ["The recording was compressed", "The original WAV or FLAC separates better."],
+  more_sources: ["There are more talkers than you asked for", "Separate it again with Auto."],
   output_gain: ["The downloads' volume was adjusted", "All got the same gain, so nothing is lost."],
   padded_input: ["The files differ in length", "Check that they belong together."],
   redundant_channels: ["Some microphones added nothing", "Check their cables and gain."],

@@ -25,7 +25,7 @@ def test_tracks_are_heard_at_the_delivered_or_the_outer_live_microphones(
     microphones, delays, channels
 ):
     sources = [SimpleNamespace(microphone=each, delays_ms=delays) for each in microphones]
-    assert choose_stereo_pairs(sources) == channels
+    assert choose_stereo_pairs(SimpleNamespace(sources=sources, tracks=sources)) == channels
 
 
 def test_recorders_are_heard_in_step_on_the_timeline_of_who_spoke_when(tmp_path):

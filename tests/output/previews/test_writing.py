@@ -18,7 +18,8 @@ def previewed(folder, signals, rate, progress=unreported):
     """Each signal is heard in full on the left, and at half on the right."""
     recordings = [ArrayRecording(np.float32(np.outer(each, [1, 0, 0.5])), rate) for each in signals]
     folder.mkdir(exist_ok=True)
-    write_previews([StereoPair(each, (0, 2)) for each in recordings], folder, progress)
+    pairs = {str(n or "mixture"): StereoPair(each, (0, 2)) for n, each in enumerate(recordings)}
+    write_previews(pairs, folder, progress)
     return Outline.model_validate_json((folder / OUTLINE).read_bytes())
 
 
@@ -84,7 +85,8 @@ def test_memory_does_not_hold_the_recording(tmp_path):
     endless = np.broadcast_to(np.float32(0.1), (192000 * 60, 2))
     tracemalloc.start()
     try:
-        write_previews([StereoPair(ArrayRecording(endless, 192000), (0, 1))], tmp_path, unreported)
+        pair = StereoPair(ArrayRecording(endless, 192000), (0, 1))
+        write_previews({"mixture": pair}, tmp_path, unreported)
         assert tracemalloc.get_traced_memory()[1] < endless.nbytes / 4
     finally:
         tracemalloc.stop()

@@ -3,8 +3,6 @@ from importlib.resources import files
 import numpy as np
 import pytest
 import soundfile
-from unmingle.separation.talkers.counting.count import count_sources, weigh
-from unmingle.separation.talkers.counting.spares import needed
 
 import unmingle
 from tests.separation import drawn
@@ -15,6 +13,7 @@ from unmingle.schema.limits import Limits
 from unmingle.schema.metrics import InputFacts
 from unmingle.schema.options import Options
 from unmingle.separation.cost import JobCost
+from unmingle.separation.talkers.finding import find_talkers
 
 RATE = 16_000
 EXAMPLE = files("unmingle.example")
@@ -48,9 +47,9 @@ def test_auto_gives_what_the_true_number_gives(rng, channels, sources):
 def test_counting_reports_rising_counts_under_its_own_name(rng):
     reports = []
     audio = Normalised.measure(ArrayRecording(scene(rng, 2, 3).sum(axis=0), RATE))
-    assert count_sources(audio, 0, lambda *report: reports.append(report)).sources == 3
-    stages, done = zip(*reports, strict=True)
-    assert set(stages) == {"counting"}
+    assert find_talkers(audio, Options(), lambda *report: reports.append(report)).present == 3
+    done = [fraction for stage, fraction in reports if stage == "counting"]
+    assert {stage for stage, _ in reports} == {"surveying", "counting"}
     assert sorted(done) == list(done)
     assert len(set(done)) > 2
 
@@ -68,17 +67,17 @@ def test_limits_apply_to_the_number_counted(rng):
     assert refusal.value.code == "too_much_work"
 
 
-@pytest.mark.parametrize(("channels", "sources", "asked"), [(2, 2, 4), (2, 1, 3), (4, 2, 8)])
+@pytest.mark.parametrize(("channels", "sources", "asked"), [(2, 2, 4), (2, 1, 3), (2, 2, 16)])
 def test_spare_tracks_are_silent_and_flagged(rng, channels, sources, asked):
     images = scene(rng, channels, sources)
     result = unmingle.separate(images.sum(axis=0), RATE, asked, references=images)
     spare = [each.spare for each in result.metrics.sources]
     assert spare == [False] * sources + [True] * (asked - sources)
-    assert codes(result) == ["spare_sources"]
+    assert codes(result) == ["spare_sources", *["weak_separation"] * (sources == 1)]
     assert result.metrics.options.sources == result.mixing.columns.shape[2] == asked
     assert not result.images[sources:].any()
     assert drawn.sdr(images, result.images[:sources]).min() > 9
-    np.testing.assert_allclose(result.images.sum(axis=0), images.sum(axis=0), atol=1e-5)
+    np.testing.assert_allclose(drawn.tracks(result).sum(axis=0), images.sum(axis=0), atol=1e-5)
 
 
 @pytest.mark.parametrize(("who", "gain", "start"), [(0, 0.1, 0), (1, 0.18, 0), (1, 1, 6 * RATE)])
@@ -87,30 +86,3 @@ def test_a_quiet_or_late_source_is_no_spare(rng, who, gain, start):
     images[who] *= gain
     images[who, :start] = 0
     assert "spare_sources" not in codes(unmingle.separate(images.sum(axis=0), RATE, 3))
-
-
-def evidence(present, asked):
-    """Unmistakable log odds that 2, 3, ... sources are too many."""
-    return [-30.0 if sources <= present else 30.0 for sources in range(2, asked + 1)]
-
-
-@pytest.mark.parametrize("present", range(1, 9))
-def test_clear_evidence_gives_the_true_number(present):
-    assert weigh(evidence(present, 8))[present - 1] == pytest.approx(1)
-    for asked in range(max(present, 2), 9):
-        assert needed(evidence(present, asked)) == present
-
-
-def test_the_search_outlasts_one_bad_fit_and_spares_the_largest_fits():
-    excesses = evidence(4, 8)
-    excesses[1] = 10.0
-    unasked = iter(excesses)
-    assert weigh(unasked).argmax() + 1 == 4
-    assert list(unasked)
-
-
-@pytest.mark.parametrize("asked", range(3, 9))
-def test_doubt_goes_to_the_number_asked_for(asked):
-    assert needed([0.0] * (asked - 1)) == asked
-    assert needed([*evidence(2, asked - 1), 0.0]) == asked, "The last fit may be sound."
-    assert needed([0.0, *evidence(2, asked)[1:]]) == asked, "No fit is surely sound."

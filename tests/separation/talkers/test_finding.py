@@ -12,15 +12,17 @@ from tests.separation.voices import RATE
 from unmingle import example
 from unmingle.base.recording import ArrayRecording
 from unmingle.dsp.normalisation import Normalised
+from unmingle.dsp.stft import Stft
+from unmingle.schema.options import Options
 from unmingle.separation.talkers import directions
-from unmingle.separation.talkers.finding import BACKGROUND, find_talkers
+from unmingle.separation.talkers.finding import find_talkers
+from unmingle.separation.talkers.found import BACKGROUND, CELL_SECONDS, cell_times
 
 TURN_SECONDS = 3
-CELL_SECONDS = directions.CELL * directions.HOP_MS / 1000
 
 
 def found_in(mixture, rate=RATE):
-    return find_talkers(Normalised.measure(ArrayRecording(np.float32(mixture), rate)))
+    return find_talkers(Normalised.measure(ArrayRecording(np.float32(mixture), rate)), Options())
 
 
 def in_turns(rng, channels, order, noise_db=-25):
@@ -52,7 +54,7 @@ def assert_same_turns(found, order):
 def test_talkers_who_take_turns_are_counted_and_placed_in_time(rng, channels, talkers):
     order = list(range(talkers)) * 2
     found = found_in(in_turns(rng, channels, order))
-    assert (found.count.sources, found.spoken, found.crowded) == (talkers, True, False)
+    assert (found.count.sources, found.spoken, found.start) == (talkers, True, "solos")
     assert_same_turns(found, order)
 
 
@@ -84,7 +86,7 @@ def test_the_rate_changes_nothing(rng, rate):
 
 def test_talkers_who_all_speak_at_once_are_counted():
     found = found_in(*soundfile.read(example.MIXTURE))
-    assert (found.count.sources, found.spoken, found.crowded) == (3, True, True)
+    assert (found.count.sources, found.spoken, found.start) == (3, True, "bins")
 
 
 def test_instruments_are_not_speech(rng):
@@ -97,3 +99,8 @@ def test_half_a_second_of_noise_has_a_count(rng, silent_seconds):
     found = found_in(np.pad(rng.normal(size=(RATE // 2, 2)), [(0, silent_seconds * RATE), (0, 0)]))
     assert 0 < found.count.runner_up_confidence <= found.count.confidence < 1
     assert np.isfinite(found.shares).all()
+
+
+def test_the_times_of_the_cells_are_those_of_the_survey_s_frames():
+    frames = Stft(1000, directions.WINDOW_MS, directions.HOP_MS).times(np.arange(40))
+    np.testing.assert_allclose(cell_times(20), frames.reshape(-1, directions.CELL).mean(axis=1))

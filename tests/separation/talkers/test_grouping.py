@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from unmingle.separation.talkers.finding import weigh
-from unmingle.separation.talkers.grouping import chances, groupings
+from unmingle.separation.talkers.counting import Counter, likeliest
+from unmingle.separation.talkers.grouping import chances, fillable, groupings, owners
 from unmingle.separation.talkers.judge import Verdict
 
 
@@ -35,8 +35,47 @@ def test_doubt_that_everyone_was_found_goes_to_greater_numbers():
     assert [spread[1], spread[2:].sum()] == pytest.approx([0.5, 0.5], abs=0.01)
 
 
-@pytest.mark.parametrize(("crowded", "count", "next_fit"), [(-9, 2, 2), (9, 3, 6)])
-def test_bins_are_fitted_only_in_a_crowd_and_until_the_count_stops_rising(crowded, count, next_fit):
-    fits = (verdict(np.arange(n) % 3, complete=9 if n > 2 else -9) for n in range(2, 9))
-    assert weigh(verdict([0, 1], 0, crowded), fits).argmax() + 1 == count
-    assert len(next(fits).talker) == next_fit
+def test_someone_with_no_track_joins_the_most_alike_and_noise_goes_to_the_background():
+    sure = verdict([0, 1, 2, None])
+    sure.same[1, 2] = sure.same[2, 1] = -3
+    whose = owners(sure, 2)
+    assert whose[1] == whose[2] != whose[0]
+    assert whose[3] == -1
+
+
+def test_a_spare_track_is_filled_by_a_doubtful_talker_and_never_by_noise():
+    doubtful = verdict([0, 1, None])
+    doubtful.talker[2] = -2
+    assert fillable(doubtful, 4) == 2
+    doubtful.noise[2] = -2
+    assert fillable(doubtful, 4) == 3
+
+
+@pytest.mark.parametrize(
+    ("crowded", "seconds", "expected", "count", "fits"),
+    [
+        (-9, 60, None, 2, []),
+        (-9, 5, None, 3, [2, 3, 4, 5]),
+        (9, 60, None, 3, [2, 3, 4, 5]),
+        (9, 60, 3, 3, [3]),
+        (9, 60, 2, 3, [2, 2, 3, 4, 5]),
+    ],
+)
+def test_bins_are_fitted_in_a_crowd_or_a_clip_until_the_count_stops_rising(
+    crowded, seconds, expected, count, fits
+):
+    made = []
+
+    def from_bins(positions):
+        made.append(positions)
+        return verdict(np.arange(positions) % 3, complete=9 if positions > 2 else -9)
+
+    counter = Counter(verdict([0, 1], 0, crowded), from_bins, seconds)
+    assert (counter.chances(expected).argmax() + 1, made) == (count, fits)
+
+
+def test_bounds_rule_numbers_out():
+    spread = np.pad([0.1, 0.6, 0.2, 0.1], (0, 12))
+    count = likeliest(spread, range(3, 17))
+    assert (count.sources, count.runner_up) == (3, 4)
+    assert count.confidence == pytest.approx(2 / 3)

@@ -1,4 +1,4 @@
-"""The chance of each number of talkers, from the judge's verdicts on solos and on the bins."""
+"""How many talkers there are, by the judge's verdicts on the solos and on the bins."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -8,15 +8,21 @@ from scipy.special import softmax
 
 from unmingle.schema.metrics import CountFacts
 from unmingle.schema.options import MAX_AT_ONCE, MAX_SOURCES
-from unmingle.separation.talkers.grouping import Chances, chances
+from unmingle.separation.talkers.grouping import Chances, chances, fillable
 from unmingle.separation.talkers.judge import Verdict
 
 _CROWDED = -1.0
 """From these log odds on, positions are also looked for in the bins."""
+_SECONDS_A_TALKER = 5
+"""With less sound than this for each, someone may well have no solo that is long enough."""
 _FITS_BEYOND = 2
 """One fit may fail by bad luck, so they go on this far past the likeliest number."""
 _SHARPNESS = 0.5
 """The fits of one recording err together, so n of them count as n to this power."""
+_UNSEEN = 0.3
+"""From this chance of more talkers than the solos show, the bins must show them."""
+_NOBODY_LEFT = 0.005
+"""In a crowd or a short clip, a track is left silent if so many talkers have less chance."""
 
 
 @dataclass(frozen=True)
@@ -24,11 +30,16 @@ class Counter:
     from_solos: Verdict
     from_bins: Callable[[int], Verdict]
     """On so many positions. Each costs a fit, and few or none are made."""
+    seconds: float
+    """For which some talker sounds."""
+    spoken: bool = True
 
     def chances(self, expected: int | None = None) -> Chances:
-        """If the fit of the `expected` number bears it out, no other is made."""
+        """If the solos or one fit bear out the `expected` number, no other fit is made."""
         each = [chances(self.from_solos)]
-        if self.from_solos.crowded <= _CROWDED:
+        if self._solos_suffice(expected or int(each[0].argmax()) + 2):
+            return _pooled(each)
+        if expected and self.from_solos.crowded <= _CROWDED and each[0][expected - 1] > 0.5:
             return _pooled(each)
         if expected and 1 < expected <= MAX_AT_ONCE:
             alone = chances(self.from_bins(expected))
@@ -39,6 +50,27 @@ class Counter:
             if positions - (_pooled(each).argmax() + 1) >= _FITS_BEYOND:
                 break
         return _pooled(each)
+
+    def present(self, asked: int, chances: Chances) -> int:
+        """How many of so many tracks are filled. The judge knows too little of other sounds."""
+        enough = chances[asked - 1 :].sum()
+        if not self.spoken:
+            return asked
+        if self._solos_suffice(asked) and enough < _UNSEEN:
+            return fillable(self.from_solos, asked)
+        return asked if enough > _NOBODY_LEFT else int(chances.argmax()) + 1
+
+    def needs_bins(self, present: int) -> bool:
+        """Whether so many talkers are better found in the bins than from their solos."""
+        if not 1 < present <= MAX_AT_ONCE:
+            return False
+        crowded = self.from_solos.crowded
+        if abs(crowded) < -_CROWDED:
+            crowded += self.from_bins(present).crowded
+        return crowded > 0 or fillable(self.from_solos, present) < present
+
+    def _solos_suffice(self, talkers: int) -> bool:
+        return self.from_solos.crowded <= _CROWDED and self.seconds >= _SECONDS_A_TALKER * talkers
 
 
 def likeliest(chances: Chances, bounds: range) -> CountFacts:

@@ -11,16 +11,11 @@ from unmingle.dsp.normalisation import Normalised
 from unmingle.schema.activity import Activity
 from unmingle.schema.options import MAX_AT_ONCE, Options
 from unmingle.separation.talkers.counting import Counter, likeliest
-from unmingle.separation.talkers.found import Talkers
+from unmingle.separation.talkers.found import CELL_SECONDS, Talkers
 from unmingle.separation.talkers.grouping import fillable, owners
 from unmingle.separation.talkers.guidance import guided
 from unmingle.separation.talkers.judge import Verdict, judge
 from unmingle.separation.talkers.survey import Survey
-
-_NOBODY_LEFT = 0.02
-"""In a crowd, a track is left silent if the chance of so many talkers is below this."""
-_UNSEEN = 0.3
-"""From this chance of more talkers than the solos show, they are looked for in the bins."""
 
 
 @one_blas_thread()
@@ -45,21 +40,19 @@ def find_talkers(
     counts = options.counts
     if activity:
         counts = range(max(counts.start, len(activity)), counts.stop)
-    chances = Counter(verdict, from_bins).chances(counts.start if len(counts) == 1 else None)
+    sound = survey.timeline.sound
+    counter = Counter(verdict, from_bins, CELL_SECONDS * np.count_nonzero(sound > 0.3), spoken)
+    chances = counter.chances(counts.start if len(counts) == 1 else None)
     count = likeliest(chances, counts)
-    asked, shown = count.sources, fillable(verdict, count.sources)
-    enough = chances[asked - 1 :].sum()
-    present = shown
-    if not spoken or verdict.crowded > 0 or enough > _UNSEEN:
-        present = asked if enough > _NOBODY_LEFT or not spoken else int(chances.argmax()) + 1
-    crowded = 1 < present <= MAX_AT_ONCE and (verdict.crowded > 0 or shown < present)
-    whose = owners(verdict, min(shown, present))
+    present = counter.present(count.sources, chances)
+    shown, crowded = fillable(verdict, present), counter.needs_bins(present)
+    whose = owners(verdict, shown)
     talkers = Talkers(
-        present if crowded else min(shown, present),
+        present if crowded else shown,
         "bins" if crowded else "solos",
         list(whose.values()),
         solos.shares(list(whose)),
-        survey.timeline.sound,
+        sound,
         spoken,
         count,
         chances,

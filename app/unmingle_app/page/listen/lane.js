@@ -20,15 +20,18 @@ function scoreList(scores) {
 }
 
 function figures({ facts, scores }) {
+  if (!facts) return h("p", { class: "fine" }, "Noise, hum and all else that is no talker");
   const confidence = facts.spare ? "" : ` · ${percent(facts.confidence)} confidence`;
   return [
+    facts.name && h("p", {}, h("b", {}, facts.name)),
     h("p", { class: "fine" }, h("b", {}, verdict(facts)), confidence),
     h("p", { class: "fine" }, `Heard ${percent(facts.active_share)} of the time`),
     scores && scoreList(scores),
   ];
 }
 
-/** `source` has the `facts`, `scores` and `url` of a source, and is null for the mixture. */
+/** `source` has the `facts`, `scores` and `url` of a source, only the `url` of the
+ * background, and is null for the mixture. */
 export function lane(name, source, picture, player, mix) {
   const title = trackTitle(name);
   const toggle = (label, onclick) =>

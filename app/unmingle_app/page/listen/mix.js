@@ -1,8 +1,11 @@
-// Which tracks are heard: one solo track, or else every source that isn't muted.
+// Which tracks are heard: one solo track, or else every part of the mixture that isn't muted.
 
 export const MIXTURE = "mixture";
+export const BACKGROUND = "background";
 
-export const trackTitle = (name) => (name === MIXTURE ? "Mixture" : `Source ${name}`);
+const TITLES = { [MIXTURE]: "Mixture", [BACKGROUND]: "Background" };
+
+export const trackTitle = (name) => TITLES[name] ?? `Source ${name}`;
 
 /** Dispatches `change`. */
 export class Mix extends EventTarget {

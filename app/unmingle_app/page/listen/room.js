@@ -5,7 +5,7 @@ import { h } from "../dom.js";
 import { errorNotice } from "../notices.js";
 import { lane } from "./lane.js";
 import { legend } from "./legend.js";
-import { MIXTURE, Mix } from "./mix.js";
+import { BACKGROUND, MIXTURE, Mix } from "./mix.js";
 import { readLayout } from "./mp3.js";
 import { picture } from "./picture.js";
 import { Player } from "./player.js";
@@ -15,6 +15,7 @@ import { transport } from "./transport.js";
 
 function sourceNamed(name, job, metrics) {
   if (name === MIXTURE) return null;
+  if (name === BACKGROUND) return { url: job.background.url };
   const among = (entries) => entries?.find(({ index }) => String(index) === name);
   const { url } = among(job.sources);
   return { facts: among(metrics.sources), scores: among(metrics.scores), url };
@@ -41,7 +42,7 @@ export async function listeningRoom(job, signal) {
   const pictures = [];
   const lanes = previews.tracks.map((track) => {
     const source = sourceNamed(track.name, job, metrics);
-    pictures.push(picture(track, source?.facts.intervals, player, signal));
+    pictures.push(picture(track, source?.facts?.intervals, player, signal));
     return lane(track.name, source, pictures.at(-1).element, player, mix);
   });
   const controls = transport(player, mix, tour, (share) => {

@@ -27,7 +27,7 @@ export function shortcuts(player, mix, signal) {
   }
 
   document.addEventListener("keydown", onKey, { signal });
-  const last = mix.names.length - 1;
+  const last = mix.names.filter((name) => /^\d$/.test(name)).length;
   const digits = last > 1 ? `1–${last}` : "1";
   const hint = (keys, text) => h("li", {}, keys.map((key) => h("kbd", {}, key)), text);
   return h(

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from scipy import signal
 
+from tests.separation import drawn
 from unmingle.base.recording import ArrayRecording
 from unmingle.dsp.kernels.lanes import padded
 from unmingle.dsp.normalisation import Normalised
@@ -13,6 +14,8 @@ from unmingle.schema.options import Options
 from unmingle.separation import engine
 from unmingle.separation.methods.spatial.method import Spatial
 from unmingle.separation.registry import resolve
+from unmingle.separation.talkers.finding import find_talkers
+from unmingle.separation.talkers.found import Talkers
 
 
 def noise(rng, samples, channels):
@@ -59,9 +62,11 @@ def fading(rng, samples, channels):
 SOUNDS = [noise, tones, impulses, constant, silence, copies, band_limited, fading]
 
 
-def fitted(mixture, rate, **options):
+def fitted(mixture, rate, surveyed=False, **options):
     resolved = resolve(Options(method="spatial", **options), mixture.shape[1])
-    return engine.fit(Normalised.measure(ArrayRecording(mixture, rate)), resolved)
+    audio = Normalised.measure(ArrayRecording(mixture, rate))
+    talkers = find_talkers(audio, resolved) if surveyed else Talkers.all_at_once(resolved.count)
+    return engine.fit(audio, resolved, talkers)
 
 
 def assert_sound(separator, mixture):
@@ -91,7 +96,17 @@ def drawn_case(sound, seed):
 @pytest.mark.parametrize("sound", SOUNDS)
 def test_any_sound_gives_finite_images_that_sum_to_it(sound, seed):
     mixture, rate, options = drawn_case(sound, seed)
-    assert_sound(fitted(mixture, rate, **options), mixture)
+    assert_sound(fitted(mixture, rate, surveyed=seed % 2, **options), mixture)
+
+
+@pytest.mark.parametrize("sound", SOUNDS)
+def test_any_sound_may_be_said_to_be_in_turns(sound):
+    mixture, rate, options = drawn_case(sound, 5)
+    shares = np.float32([[1, 0, 0, 0], [0, 0, 0, 1], [0, 0, 0, 0], [0, 1, 1, 0]])
+    talkers = Talkers(2, "solos", [0, 1, 1, -1], shares, np.ones(4, np.float32))
+    options = resolve(Options(method="spatial", **options | {"sources": 2}), mixture.shape[1])
+    audio = Normalised.measure(ArrayRecording(mixture, rate))
+    assert_sound(engine.fit(audio, options, talkers), mixture)
 
 
 def test_pure_tones_leave_nearly_singular_covariances_definite():
@@ -117,6 +132,6 @@ def test_a_block_may_be_far_louder_than_the_excerpts(rng, heard, channels):
     quiet = (1e-12 * heard(rng, 8000, channels)).astype(np.float32)
     loud = noise(rng, 8000, channels).astype(np.float32)
     separator = fitted(loud, 8000, sources=3)
-    excerpts, frequencies = padded(separator.stft.of(quiet)), separator.stft.frequencies
-    model = Spatial().fit(excerpts, frequencies, sources=3, rank=channels, rng=rng)
+    excerpts = drawn.excerpts(padded(separator.stft.of(quiet)), separator.stft.frequencies)
+    model = Spatial().fit(excerpts, Talkers.all_at_once(3), rng=rng)
     assert_sound(replace(separator, model=model), loud)

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy import ndimage
@@ -5,7 +7,7 @@ from scipy import ndimage
 from tests.separation import drawn
 from unmingle.dsp.kernels import hermitian
 from unmingle.separation.methods.spatial import full_rank
-from unmingle.separation.methods.spatial.full_rank import FullRank
+from unmingle.separation.methods.spatial.full_rank import Bounds, FullRank
 
 SMOOTHING = (0.3, 0.2)
 
@@ -13,7 +15,8 @@ SMOOTHING = (0.3, 0.2)
 def any_model(rng, channels, bins=4):
     scms = drawn.covariances(rng, bins, channels, 3, echo=0.5).astype(np.complex64)
     log_variances = rng.standard_normal((bins, 3, 48), np.float32)
-    return FullRank(drawn.spectra(rng, bins, channels, 48), scms, log_variances)
+    spectra, sounding = drawn.spectra(rng, bins, channels, 48), np.ones((3, 48), np.float32)
+    return FullRank(spectra, scms, log_variances, sounding, np.arange(3), scms.copy())
 
 
 def plain_smoothed(values):
@@ -43,7 +46,8 @@ def test_an_unstretched_step_is_the_papers_em_step(rng, channels):
     traces = np.einsum("fnii->fn", scms).real[..., None]
 
     known = hermitian.unrolled(channels)
-    full_rank._step(model.spectra, model.scms, model.log_variances, known, 1.0)
+    arrays = model.spectra, model.scms, model.log_variances, model.sounding, model.prior_scms
+    full_rank._step(*arrays, 0.0, known, 1.0)
     np.testing.assert_allclose(model.scms, scms / traces[..., None], atol=1e-3)
     np.testing.assert_allclose(np.exp(model.log_variances), variances * traces, rtol=1e-2)
 
@@ -93,7 +97,37 @@ def test_silent_frames_teach_the_scms_nothing(rng):
     model = any_model(rng, 2)
     padding = [(0, 0), (0, 0), (0, 64)]
     log_variances = np.pad(model.log_variances, padding, mode="edge")
-    padded = FullRank(np.pad(model.spectra, padding), model.scms.copy(), log_variances)
+    padded = replace(
+        model,
+        spectra=np.pad(model.spectra, padding),
+        scms=model.scms.copy(),
+        log_variances=log_variances,
+        sounding=np.ones((3, 48 + 64), np.float32),
+    )
     model.step(SMOOTHING)
     padded.step(SMOOTHING)
     np.testing.assert_allclose(padded.scms, model.scms, atol=1e-5)
+
+
+def test_a_track_sums_its_classes_and_one_that_is_gated_off_has_no_variance(rng):
+    model = replace(any_model(rng, 2), track_of_class=np.array([1, 0, 1]))
+    model.sounding[0, 10:40] = model.sounding[1, :20] = 0
+    variances = np.exp(model.log_variances) * model.sounding
+    means = plain_wiener(model.spectra, model.scms, variances)[0][..., 0].mT
+    images = model.images(np.tile(np.eye(2), (4, 1, 1)))
+    np.testing.assert_allclose(images[:, 0], means[:, 1], atol=1e-3)
+    np.testing.assert_allclose(images[:, 1], means[:, 0] + means[:, 2], atol=1e-3)
+    assert not images[:, 0, :, :20].any()
+    shares = variances[:, 1] / variances.sum(axis=1)
+    np.testing.assert_allclose(model.by_track(model.variance_shares())[:, 0], shares, atol=1e-4)
+
+
+def test_a_prior_holds_the_scms_and_bounds_hold_the_last_variance(rng):
+    free = any_model(rng, 2)
+    bounds = Bounds(np.full(4, 0.5, np.float32), np.full(4, 0.6, np.float32))
+    held = replace(free, scms=free.scms.copy(), prior_frames=4800, bounds=bounds)
+    for model in free, held:
+        model.step(SMOOTHING)
+        model.smooth(SMOOTHING)
+    assert error_db(held.scms, held.prior_scms) < error_db(free.scms, free.prior_scms) - 25
+    assert np.exp(held.log_variances[:, -1]) == pytest.approx(0.55, abs=0.051)

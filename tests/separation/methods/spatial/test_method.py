@@ -5,15 +5,18 @@ from scipy.optimize import linear_sum_assignment
 from tests.separation import drawn
 from unmingle.separation.methods.spatial.method import Spatial
 from unmingle.separation.permutation.search import Search
+from unmingle.separation.talkers.found import Talkers
 
 BINS = 129
 
 
 def fitted(rng, images, method=None):
-    _, sources, channels, _ = images.shape
-    return (method or Spatial()).fit(
-        images.sum(axis=1), drawn.frequencies(BINS), sources=sources, rank=channels, rng=rng
-    )
+    excerpts, talkers = drawn.excerpts(images.sum(axis=1)), Talkers.all_at_once(images.shape[1])
+    return (method or Spatial()).fit(excerpts, talkers, rng=rng)
+
+
+def applied(model, block):
+    return model.apply(block, np.arange(block.shape[2]) / 16).images
 
 
 def matched(found, images):
@@ -29,7 +32,7 @@ def test_a_drawn_model_is_recovered_in_one_order(rng, channels, sources):
     covariances = drawn.covariances(rng, BINS, channels, sources, echo=0.02)
     images, _ = drawn.full_rank(rng, covariances, 256)
     model = fitted(rng, images)
-    order, ratios = matched(model.apply(images.sum(axis=1)).images, images)
+    order, ratios = matched(applied(model, images.sum(axis=1)), images)
     assert ratios.min() > 4
     assert ratios.mean() > 6
     likeness = np.einsum("fnij,fkji->fnk", covariances, model.covariances[:, order]).real
@@ -51,7 +54,7 @@ def test_tying_mends_stray_bins_that_the_aligner_got_wrong(rng):
 
     images, _ = drawn.full_rank(rng, drawn.covariances(rng, BINS, 2, 3, echo=0.02), 256)
     usual, mended = (
-        matched(fitted(rng, images, method).apply(images.sum(axis=1)).images, images)[1].mean()
+        matched(applied(fitted(rng, images, method), images.sum(axis=1)), images)[1].mean()
         for method in (Spatial(), Spatial(careless))
     )
     assert mended > usual - 0.5
@@ -60,5 +63,5 @@ def test_tying_mends_stray_bins_that_the_aligner_got_wrong(rng):
 def test_applying_leaves_the_model_and_the_block_as_they_were(rng):
     images, _ = drawn.full_rank(rng, drawn.covariances(rng, BINS, 2, 3), 64)
     model, block = fitted(rng, images), images.sum(axis=1)
-    np.testing.assert_array_equal(model.apply(block).images, model.apply(block).images)
+    np.testing.assert_array_equal(applied(model, block), applied(model, block))
     np.testing.assert_array_equal(block, images.sum(axis=1))

@@ -98,7 +98,7 @@ def regression(
     unexplained, as a share of the source's power at the known channels.
     """
     band = len(model.scms)
-    posteriors = model.adapt(known[:band], np.zeros(known.shape[2])).variance_shares()
+    posteriors = model.adapt(known[:band]).variance_shares()
     spectra = np.concatenate([known[:band], added[:band]], axis=1)
     weights = np.empty((*posteriors.shape[:2], known.shape[1]), np.complex128)
     unexplained = np.empty(posteriors.shape[:2])

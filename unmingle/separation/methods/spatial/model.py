@@ -76,7 +76,7 @@ class SpatialModel(Model):
         self, block: Spectra, times: Times, state: object = None, *, progress: Progress = unreported
     ) -> BlockResult:
         spectra = self.whitening(block)
-        classes = self.classes(spectra, times)
+        classes = self._classes(spectra, times)
         tracks = sorted(set(classes.tracks))
         if len(tracks) == 1:
             return BlockResult(block[:, None].copy(), tracks)
@@ -91,16 +91,16 @@ class SpatialModel(Model):
             self.mask.blend(images, block, spectra, self._smooth_scms, self.frequencies)
         return BlockResult(images, tracks)
 
-    def adapt(self, block: Spectra, times: Times) -> FullRank:
-        """The full-rank model of this block."""
+    def adapt(self, block: Spectra) -> FullRank:
+        """The full-rank model of a block in which every position may sound."""
         spectra = self.whitening(block)
-        return self.adaptation(spectra, self.classes(spectra, times), self.frequencies)
+        return self.adaptation(spectra, self._classes(spectra, None), self.frequencies)
 
-    def classes(self, spectra: Spectra, times: Times) -> Classes:
+    def _classes(self, spectra: Spectra, times: Times | None) -> Classes:
         """Those that sound in these whitened frames."""
         positions = list(range(len(self.talker_of_position)))
-        gates = np.ones((len(positions), len(times)), np.float32)
-        if self.gating:
+        gates = np.ones((len(positions), spectra.shape[2]), np.float32)
+        if self.gating and times is not None:
             positions, gates = self.gating.at(times)
         scms, tracks = self.scms.take(positions, 1), [self.talker_of_position[n] for n in positions]
         if not self.noise:

@@ -19,6 +19,8 @@ from unmingle.separation.methods.spatial.scms import Scms
 Levels = NDArray[np.float32]
 """(bins,): a power, summed over the whitened components."""
 
+_SMOOTHING = (11, 3)
+"""In bins and frames. Speech dips between its syllables, and noise doesn't."""
 _QUANTILES = (0.02, 0.05, 0.1)
 _QUIET = 1.95
 """Points hold noise alone if their smoothed power is under so many times the middle quantile."""
@@ -46,8 +48,8 @@ class Floor(NamedTuple):
     @classmethod
     def of(cls, powers: NDArray[np.float32]) -> Self:
         """Frames near digital silence show no noise, and are left out."""
-        whole = ~ndimage.maximum_filter1d(~powers.any(axis=0), 11)
-        smooth = np.abs(ndimage.uniform_filter(powers, 5))
+        whole = ~ndimage.maximum_filter1d(~powers.any(axis=0), 9)
+        smooth = np.abs(ndimage.uniform_filter(powers, _SMOOTHING))
         if not whole.any():
             nothing = np.zeros(len(powers), np.float32)
             return cls(nothing, nothing, np.zeros(powers.shape, bool))

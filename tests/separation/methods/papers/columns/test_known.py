@@ -7,13 +7,14 @@ from unmingle.separation.methods.papers.columns.known import KnownMixing
 from unmingle.separation.methods.papers.method import ColumnMethod
 from unmingle.separation.methods.papers.sources.least_l1 import LeastL1
 from unmingle.separation.permutation.as_given import AsGiven
+from unmingle.separation.talkers.found import Talkers
 
 
 def test_known_columns_left_as_given_come_back_in_their_order(rng):
     spectra, mixing, _ = drawn.instantaneous(rng, 8, 2, 3)
     mixing[1] = mixing[1][:, ::-1]
     method = ColumnMethod(KnownMixing(3j * mixing), LeastL1(), AsGiven())
-    model = method.fit(spectra[:6], drawn.frequencies(6), sources=3, rank=2, rng=rng)
+    model = method.fit(drawn.excerpts(spectra[:6]), Talkers.all_at_once(3), rng=rng)
     np.testing.assert_allclose(model.columns, 1j * mixing[:6], atol=1e-6)
 
 
