@@ -19,12 +19,12 @@ import unmingle
 from benchmarks import contest, conversations
 from benchmarks.corpus import load_scenes
 from simulation.conversation import Conversation, converse
-from unmingle.base.recording import Samples, blocks
+from unmingle.base.recording import Recording, Samples, blocks
 
 Errors = NDArray[np.float64]
 """(talkers, 1 + tracks): each talker's energy, then that of their difference from each track."""
 
-_MEASURED = """
+MEASURED = """
 from pathlib import Path
 from unmingle_app.cli.main import main
 try:
@@ -36,10 +36,9 @@ finally:
 
 
 def errors(true: Samples, found: Samples) -> Errors:
-    nothing = np.zeros_like(found[0])
-    return np.array(
-        [[np.square(each - track).sum(dtype=float) for track in (nothing, *found)] for each in true]
-    )
+    true, found = (each.reshape(len(each), -1).astype(float) for each in (true, found))
+    energies = np.vecdot(true, true)[:, None]
+    return np.hstack([energies, energies - 2 * true @ found.T + np.vecdot(found, found)])
 
 
 def best_permutation(errors: Errors) -> NDArray[np.int64]:
@@ -56,24 +55,32 @@ def separated(talk: Conversation, method: str, stop: int | None = None) -> tuple
     return true, unmingle.separate(true.sum(axis=0), talk.rate, talk.talkers, method).images
 
 
+def write(talk: Recording, path: Path) -> None:
+    with soundfile.SoundFile(path, "w", talk.rate, talk.channels, "PCM_24") as file:
+        for block, _ in blocks(talk):
+            file.write(block)
+
+
+def errors_by_minute(talk: Conversation, out: Path) -> list[Errors]:
+    files, minutes = sorted(out.glob("source_*.wav")), []
+    for start in range(0, talk.length, 60 * talk.rate):
+        stop = min(start + 60 * talk.rate, talk.length)
+        found = [soundfile.read(f, start=start, stop=stop, dtype="float32")[0] for f in files]
+        minutes.append(errors(talk.images(start, stop), np.stack(found)))
+    return minutes
+
+
 def through_the_command(talk: Conversation, method: str) -> tuple[float, float, list[Errors]]:
     """The seconds and peak MiB of a process that runs a worker's function; each minute's errors."""
     with TemporaryDirectory() as folder:
         path, out = Path(folder, "talk.wav"), Path(folder, "out")
-        with soundfile.SoundFile(path, "w", talk.rate, talk.channels, "PCM_24") as file:
-            for block, _ in blocks(talk):
-                file.write(block)
+        write(talk, path)
         arguments = ["separate", path, "--sources", talk.talkers, "--method", method, "--out", out]
-        command = [sys.executable, "-c", _MEASURED, *map(str, arguments)]
+        command = [sys.executable, "-c", MEASURED, *map(str, arguments)]
         started = time.perf_counter()
         printed = subprocess.run(command, check=True, capture_output=True).stdout
-        seconds, minutes = time.perf_counter() - started, []
-        for start in range(0, talk.length, 60 * talk.rate):
-            stop = min(start + 60 * talk.rate, talk.length)
-            files = sorted(out.glob("source_*.wav"))
-            found = [soundfile.read(f, start=start, stop=stop, dtype="float32")[0] for f in files]
-            minutes.append(errors(talk.images(start, stop), np.stack(found)))
-    return seconds, int(printed.split()[-1]) / 1024, minutes
+        seconds = time.perf_counter() - started
+        return seconds, int(printed.split()[-1]) / 1024, errors_by_minute(talk, out)
 
 
 def hour(corpus: Path, method: str) -> Iterator[list[str]]:

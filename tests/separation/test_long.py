@@ -42,13 +42,6 @@ def test_a_rare_talker_is_among_the_excerpts(rng):
     assert np.count_nonzero(heard[chosen] == 2) >= 5
 
 
-def test_both_positions_of_a_talker_who_moves_share_a_track(rng):
-    positions = in_turns(rng, drawn.scene(rng, 2, 8, seconds=80)[[0, 5, 7]])
-    positions[1, 40 * RATE :] = positions[2, : 40 * RATE] = 0
-    images = np.stack([positions[0], positions[1] + positions[2]])
-    assert drawn.sdr(images, separated(images, method="spatial")).min() > 7
-
-
 @pytest.mark.parametrize("method", METHODS)
 @settings(max_examples=3, deadline=None, derandomize=True)
 @given(samples=st.integers(RATE // 2, 5 * RATE), lanes=st.integers(1, 5))

@@ -81,7 +81,7 @@ def test_images_sum_to_every_file_everywhere(run):
     assert not images[:, 16 * RATE :, 0].any()
     assert [each.drift_ppm for each in metrics.clocks] == pytest.approx([0, 300, -150], abs=1)
     levels = 10 * np.log10(np.mean(images**2, axis=(1, 2)))
-    assert [each.level_db for each in metrics.sources] == pytest.approx(levels, abs=1e-3)
+    assert [each.level_db for each in metrics.tracks] == pytest.approx(levels, abs=1e-3)
 
 
 @pytest.mark.parametrize(("channels", "least_db"), [(2, 1), (3, 4)])

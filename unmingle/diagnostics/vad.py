@@ -1,7 +1,7 @@
 """Voice activity detection (VAD): when each source sounds, by the power of its image.
 
 A source is measured against itself, not against the others, so a quiet talker is kept under a loud
-one. `python -m benchmarks.activity DEVELOPMENT` shows what a change to the settings does.
+one. `python -m benchmarks.meetings` shows what a change to the settings does.
 """
 
 from dataclasses import dataclass
@@ -17,9 +17,9 @@ FramePowers = NDArray[np.float64]
 
 @dataclass(frozen=True)
 class Vad:
-    range_db: float = 25.0
+    range_db: float = 22.0
     """A source may sound in frames within this of its usual level. Echo dies away below."""
-    loud_db: float = 10.0
+    loud_db: float = 13.0
     """It is loud in those that come within this."""
     audible_db: float = 35.0
     """But never in those that are this far below the loudest source's usual level."""
@@ -30,7 +30,7 @@ class Vad:
     """It must stand so far above what usually leaks from the rest, or at most so far below them."""
     certain_db: tuple[float, float] = (10.0, 4.0)
     """The same for a loud frame, of which a run of sounding frames needs one."""
-    pause_seconds: float = 0.3
+    pause_seconds: float = 0.25
     blip_seconds: float = 0.15
 
     def __call__(self, powers: FramePowers, sources: int | None = None) -> Flags:
@@ -61,7 +61,8 @@ class Vad:
         runs = spans_of((own > floor) & stands_out(*self.sounding_db))
         certain = (own > max(loud, audible)) & stands_out(*self.certain_db)
         before, after = np.searchsorted(np.flatnonzero(certain), runs).T
-        return self.smoothed(flags_of(runs[after > before], 0, len(own)))
+        active = self.smoothed(flags_of(runs[after > before], 0, len(own)))
+        return active & np.r_[active[1:], True]  # The last frame of a turn is its echo.
 
 
 def usual(powers: FramePowers) -> float:

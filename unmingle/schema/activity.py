@@ -21,7 +21,7 @@ _TYPES = (
     "A/P CB EDIT FILLER IP LEXEME NO_RT_METADATA NON-LEX NON-SPEECH NOSCORE SEGMENT SPKR-INFO SU"
 )
 _OTHER = re.compile(rf"$|[;#]|({_TYPES.replace(' ', '|')})\s", re.IGNORECASE)
-_NULL = re.compile(r"<?NA>?|<?N/A>?", re.IGNORECASE)
+_NO_NAME = re.compile(r"<?N/?A>?|\d*[.,]\d+", re.IGNORECASE)
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
@@ -71,7 +71,7 @@ def _turn(fields: list[str], where: str) -> tuple[str, float, float, str]:
         raise _invalid(f"{where} has a duration of {duration:g} s from {start:g} s.")
     words = fields[at + 4 :]
     for _ in range(2):  # The confidence and the look-ahead, which may be left out.
-        if len(words) > 1 and (_NULL.fullmatch(words[-1]) or len(fields) - at == 7):
+        if len(words) > 1 and (_NO_NAME.fullmatch(words[-1]) or len(fields) - at == 7):
             words.pop()
     talker = " ".join(words)
     if len(talker) > MAX_NAME or not talker.isprintable() or talker == "<NA>":

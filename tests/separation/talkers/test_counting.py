@@ -5,7 +5,7 @@ import pytest
 import soundfile
 
 import unmingle
-from tests.separation import drawn
+from tests.separation import drawn, voices
 from unmingle.base.errors import InputError
 from unmingle.base.recording import ArrayRecording
 from unmingle.dsp.normalisation import Normalised
@@ -20,9 +20,9 @@ EXAMPLE = files("unmingle.example")
 
 
 def scene(rng, channels, sources):
-    """The example's talkers, or bursts of noise for more microphones than it has."""
+    """The example's talkers, or made-up voices for more microphones than it has."""
     if channels > 2:
-        return drawn.scene(rng, channels, sources, seconds=8, rate=RATE)
+        return voices.conversation(rng, channels, sources, seconds=8)
     paths = [EXAMPLE / f"source_{number + 1}.flac" for number in range(sources)]
     return np.stack([soundfile.read(path, dtype="float32")[0] for path in paths])
 
@@ -31,7 +31,7 @@ def codes(result):
     return [each.code for each in result.metrics.warnings]
 
 
-@pytest.mark.parametrize(("channels", "sources"), [(2, 1), (2, 2), (2, 3), (4, 2), (4, 4)])
+@pytest.mark.parametrize(("channels", "sources"), [(2, 1), (2, 2), (2, 3), (4, 3), (4, 4)])
 def test_auto_gives_what_the_true_number_gives(rng, channels, sources):
     mixture = scene(rng, channels, sources).sum(axis=0)
     result = unmingle.separate(mixture, RATE, "auto")

@@ -52,17 +52,16 @@ def test_a_spare_track_is_filled_by_a_doubtful_talker_and_never_by_noise():
 
 
 @pytest.mark.parametrize(
-    ("crowded", "seconds", "expected", "count", "fits"),
+    ("crowded", "expected", "count", "fits"),
     [
-        (-9, 60, None, 2, []),
-        (-9, 5, None, 3, [2, 3, 4, 5]),
-        (9, 60, None, 3, [2, 3, 4, 5]),
-        (9, 60, 3, 3, [3]),
-        (9, 60, 2, 3, [2, 2, 3, 4, 5]),
+        (-9, None, 2, []),
+        (9, None, 3, [2, 3, 4, 5]),
+        (9, 3, 3, [3]),
+        (9, 2, 3, [2, 2, 3, 4, 5]),
     ],
 )
-def test_bins_are_fitted_in_a_crowd_or_a_clip_until_the_count_stops_rising(
-    crowded, seconds, expected, count, fits
+def test_bins_are_fitted_only_in_a_crowd_and_until_the_count_stops_rising(
+    crowded, expected, count, fits
 ):
     made = []
 
@@ -70,8 +69,15 @@ def test_bins_are_fitted_in_a_crowd_or_a_clip_until_the_count_stops_rising(
         made.append(positions)
         return verdict(np.arange(positions) % 3, complete=9 if positions > 2 else -9)
 
-    counter = Counter(verdict([0, 1], 0, crowded), from_bins, seconds)
+    counter = Counter(verdict([0, 1], 0, crowded), from_bins, seconds=60)
     assert (counter.chances(expected).argmax() + 1, made) == (count, fits)
+
+
+@pytest.mark.parametrize(("seconds", "present", "in_bins"), [(60, 2, False), (8, 3, True)])
+def test_a_clip_is_too_short_to_show_that_nobody_is_left(seconds, present, in_bins):
+    counter = Counter(verdict([0, 1]), None, seconds)
+    assert counter.present(3, counter.chances()) == present
+    assert counter.needs_bins(present) == in_bins
 
 
 def test_bounds_rule_numbers_out():

@@ -13,7 +13,9 @@ from unmingle.separation.talkers.judge import Verdict
 
 _CROWDED = -1.0
 """From these log odds on, positions are also looked for in the bins."""
-_SECONDS_A_TALKER = 5
+_UNSPOKEN = 3.0
+"""Added to those odds for other sounds than speech, whose solos the judge trusts too much."""
+_SECONDS_A_TALKER = 4
 """With less sound than this for each, someone may well have no solo that is long enough."""
 _FITS_BEYOND = 2
 """One fit may fail by bad luck, so they go on this far past the likeliest number."""
@@ -22,7 +24,7 @@ _SHARPNESS = 0.5
 _UNSEEN = 0.3
 """From this chance of more talkers than the solos show, the bins must show them."""
 _NOBODY_LEFT = 0.005
-"""In a crowd or a short clip, a track is left silent if so many talkers have less chance."""
+"""In a crowd, a track is left silent if so many talkers have less chance."""
 
 
 @dataclass(frozen=True)
@@ -35,11 +37,9 @@ class Counter:
     spoken: bool = True
 
     def chances(self, expected: int | None = None) -> Chances:
-        """If the solos or one fit bear out the `expected` number, no other fit is made."""
+        """If one fit bears out the `expected` number, no other is made."""
         each = [chances(self.from_solos)]
-        if self._solos_suffice(expected or int(each[0].argmax()) + 2):
-            return _pooled(each)
-        if expected and self.from_solos.crowded <= _CROWDED and each[0][expected - 1] > 0.5:
+        if self.from_solos.crowded <= _CROWDED:
             return _pooled(each)
         if expected and 1 < expected <= MAX_AT_ONCE:
             alone = chances(self.from_bins(expected))
@@ -52,13 +52,15 @@ class Counter:
         return _pooled(each)
 
     def present(self, asked: int, chances: Chances) -> int:
-        """How many of so many tracks are filled. The judge knows too little of other sounds."""
-        enough = chances[asked - 1 :].sum()
-        if not self.spoken:
+        """How many of so many tracks are filled. Doubt goes to the number asked for."""
+        enough, heard = chances[asked - 1 :].sum(), int(chances.argmax()) + 1
+        if not self.spoken:  # The judge knows too little of other sounds.
             return asked
-        if self._solos_suffice(asked) and enough < _UNSEEN:
-            return fillable(self.from_solos, asked)
-        return asked if enough > _NOBODY_LEFT else int(chances.argmax()) + 1
+        if self.from_solos.crowded <= _CROWDED:
+            ample = self.seconds >= _SECONDS_A_TALKER * (heard + 1)
+            return fillable(self.from_solos, asked) if ample and enough < _UNSEEN else asked
+        # Under two others, a faint talker shows no more than one who isn't there.
+        return heard if enough < _NOBODY_LEFT and (heard == 1 or asked > heard + 1) else asked
 
     def needs_bins(self, present: int) -> bool:
         """Whether so many talkers are better found in the bins than from their solos."""
@@ -67,10 +69,8 @@ class Counter:
         crowded = self.from_solos.crowded
         if abs(crowded) < -_CROWDED:
             crowded += self.from_bins(present).crowded
+        crowded += 0 if self.spoken else _UNSPOKEN
         return crowded > 0 or fillable(self.from_solos, present) < present
-
-    def _solos_suffice(self, talkers: int) -> bool:
-        return self.from_solos.crowded <= _CROWDED and self.seconds >= _SECONDS_A_TALKER * talkers
 
 
 def likeliest(chances: Chances, bounds: range) -> CountFacts:

@@ -33,7 +33,7 @@ def find_talkers(
 
     @cache
     def from_bins(positions: int) -> Verdict:
-        trying = held(progress, Stage.COUNTING, positions - 1, MAX_AT_ONCE)
+        trying = held(progress, Stage.COUNTING, from_bins.cache_info().misses, MAX_AT_ONCE)
         posteriors = survey.crowd.posteriors(positions, options.seed, trying)
         return judge(survey.from_bins(posteriors).evidence)
 

@@ -34,7 +34,7 @@ _PRIOR_FRAMES = 4
 _HEADROOM = 2
 """The background's variance may be so many times its mean power in the pauses."""
 _AUDIBLE = 0.02
-"""A share of the power in the median bin."""
+"""A share of the power in the median bin. Each whitened component has unit power."""
 
 
 class Floor(NamedTuple):
@@ -90,8 +90,7 @@ class Noise:
     def under(cls, spectra: Spectra) -> Self | None:
         """Under talkers who never pause. None if it is too faint to be told from their echo."""
         noise = cls.fit(spectra, np.zeros(spectra.shape[2], bool))
-        shares = noise.floor / (power(spectra).sum(axis=1).mean(axis=1) + TINY)
-        return noise if np.median(shares) > _AUDIBLE else None
+        return noise if np.median(noise.floor) > _AUDIBLE * spectra.shape[1] else None
 
     def bounds(self, spectra: Spectra) -> Bounds:
         """In a block, which may show that the noise has become louder or quieter."""
