@@ -1,5 +1,7 @@
 """People who take turns over noise, through the Python call."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy import signal
@@ -8,9 +10,14 @@ import unmingle
 from simulation.instruments import ensemble
 from tests.separation import drawn, voices
 from tests.separation.voices import RATE
+from unmingle.base.recording import ArrayRecording
+from unmingle.dsp.normalisation import Normalised
 from unmingle.output.turns import rttm
+from unmingle.schema.options import Options
+from unmingle.separation import engine
 from unmingle.separation.methods.spatial.gates import Gating
 from unmingle.separation.methods.spatial.spec import MOST_POSITIONS_AT_ONCE
+from unmingle.separation.talkers.finding import find_talkers
 from unmingle.separation.talkers.found import Talkers, cell_times
 
 TURNS = [(0, 0.5, 4), (1, 3.5, 7), (2, 8, 11), (0, 12, 15), (2, 14.5, 18), (1, 19, 23)]
@@ -75,6 +82,19 @@ def test_each_talker_gets_a_track_and_the_fan_the_background(scene, method):
         found = [(each.start, each.end) for each in source.intervals]
         np.testing.assert_allclose(found, turns, atol=0.3)
         assert np.abs(track[int((turns[0][1] + 1.5) * RATE) :][:RATE]).max() < 1e-3 * track.std()
+
+
+def test_a_murmur_that_the_survey_missed_is_heard_under_another_talker(rng):
+    images = talk(rng, [(2, 5, 5.6), *TURNS])
+    audio = Normalised.measure(ArrayRecording(images.sum(axis=0) + fan(rng, images, 25), RATE))
+    options = Options(sources=3, method="spatial")
+    talkers = find_talkers(audio, options)
+    times = cell_times(len(talkers.sound))
+    shares = talkers.shares.copy()
+    shares[shares[:, (times > 8) & (times < 11)].mean(axis=1).argmax(), times < 7] = 0
+    separator = engine.fit(audio, options, replace(talkers, shares=shares))
+    found = np.concatenate(list(separator.blocks()), axis=1)
+    assert drawn.sdr(images[2:, : 7 * RATE], found[:, : 7 * RATE]) > 8
 
 
 def test_a_clean_conversation_loses_nothing_to_the_background(scene):
@@ -178,6 +198,6 @@ def test_known_turns_part_two_talkers_in_one_place(rng, tmp_path):
 
 def test_of_too_many_positions_in_a_block_every_talker_keeps_one():
     whose = [0] * 30 + [1]
-    shares = np.linspace(1, 0.2, 31, dtype=np.float32)[:, None] * np.ones(8, np.float32)
-    kept, _ = Gating(Talkers(2, "solos", whose, shares, shares[0])).at(cell_times(8))
-    assert kept == [*range(MOST_POSITIONS_AT_ONCE - 1), 30]
+    shares = np.linspace(1, 0.3, 31, dtype=np.float32)[:, None] * np.ones(8, np.float32)
+    opening = Gating(Talkers(2, "solos", whose, shares, shares[0])).at(None, cell_times(8))
+    assert opening.positions == [*range(MOST_POSITIONS_AT_ONCE - 1), 30]

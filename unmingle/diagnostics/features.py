@@ -93,22 +93,23 @@ class FeatureMeter:
         peak = float(max(frames.max(), -frames.min()))
         if peak < _TINY:
             return
-        spectra = np.asarray(fft.rfft(frames * (self._window / peak)), np.complex64)
+        heard = np.flatnonzero(frames.any(axis=(1, 2, 3)))
+        spectra = np.asarray(fft.rfft(frames[heard] * (self._window / peak)), np.complex64)
         spectra = spectra[..., _OFFSET_BINS:]
         own = _dot(spectra, spectra)
         scale = np.float64(peak**2)
-        self._own += scale * own.sum(axis=1)
-        self._loudest = np.maximum(self._loudest, scale * own.sum(axis=2).max(axis=1))
-        self._in_phase += scale * _dot(spectra, spectra.sum(axis=0) - spectra).sum(axis=1)
+        self._own[heard] += scale * own.sum(axis=1)
+        self._loudest[heard] = np.maximum(self._loudest[heard], scale * own.sum(2).max(axis=1))
+        self._in_phase[heard] += scale * _dot(spectra, spectra.sum(axis=0) - spectra).sum(axis=1)
 
         lower = spectra[..., : self._top]
-        self._covariances += scale * np.einsum("sitf,sjtf->sijf", lower, lower.conj())
+        self._covariances[heard] += scale * np.einsum("sitf,sjtf->sijf", lower, lower.conj())
 
         sounding = own[:, own.any(axis=(0, 2)), : self._top]
         shares = sounding / (sounding.sum(axis=0) + _TINY)
         low, high = (band.mean(axis=2) for band in np.split(shares, [self._split], axis=2))
         terms = np.stack([np.ones_like(low), low, high], axis=1, dtype=np.float64)
-        self._moments += terms @ terms.mT
+        self._moments[heard] += terms @ terms.mT
 
     def _spatial_likeness(self) -> Values:
         """(sources, bins)"""

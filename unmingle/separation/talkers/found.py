@@ -17,7 +17,7 @@ Times: TypeAlias = NDArray[np.float64]
 BACKGROUND = -1
 """In place of a talker's number. The background's track is the last."""
 CELL_SECONDS = 0.128
-SOUNDING = 0.12
+SOUNDING = 0.2
 """A position sounds in the cells where its share is above this."""
 _MORE = 0.8
 """More talkers than were asked for are reported from this chance on."""

@@ -46,8 +46,8 @@ def test_an_unstretched_step_is_the_papers_em_step(rng, channels):
     traces = np.einsum("fnii->fn", scms).real[..., None]
 
     known = hermitian.unrolled(channels)
-    arrays = model.spectra, model.scms, model.log_variances, model.sounding, model.prior_scms
-    full_rank._step(*arrays, 0.0, known, 1.0)
+    arrays = model.spectra, model.scms, model.log_variances, model.sounding
+    full_rank._step(*arrays, True, model.prior_scms, 0.0, known, 1.0)
     np.testing.assert_allclose(model.scms, scms / traces[..., None], atol=1e-3)
     np.testing.assert_allclose(np.exp(model.log_variances), variances * traces, rtol=1e-2)
 

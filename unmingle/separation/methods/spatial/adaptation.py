@@ -36,6 +36,8 @@ class Adaptation:
     """Added to each of those, since EM is slow to raise a variance from nothing."""
     rounds: int = 8
     steps_a_round: int = 5
+    scm_period: int = 1
+    """The SCMs change in one step of so many."""
     prior_frames: float = 0
     """The weight of the whole recording's SCMs against the block's frames."""
     smoothing: tuple[float, float] = (0.3, 0.2)
@@ -66,8 +68,8 @@ class Adaptation:
             bounds=classes.bounds,
         )
         for done in range(1, self.rounds + 1):
-            for _ in range(self.steps_a_round):
-                model.step(self.smoothing)
+            for step in range(1, self.steps_a_round + 1):
+                model.step(self.smoothing, scms=step % self.scm_period == 0)
             priors = self.tying.priors(model.variance_shares(), frequencies, floor=1e-3)
             if done < self.rounds:
                 model.suppress_inactive(priors, self.inactive, self.suppression)

@@ -90,9 +90,10 @@ class FullRank:
     def tracks(self) -> int:
         return int(self.track_of_class.max()) + 1
 
-    def step(self, smoothing: tuple[float, float] | None = None) -> None:
+    def step(self, smoothing: tuple[float, float] | None = None, *, scms: bool = True) -> None:
         """One step of EM, from the variances as `smooth` would leave them.
 
+        Without `scms` only the variances change, which is much quicker.
         With more components each one says less about v, so the step is over-relaxed further.
         """
         bins, components, _ = self.spectra.shape
@@ -104,7 +105,8 @@ class FullRank:
                 _smooth(self.log_variances, b.start, *smoothing, updated[b])
             self._bound(updated, b)
             model = self.spectra[b], self.scms[b], updated[b], self.sounding
-            _step(*model, self.prior_scms[b], float(self.prior_frames), known, over_relaxation)
+            prior = self.prior_scms[b], float(self.prior_frames)
+            _step(*model, scms, *prior, known, over_relaxation)
 
         in_blocks(step, bins)
         self.log_variances = updated
@@ -272,6 +274,7 @@ def _step(
     scms: Scms,
     log_variances: Powers,
     sounding: Powers,
+    learn: bool,
     prior_scms: Scms,
     prior_frames: float,
     known: hermitian.Unrolled,
@@ -304,11 +307,12 @@ def _step(
                 change = log(growth)
                 change += (over_relaxation - 1) * min(max(change, -0.5), 0.5)
                 log_v[f, n, t] = max(log_v[f, n, t] + change, np.log(QUIETEST))
-                weight = audible * on[n, t] / growth
-                count[n] += audible * on[n, t]
-                kept[n] += weight
-                hermitian.accumulate(gradient, n, weight * v[n], D, 0, M)
-        for n in range(N):
+                if learn:
+                    weight = audible * on[n, t] / growth
+                    count[n] += audible * on[n, t]
+                    kept[n] += weight
+                    hermitian.accumulate(gradient, n, weight * v[n], D, 0, M)
+        for n in range(N if learn else 0):
             _update_scm(scms, f, n, M, total(kept[n]), gradient, work)
             for i in range(M):
                 for j in range(i + 1):

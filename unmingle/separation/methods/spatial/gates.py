@@ -2,37 +2,59 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
 from unmingle.base.spans import Flags
+from unmingle.dsp.arrays import Spectra
+from unmingle.separation.methods.spatial.listening import Listener
 from unmingle.separation.methods.spatial.spec import MOST_POSITIONS_AT_ONCE
 from unmingle.separation.talkers.found import CELL_SECONDS, SOUNDING, Talkers, Times
 
 Gates = NDArray[np.float32]
 """(positions, frames): 0 where a position is silent. Elsewhere its prior, from 0 to 1."""
 
-_OPEN_SECONDS = (0.25, 0.65)
-"""Before and after a position's share shows it: faint onsets come first, and echoes last."""
-_LEAST_PRIOR = 0.05
-_PAUSING = 0.2
-"""In a pause no talker has this share, nor had it in the cell before."""
+_BEFORE_SECONDS, _AFTER_SECONDS = 0.25, 0.65
+"""Faint onsets come before a position's share shows them, and echoes after."""
+_HEARD = 0.05
+"""A position also sounds where the listener gives it this share."""
+_LEAST_PRIOR = 0.08
+
+
+class Opening(NamedTuple):
+    positions: list[int]
+    """Those that sound in a block."""
+    gates: Gates
+    last_heard: Times
+    """When the listener last heard each of all positions."""
 
 
 @dataclass(frozen=True)
 class Gating:
     talkers: Talkers
+    listener: Listener | None = None
 
-    def at(self, times: Times) -> tuple[list[int], Gates]:
-        """The positions that sound at some of these times, and their gates.
-
-        Of too many, each talker's strongest come first.
-        """
+    def at(self, spectra: Spectra, times: Times, last_heard: Times | None = None) -> Opening:
+        """For a block of whitened spectra, which follows the one that gave `last_heard`."""
         cells = self.talkers.cells(times)
-        gates: Gates = np.maximum(self.talkers.shares[:, cells], _LEAST_PRIOR)
-        gates *= self._open[:, cells]
+        priors, opened = self.talkers.shares[:, cells], self._open[:, cells]
+        last_heard = np.full(len(priors), -np.inf) if last_heard is None else last_heard
+        if self.listener:
+            shares = self.listener.shares(spectra)
+            heard = shares > _HEARD
+            opened |= _widened(heard, _BEFORE_SECONDS, _AFTER_SECONDS, times[1] - times[0])
+            opened |= times <= last_heard[:, None] + _AFTER_SECONDS
+            priors = np.maximum(priors, SOUNDING / _HEARD * shares)
+            last_heard = np.maximum(last_heard, np.where(heard, times, -np.inf).max(axis=1))
+        gates = (opened * priors.clip(_LEAST_PRIOR, 1)).astype(np.float32)
+        positions = self._strongest(gates)
+        return Opening(positions, gates[positions], last_heard)
+
+    def _strongest(self, gates: Gates) -> list[int]:
+        """Of too many, each talker's strongest come first, and open for those that are left out."""
         whose = np.array(self.talkers.talker_of_position)
         strongest = np.argsort(-np.square(gates).sum(axis=1), kind="stable")
         strongest = strongest[gates[strongest].any(axis=1)]
@@ -42,19 +64,20 @@ class Gating:
         for position in ranked[MOST_POSITIONS_AT_ONCE:]:
             siblings = kept[whose[kept] == whose[position]]
             gates[siblings] = np.maximum(gates[siblings], _LEAST_PRIOR * (gates[position] > 0))
-        return kept.tolist(), gates[kept]
-
-    def pauses(self, times: Times) -> Flags:
-        """Whether no talker sounds. Most pauses are too short for the gates to close."""
-        sounding = self.talkers.by_talker.max(axis=0) > _PAUSING
-        return np.asarray(~_widened(sounding, 0, CELL_SECONDS)[self.talkers.cells(times)])
+        return list(kept.tolist())
 
     @cached_property
     def _open(self) -> Flags:
-        return _widened(self.talkers.shares > SOUNDING, *_OPEN_SECONDS)
+        return _widened(self.talkers.shares > SOUNDING, _BEFORE_SECONDS, _AFTER_SECONDS)
 
 
-def _widened(cells: Flags, before_seconds: float, after_seconds: float) -> Flags:
-    before, after = round(before_seconds / CELL_SECONDS), round(after_seconds / CELL_SECONDS)
-    size = before + 1 + after
-    return ndimage.maximum_filter1d(cells, size, origin=after - size // 2)
+def pauses(talkers: Talkers, times: Times) -> Flags:
+    """Whether no talker sounds, or just did. Most pauses are too short for the gates to close."""
+    sounding = talkers.by_talker.max(axis=0) > SOUNDING
+    return np.asarray(~_widened(sounding, 0, CELL_SECONDS)[talkers.cells(times)])
+
+
+def _widened(flags: Flags, before: float, after: float, step: float = CELL_SECONDS) -> Flags:
+    """All are in seconds."""
+    size = round(before / step) + 1 + round(after / step)
+    return ndimage.maximum_filter1d(flags, size, origin=round(after / step) - size // 2)

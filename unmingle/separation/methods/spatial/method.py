@@ -11,7 +11,8 @@ from unmingle.separation.excerpts import Excerpts
 from unmingle.separation.methods.spatial.adaptation import Adaptation
 from unmingle.separation.methods.spatial.clustering import Clustering
 from unmingle.separation.methods.spatial.ensemble import Ensemble, matching_permutation
-from unmingle.separation.methods.spatial.gates import Gating
+from unmingle.separation.methods.spatial.gates import Gating, pauses
+from unmingle.separation.methods.spatial.listening import Listener
 from unmingle.separation.methods.spatial.model import Refiner, SpatialModel
 from unmingle.separation.methods.spatial.noise import Noise
 from unmingle.separation.methods.spatial.solos import Solos
@@ -34,7 +35,9 @@ class Spatial:
     adaptation: Adaptation = field(default_factory=Adaptation)
     solos: Solos = field(default_factory=Solos)
     gated_adaptation: Adaptation = field(
-        default_factory=lambda: Adaptation(tied_steps=1, rounds=4, steps_a_round=4, prior_frames=10)
+        default_factory=lambda: Adaptation(
+            tied_steps=1, rounds=4, steps_a_round=4, scm_period=2, prior_frames=10
+        )
     )
     """With SCMs from solos and few classes in each frame, fewer steps are needed."""
     mask: SmoothScmMask = field(default_factory=SmoothScmMask)
@@ -66,15 +69,17 @@ class Spatial:
     def _fit_turns(
         self, excerpts: Excerpts, mixture: Mixture, talkers: Talkers, progress: Progress
     ) -> SpatialModel:
-        gating, whitening = Gating(talkers), mixture.whitening
-        noise = Noise.fit(mixture.spectra, gating.pauses(excerpts.stft.times(excerpts.frames)))
+        whitening, frequencies = mixture.whitening, mixture.frequencies
+        noise = Noise.fit(mixture.spectra, pauses(talkers, excerpts.stft.times(excerpts.frames)))
+        scms = self.solos(excerpts, talkers, whitening, noise, progress)
+        listener = Listener.of(scms, noise, frequencies) if talkers.start == "solos" else None
         return SpatialModel(
             whitening,
-            self.solos(excerpts, talkers, whitening, noise, progress),
+            scms,
             talkers.talker_of_position,
-            mixture.frequencies,
+            frequencies,
             self.gated_adaptation,
-            gating,
+            Gating(talkers, listener),
             noise,
             refiner=self.refiner,
         )

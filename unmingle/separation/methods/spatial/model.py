@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TypeAlias
+from typing import TypeAlias, cast
 
 import numpy as np
 
@@ -22,7 +22,7 @@ from unmingle.separation.checks import checked_images
 from unmingle.separation.method import BlockResult, Model
 from unmingle.separation.methods.spatial.adaptation import Adaptation, Classes
 from unmingle.separation.methods.spatial.full_rank import FullRank
-from unmingle.separation.methods.spatial.gates import Gating
+from unmingle.separation.methods.spatial.gates import Gating, Opening
 from unmingle.separation.methods.spatial.noise import Noise
 from unmingle.separation.methods.spatial.scms import Scms, at_microphones
 from unmingle.separation.methods.spatial.smoothing import smooth_scms
@@ -76,10 +76,11 @@ class SpatialModel(Model):
         self, block: Spectra, times: Times, state: object = None, *, progress: Progress = unreported
     ) -> BlockResult:
         spectra = self.whitening(block)
-        classes = self._classes(spectra, times)
+        opening = self.gating and self.gating.at(spectra, times, cast(Times | None, state))
+        classes, state = self._classes(spectra, opening), opening and opening.last_heard
         tracks = sorted(set(classes.tracks))
         if len(tracks) == 1:
-            return BlockResult(block[:, None].copy(), tracks)
+            return BlockResult(block[:, None].copy(), tracks, state)
         backward, passes = self.whitening.backward, 3 if self.refiner else 1
         fitted = self.adaptation(spectra, classes, self.frequencies, part(progress, 0, passes))
         if refiner := self.refiner:
@@ -89,19 +90,19 @@ class SpatialModel(Model):
             images = fitted.images(backward)
         if self.mask:
             self.mask.blend(images, block, spectra, self._smooth_scms, self.frequencies)
-        return BlockResult(images, tracks)
+        return BlockResult(images, tracks, state)
 
     def adapt(self, block: Spectra) -> FullRank:
         """The full-rank model of a block in which every position may sound."""
         spectra = self.whitening(block)
         return self.adaptation(spectra, self._classes(spectra, None), self.frequencies)
 
-    def _classes(self, spectra: Spectra, times: Times | None) -> Classes:
+    def _classes(self, spectra: Spectra, opening: Opening | None) -> Classes:
         """Those that sound in these whitened frames."""
         positions = list(range(len(self.talker_of_position)))
         gates = np.ones((len(positions), spectra.shape[2]), np.float32)
-        if self.gating and times is not None:
-            positions, gates = self.gating.at(times)
+        if opening:
+            positions, gates, _ = opening
         scms, tracks = self.scms.take(positions, 1), [self.talker_of_position[n] for n in positions]
         if not self.noise:
             return Classes(scms, gates, tracks)
