@@ -8,8 +8,9 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import ndimage
 
-from unmingle.base.spans import Flags, flags_of, spans_of
+from unmingle.base.spans import Flags, Spans, flags_of, spans_of
 from unmingle.diagnostics.levels import FRAME_SECONDS
 
 FramePowers = NDArray[np.float64]
@@ -17,7 +18,7 @@ FramePowers = NDArray[np.float64]
 
 @dataclass(frozen=True)
 class Vad:
-    range_db: float = 22.0
+    range_db: float = 25.0
     """A source may sound in frames within this of its usual level. Echo dies away below."""
     loud_db: float = 13.0
     """It is loud in those that come within this."""
@@ -29,7 +30,9 @@ class Vad:
     sounding_db: tuple[float, float] = (6.0, 26.0)
     """It must stand so far above what usually leaks from the rest, or at most so far below them."""
     certain_db: tuple[float, float] = (10.0, 4.0)
-    """The same for a loud frame, of which a run of sounding frames needs one."""
+    """The same for a loud frame, of which a turn needs one."""
+    echo_db: float = 14.0
+    """A frame so far below one of the four before it is echo."""
     pause_seconds: float = 0.25
     blip_seconds: float = 0.15
 
@@ -58,11 +61,18 @@ class Vad:
         def stands_out(margin_db: float, leak_db: float) -> Flags:
             return own > rest * min(leak * _ratio(margin_db), _ratio(-leak_db))
 
-        runs = spans_of((own > floor) & stands_out(*self.sounding_db))
+        runs = spans_of(self.smoothed((own > floor) & stands_out(*self.sounding_db)))
         certain = (own > max(loud, audible)) & stands_out(*self.certain_db)
         before, after = np.searchsorted(np.flatnonzero(certain), runs).T
-        active = self.smoothed(flags_of(runs[after > before], 0, len(own)))
-        return active & np.r_[active[1:], True]  # The last frame of a turn is its echo.
+        return self._without_echo(runs[after > before], own)
+
+    def _without_echo(self, turns: Spans, own: FramePowers) -> Flags:
+        """A turn ends a frame before its power starts to fall as an echo does."""
+        recent = ndimage.maximum_filter1d(own, 5, origin=2, mode="constant")
+        held = np.flatnonzero(own * _ratio(self.echo_db) >= recent)
+        ends = held[np.searchsorted(held, turns[:, 1]) - 1]
+        turns[:, 1] = np.where(turns[:, 1] < len(own), np.maximum(ends, turns[:, 0] + 1), len(own))
+        return flags_of(turns, 0, len(own))
 
 
 def usual(powers: FramePowers) -> float:

@@ -78,9 +78,9 @@ class Plan:
         posteriors = 4.5 * (self.fit_frames + 128) * self.posterior_bytes
         return spectra + classes * (self.scm_bytes + posteriors)
 
-    def block_bytes(self, classes: int, components: int, copies: float = 0) -> float:
+    def block_bytes(self, tracks: int, components: int, copies: float = 0) -> float:
         """A block, its components and its images, of which there may be so many more `copies`."""
-        signals = self.channels * (1 + classes + max(copies, self.sources)) + components
-        samples = 2 * self.sources * 4 * self.hop * self.channels
-        frame = signals * self.spectrum_bytes + classes * self.posterior_bytes + samples
+        signals = self.channels * (1 + tracks + max(copies, tracks)) + components
+        samples = 2 * tracks * 4 * self.hop * self.channels
+        frame = signals * self.spectrum_bytes + tracks * self.posterior_bytes + samples
         return self.block_frames * frame

@@ -33,19 +33,17 @@ class RefinedSpec(SpatialSpec):
     def cost(self, plan: "Plan") -> Cost:
         """The band's images are copied, and the networks keep their memory for the next pieces."""
         cost = super().cost(plan)
-        if plan.sources == 1:
-            return cost
-        positions, band = plan.sources + 1, 2 * TOP_HZ / plan.rate
-        copies = positions * min(band, 1) * (1.75 + 2.1 / plan.channels)
+        tracks, band = plan.sources + 1, 2 * TOP_HZ / plan.rate
+        copies = tracks * min(band, 1) * (1.75 + 2.1 / plan.channels)
         components = component_count(plan.channels, plan.sources)
         points = plan.block_frames * plan.bins * min(band, 1)
-        seen = min(points / 2, _piece_points(positions)) + 2 * MARGIN_POINTS
-        piece = piece_bytes(seen, positions, plan.channels)
-        pieces = min(plan.threads, piece_count(points, positions))
+        seen = min(points / 2, _piece_points(tracks)) + 2 * MARGIN_POINTS
+        piece = piece_bytes(seen, tracks, plan.channels)
+        pieces = min(plan.threads, piece_count(points, tracks))
         return replace(
             cost,
-            block_bytes=plan.block_bytes(positions, components, copies),
-            kept_bytes=min(pieces * piece, max(_NETWORK_BYTES, 2 * piece)),
+            block_bytes=max(cost.block_bytes, plan.block_bytes(tracks, components, copies)),
+            kept_bytes=cost.kept_bytes + min(pieces * piece, max(_NETWORK_BYTES, 2 * piece)),
         )
 
     def resolved(self, options: Options, channels: int, sound: Sound | None) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
-from unmingle.schema.options import MAX_SOURCES, Options
+from unmingle.schema.options import MAX_AT_ONCE, MAX_SOURCES, Options
 from unmingle.separation.spec import Cost, HopMs, MethodSpec, Sound, WindowMs
 
 if TYPE_CHECKING:
@@ -32,11 +32,15 @@ class SpatialSpec(MethodSpec):
         return Spatial()
 
     def cost(self, plan: "Plan") -> Cost:
-        positions = plan.sources
+        """A block is held as its classes' variances, and then as its tracks' images."""
         components = component_count(plan.channels, plan.sources)
-        # A block may show one more position.
+        classes = 1 + min(MOST_POSITIONS_AT_ONCE, 4 * plan.sources, plan.length // plan.rate // 2)
+        spectra = (plan.channels + components) * plan.spectrum_bytes
+        adapting = plan.block_frames * (spectra + 4 * classes * plan.posterior_bytes)
         return Cost(
-            plan.fit_bytes(positions, components), plan.block_bytes(positions + 1, components)
+            plan.fit_bytes(min(plan.sources, MAX_AT_ONCE), components),
+            max(adapting, plan.block_bytes(plan.sources + 1, components)),
+            kept_bytes=3 * classes * plan.bins * components**2 * 8,
         )
 
     def resolved(self, options: Options, channels: int, sound: Sound | None) -> dict[str, Any]:
