@@ -29,9 +29,9 @@ from unmingle.separation.cost import JobCost
 from unmingle.separation.request import parse_options
 
 MIB = 2**20
-EXTRAS = ("auto", "references", "previews", "files", "music", "moving", "spare", "dropout")
-"""`files` is one for each microphone. `spare` has half of the sources asked for. With `moving`, a
-talker changes place three times, and with `dropout` a microphone is off for a while."""
+EXTRAS = ("auto", "references", "previews", "files", "music", "turns", "spare", "dropout")
+"""`files` is one for each microphone. `spare` has half of the sources asked for. With `turns`, they
+take turns, each from four positions, and with `dropout` a microphone is off for a while."""
 
 _MEASURED = """
 import pickle, sys
@@ -89,17 +89,19 @@ JOBS = [
     Job(2, 48_000, 60, 3, "best", 16),
     Job(2, 48_000, 150, 2, "best", 1, "previews files"),
     Job(2, 16_000, 32, 8, "best", 16),
-    Job(2, 16_000, 70, 3, "best", 4, "moving"),
+    Job(2, 16_000, 70, 3, "best", 4, "turns"),
     Job(2, 44_100, 32, 3, "best", 4, "music"),
     Job(2, 44_100, 32, 3, "spatial", 4, "music"),
     Job(2, 192_000, 30, 1, "best", 8, "previews"),
     Job(4, 16_000, 20, 6, "best", 2, "spare"),
     Job(8, 48_000, 20, 4, "best", 8, "references"),
     Job(16, 16_000, 30, 2, "best", 16),
-    Job(12, 16_000, 60, 2, "best", 6, "moving"),
+    Job(12, 16_000, 60, 2, "best", 6, "turns"),
     Job(6, 48_000, 40, 3, "best", 2, "dropout files"),
     Job(32, 8000, 12, 3, "best", 4, "auto"),
     Job(32, 192_000, 0.5, 6, "best", 2),
+    Job(6, 16_000, 200, 12, "best", 2, "turns"),
+    Job(2, 48_000, 130, 4, "spatial", 2, "turns"),
     Job(2, 96_000, 65, 4, "spatial", 16),
     Job(3, 8000, 30, 5, "spatial", 8, settings={"window_ms": 16, "hop_ms": 1}),
     Job(4, 48_000, 4, 8, "spatial", 2, settings={"window_ms": 1024, "hop_ms": 512}),
@@ -172,7 +174,9 @@ def images(job: Job) -> Iterator[Samples]:
         else:
             loudness = np.exp(2.5 * np.minimum(rng.normal(size=job.length // step + 1), 0.7))
             dry *= np.repeat(loudness.astype(np.float32), step)[: job.length]
-        stretches = np.array_split(dry, 4 if "moving" in job.extras and not talker else 1)
+        if "turns" in job.extras:
+            dry *= np.arange(job.length) // (2 * job.rate) % talkers == talker
+        stretches = np.array_split(dry, 4 if "turns" in job.extras else 1)
         yield np.concatenate([heard(each, lag + 1e-4 * n) for n, each in enumerate(stretches)])
 
 

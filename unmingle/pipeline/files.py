@@ -43,7 +43,7 @@ def separate_files(
     Raises InputError. After any error, what is in the folder is of no use.
     """
     files, count, tracker = [*audio, *references], len(audio), tracker or Tracker()
-    expect_steps(tracker, options, bool(references))
+    expect_steps(tracker, bool(references))
     tracker.expect(Stage.DECODING, Stage.SYNCHRONIZING)
     if previews:
         tracker.expect(Stage.PREVIEWING)

@@ -33,7 +33,7 @@ from unmingle.sync.synchronisation import Synchronisation
 
 VERSION = version("unmingle")
 
-_CLIP_SECONDS = 120
+_CLIP_SECONDS = 20
 """In a longer recording, fitting to the excerpts is an ever smaller share of the work."""
 
 
@@ -49,13 +49,11 @@ class Outcome:
     delivery: Delivery
 
 
-def expect_steps(tracker: Tracker, options: Options, scored: bool, seconds: float = 1) -> None:
+def expect_steps(tracker: Tracker, scored: bool, seconds: float = 1) -> None:
     """Tell the tracker of these steps: before it hears of any, and again with the length."""
     scale = min(_CLIP_SECONDS / seconds, 1)
-    tracker.expect(Stage.CHECKING, Stage.MEASURING, Stage.SEPARATING)
-    tracker.expect(Stage.SURVEYING, Stage.CLUSTERING, scale=scale)
-    if options.sources == "auto":
-        tracker.expect(Stage.COUNTING, scale=scale)
+    tracker.expect(Stage.CHECKING, Stage.MEASURING, Stage.SURVEYING, Stage.SEPARATING)
+    tracker.expect(Stage.COUNTING, Stage.CLUSTERING, scale=scale)
     if scored:
         tracker.expect(Stage.SCORING)
 
@@ -69,7 +67,7 @@ def separate_recording(
     method: Method | None = None,
 ) -> Outcome:
     """Separate an admitted recording into tracks 0, 1, ..., which `new_track` makes."""
-    expect_steps(tracker, admission.options, bool(references), admission.input.seconds)
+    expect_steps(tracker, bool(references), admission.input.seconds)
     dropouts, learned, audio = _prepare(synchronisation.whole, tracker)
     options, talkers = _find_talkers(audio, admission, tracker)
     separator = engine.fit(audio, options, talkers, tracker, method)

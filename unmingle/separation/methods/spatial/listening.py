@@ -17,7 +17,7 @@ from unmingle.dsp.arrays import TINY, Frequencies, Spectra, power
 from unmingle.separation.methods.spatial.noise import Levels, Noise
 from unmingle.separation.methods.spatial.scms import Scms
 
-_BAND_HZ = (120, 4000)
+_LOW_HZ, _TOP_HZ = 120, 4000
 _STEPS = 8
 _ABOVE_NOISE = 4
 """A point has no weight unless its power is so many times the noise's."""
@@ -34,7 +34,7 @@ class Listener:
 
     @classmethod
     def of(cls, scms: Scms, noise: Noise, frequencies: Frequencies) -> Self:
-        bins = np.arange(*np.searchsorted(frequencies, _BAND_HZ), 3)
+        bins = np.flatnonzero((frequencies >= _LOW_HZ) & (frequencies < _TOP_HZ))[::3]
         classes = np.concatenate([scms[bins], noise.scms[bins]], axis=1).astype(np.complex128)
         classes += 1e-5 * np.eye(size := classes.shape[2])
         scales = np.exp(np.linalg.slogdet(classes).logabsdet / size)[..., None, None]

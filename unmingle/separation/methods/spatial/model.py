@@ -76,7 +76,7 @@ class SpatialModel(Model):
         self, block: Spectra, times: Times, state: object = None, *, progress: Progress = unreported
     ) -> BlockResult:
         spectra = self.whitening(block)
-        opening = self.gating and self.gating.at(spectra, times, cast(Times | None, state))
+        opening = self.gating.at(spectra, times, cast(Times, state)) if self.gating else None
         classes, state = self._classes(spectra, opening), opening and opening.last_heard
         tracks = sorted(set(classes.tracks))
         if len(tracks) == 1:
