@@ -49,12 +49,13 @@ class Split(Model):
     def __init__(self, hz):
         self.hz = hz
 
-    def fit(self, excerpts, frequencies, **_):
-        self.columns = np.full((*excerpts.shape[:2], 2), excerpts.shape[1] ** -0.5, complex)
+    def fit(self, excerpts, talkers, **_):
+        (bins, channels, _), frequencies = excerpts.spectra.shape, excerpts.frequencies
+        self.columns = np.full((bins, channels, 2), channels**-0.5, complex)
         self.masks = np.stack([frequencies < self.hz, frequencies >= self.hz], axis=1)
         return self
 
-    def apply(self, block, state, *, progress):
+    def apply(self, block, times, state, *, progress):
         return BlockResult(block[:, None] * self.masks[..., None, None])
 """
 

@@ -47,6 +47,7 @@ def test_the_table_has_every_source_and_a_summary():
         ["failed", "takes/[b].wav"],
         ["separated", "out/a/source_1.wav"],
         ["separated", "out/a/source_2.wav"],
+        ["separated", "out/a/background.wav"],
     ]
     assert summary == "1 failed, 1 separated."
     assert "takes/[b].wav" in result.err

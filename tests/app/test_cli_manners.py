@@ -74,6 +74,7 @@ def test_json_is_all_that_is_printed():
     assert json.loads(result.out) == {
         "folder": "out",
         "files": ["out/source_1.wav", "out/source_2.wav"],
+        "background": "out/background.wav",
         "metrics": json.loads(Path("out/metrics.json").read_text()),
     }
 
@@ -83,7 +84,9 @@ def test_a_pipe_gets_a_row_a_source_and_no_bar(monkeypatch):
     out = "[bold]:smile:" + "long" * 30
     result = run(*SEPARATE, "mix.wav", "--out", out)
     rows = result.out.splitlines()[1:]
-    assert [row.split()[0] for row in rows] == [f"{out}/source_{n}.wav" for n in (1, 2)]
+    assert [row.split()[0] for row in rows] == [
+        f"{out}/{each}.wav" for each in ("source_1", "source_2", "background")
+    ]
     assert all(line.startswith(("warning: ", NOTICE)) for line in result.err.splitlines())
 
 

@@ -31,9 +31,18 @@ def contents():
 def test_writes_the_results_with_the_options_given():
     assert separate("mix.flac --sources 2 --window-ms 64 --seed 5").exit_code == 0
     reports = {"metrics.json", "mixing.npz", "speakers.rttm", "speakers.labels.txt"}
-    assert contents().keys() == {*reports, "source_1.wav", "source_2.wav"}
+    assert contents().keys() == {*reports, "source_1.wav", "source_2.wav", "background.wav"}
     options = json.loads(contents()["metrics.json"])["options"]
     assert (options["window_ms"], options["seed"]) == (64, 5)
+
+
+def test_known_turns_name_the_rows_and_the_rttm():
+    row = "SPEAKER mix 1 {} 0.18 <NA> <NA> {} <NA> <NA>\n"
+    turns = (row.format(0.1875 * n, ["Ann", "[b]Bo", "Cy"][n % 3]) for n in range(10))
+    Path("turns.rttm").write_text("".join(turns))
+    result = separate("mix.flac --activity turns.rttm")
+    assert "out/source_1.wav ([b]Bo)" in result.stdout
+    assert contents()["speakers.rttm"].startswith(b"SPEAKER mix 1 0.000 0.180 <NA> <NA> Ann ")
 
 
 def test_several_references_follow_one_flag():
@@ -108,5 +117,8 @@ def test_every_option_has_a_flag():
 
 
 def test_says_how_many_sources_it_counted():
-    result = separate("mix.flac --sources auto")
-    assert f"Sources counted: {sum(name.endswith('.wav') for name in contents())} " in result.stdout
+    result = separate("mix.flac")
+    assert (
+        f"Sources counted: {sum(name.startswith('source') for name in contents())} "
+        in result.stdout
+    )

@@ -21,8 +21,8 @@ def found(*powers):
 
 
 def test_short_pauses_are_bridged_and_blips_dropped():
-    assert found(talker((0, 100), (109, 200), (210, 300), (500, 504), (1900, 2000))) == [
-        [[0, 200], [210, 300], [1900, 2000]]
+    assert found(talker((0, 100), (107, 200), (210, 300), (500, 504), (1900, 2000))) == [
+        [[0, 199], [210, 299], [1900, 2000]]
     ]
 
 
@@ -33,15 +33,21 @@ def test_leakage_and_spare_tracks_are_kept_out(level):
     assert found(
         level * (first + 0.03 * second), level * (second + 0.03 * first), level * spare
     ) == [
-        [[0, 900]],
-        [[1000, 1200]],
+        [[0, 899]],
+        [[1000, 1199]],
         [],
     ]
 
 
+def test_an_echo_is_no_part_of_a_turn():
+    powers = np.zeros(FRAMES)
+    powers[100:200], powers[200:220] = 1, 10 ** (-0.4 * np.arange(1, 21))
+    assert found(powers) == [[[100, 202]]]
+
+
 def test_a_quiet_talker_is_kept_under_a_loud_one():
     loud = talker((0, FRAMES))
-    assert found(loud, talker((600, 800), db=-18, seed=1) + 1e-3 * loud)[1] == [[600, 800]]
+    assert found(loud, talker((600, 800), db=-18, seed=1) + 1e-3 * loud)[1] == [[600, 799]]
 
 
 def test_an_echo_adds_less_than_half_of_its_reverberation_time():
@@ -52,5 +58,5 @@ def test_an_echo_adds_less_than_half_of_its_reverberation_time():
 
 
 def test_room_noise_is_no_speech_but_a_steady_source_sounds():
-    assert found(talker((100, 900)) + 0.01) == [[[100, 900]]]
+    assert found(talker((100, 900)) + 0.01) == [[[100, 899]]]
     assert found(np.ones(FRAMES), np.zeros(FRAMES)) == [[[0, FRAMES]], []]

@@ -94,7 +94,7 @@ def test_tracks_are_drawn_and_play_with_solo_mute_and_seek(visitor, job):
 
 def test_the_sources_sound_in_step_to_the_sample(visitor, service, job):
     """What each sends to the loudspeakers at one instant lies at one place in its preview."""
-    tracks = service.client.get(f"/v1/separations/{job['id']}/previews").json()["tracks"][1:]
+    tracks = service.client.get(f"/v1/separations/{job['id']}/previews").json()["tracks"][1:4]
     previews = [decoded(service, track).mean(axis=1) for track in tracks]
     visitor.open(job)
     visitor.position.fill("1")
@@ -103,7 +103,7 @@ def test_the_sources_sound_in_step_to_the_sample(visitor, service, job):
     visitor.hears("1", "2", "3")
 
     def in_step():
-        output = np.array(visitor.page.evaluate("probe.output()")[1:])
+        output = np.array(visitor.page.evaluate("probe.output()")[1:4])
         start = np.argmax(correlate(previews[0], output[0], "valid"))
         expected = np.array([preview[start : start + output.shape[1]] for preview in previews])
         return output.std(axis=1).min() > 0.01 and np.allclose(output, expected, atol=1e-3)

@@ -33,7 +33,7 @@ class Visitor:
 
     def separate(self, files, sources):
         self.choose(files)
-        self.page.get_by_role("radio", name=str(sources)).check()
+        self.page.get_by_role("radio", name=str(sources), exact=True).check()
         self.button("Separate").click()
 
     def hears(self, *tracks):

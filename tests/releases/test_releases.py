@@ -127,9 +127,10 @@ def test_the_waiting_job_runs(backend, client, replies, release):
     assert run_next(backend, threading.Event())
     job = client.get(f"{JOBS}/{replies['jobs'][0]['id']}").json()
     assert job["status"] == "succeeded"
-    images = [soundfile.read(BytesIO(client.get(s["url"]).content))[0] for s in job["sources"]]
+    tracks = [*job["sources"], job["background"]]
+    images = [soundfile.read(BytesIO(client.get(s["url"]).content))[0] for s in tracks]
     mixture, _ = soundfile.read(release / "cli/take.flac")
-    assert len(images) == 2
+    assert len(images) == 3
     np.testing.assert_allclose(sum(images), mixture, atol=1e-4)
 
 

@@ -102,6 +102,15 @@ def test_a_clean_conversation_loses_nothing_to_the_background(scene):
     assert result.background.std() < 0.03 * scene[0].sum(axis=0).std()
 
 
+def test_steady_noise_is_taken_from_under_talkers_who_never_pause(rng):
+    images = voices.conversation(rng, 3, 2, seconds=8)
+    noise = fan(rng, images, 5)
+    result = separated((images, noise), sources=2)
+    assert result.metrics.method.start == "bins"
+    assert drawn.sdr(noise[None], result.background[None]) > 5
+    assert drawn.sdr(images, result.images).min() > 8
+
+
 def test_noise_that_sets_in_halfway_goes_to_the_background(rng):
     turns = [(n % 2, 4 * n + 0.5, 4 * n + 3.6) for n in range(24)]
     images = talk(rng, turns, channels=2)

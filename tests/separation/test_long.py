@@ -8,29 +8,19 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import unmingle
-from tests.separation import drawn
+from tests.separation import drawn, voices
+from tests.separation.test_conversations import talk
 from tests.separation.test_engine import RATE, assert_sums_to, fitted, images_of
 from unmingle.separation import excerpts
 from unmingle.separation.registry import METHODS
 
 
-def in_turns(rng, images):
-    """Each source sounds in about a third of the seconds."""
-    gates = rng.random((len(images), images.shape[1] // RATE)) < 0.35
-    return images * np.repeat(gates, RATE, axis=1)[..., None]
-
-
-def separated(images, **options):
-    return drawn.tracks(unmingle.separate(images.sum(axis=0), RATE, len(images), **options))
-
-
 def test_a_talker_first_heard_near_the_end_and_one_who_is_away_keep_their_tracks(rng):
-    images = in_turns(rng, drawn.scene(rng, 2, 3, seconds=401))
-    images[0, 100 * RATE : 300 * RATE] = 0
-    images[2, : 385 * RATE] = 0
-    found = separated(images, method="spatial")
-    assert drawn.sdr(images[:2], found).min() > 6
-    assert drawn.sdr(images[2:, 385 * RATE :], found[:, 385 * RATE :]).min() > 5
+    order = [0, 1] * 5 + [1] * 25 + [0, 1] * 5 + [2, 0]
+    images = talk(rng, [(talker, 4 * n, 4 * n + 4.5) for n, talker in enumerate(order)], channels=2)
+    found = drawn.tracks(unmingle.separate(images.sum(axis=0), voices.RATE, method="spatial"))
+    assert len(found) == 4
+    assert drawn.sdr(images, found).min() > 12
     assert_sums_to(found, images.sum(axis=0))
 
 

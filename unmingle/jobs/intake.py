@@ -142,5 +142,7 @@ def _fingerprint(files: Files, options: Options) -> str:
         return hashlib.file_digest(cast(io.RawIOBase, file.stream), "sha256").hexdigest()
 
     digests = {role: [digest(file) for file in each] for role, each in files.items()}
-    request = json.dumps([digests, options.model_dump(exclude_defaults=True)], sort_keys=True)
+    # Fingerprints are stored, so a new option or default must leave them as they are.
+    fields = options.model_dump(exclude_defaults=True) | {"sources": options.sources}
+    request = json.dumps([digests, fields], sort_keys=True)
     return hashlib.sha256(request.encode()).hexdigest()

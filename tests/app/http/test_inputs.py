@@ -47,7 +47,7 @@ def test_a_name_reaches_no_header_and_no_path_of_the_archive(client, backend, na
     assert archive.headers["content-disposition"].endswith(f'{job["id"]}.zip"')
     with zipfile.ZipFile(io.BytesIO(archive.content)) as members:
         stems = {member.partition(".")[0] for member in members.namelist()}
-    assert stems == {"source_1", "source_2", "metrics", "mixing", "speakers"}
+    assert stems == {"source_1", "source_2", "background", "metrics", "mixing", "speakers"}
 
 
 def test_the_capabilities_list_the_formats(client):

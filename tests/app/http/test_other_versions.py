@@ -45,7 +45,7 @@ def test_results_of_a_later_version_are_served_and_downloaded(backend, client, t
     job = submit(backend, speech(0.5), sources=2)
     assert run_next(backend, threading.Event())
     job = backend.store.get(job.owner, job.id)
-    later = client.get(f"{JOBS}/{job.id}/metrics").json() | {"method": {"weights": 2}}
+    later = client.get(f"{JOBS}/{job.id}/metrics").json() | {"voices": {"weights": 2}}
     later["options"] |= {"method": "neural", "denoise": True}
     later["warnings"].append(WARNING)
     later["timings"]["denoising"] = 1.5

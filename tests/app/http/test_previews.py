@@ -27,7 +27,7 @@ def test_previews_play_for_their_owner_alone_and_stay_out_of_the_archive(backend
 
     previews = client.get(f"{job}/previews").json()
     assert (previews["seconds"], previews["top_hz"]) == (1, 8000)
-    assert [track["name"] for track in previews["tracks"]] == ["mixture", "1", "2", "3"]
+    assert [track["name"] for track in previews["tracks"]] == ["mixture", *"123", "background"]
     urls = {
         track[kind]: media_type
         for track in previews["tracks"]

@@ -24,7 +24,7 @@ def test_a_stray_slash_is_refused_in_words(client):
 
 
 def test_a_bad_field_is_refused_by_name(client):
-    for name, value in [("colour", "red"), ("sources", 9), ("method", "x"), ("seed", [1, 2])]:
+    for name, value in [("colour", "red"), ("sources", 17), ("method", "x"), ("seed", [1, 2])]:
         reply = post(client, **{name: value})
         assert problem(reply) == (422, "invalid_option")
         assert name in reply.json()["detail"]

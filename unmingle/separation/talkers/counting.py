@@ -13,8 +13,6 @@ from unmingle.separation.talkers.judge import Verdict
 
 _CROWDED = -1.0
 """From these log odds on, positions are also looked for in the bins."""
-_UNSPOKEN = 3.0
-"""Added to those odds for other sounds than speech, whose solos the judge trusts too much."""
 _SECONDS_A_TALKER = 4
 """With less sound than this for each, someone may well have no solo that is long enough."""
 _FITS_BEYOND = 2
@@ -57,7 +55,7 @@ class Counter:
         if not self.spoken:  # The judge knows too little of other sounds.
             return asked
         if self.from_solos.crowded <= _CROWDED:
-            ample = self.seconds >= _SECONDS_A_TALKER * (heard + 1)
+            ample = self.seconds >= _SECONDS_A_TALKER * (heard + 1) or asked > heard + 2
             return fillable(self.from_solos, asked) if ample and enough < _UNSEEN else asked
         # Under two others, a faint talker shows no more than one who isn't there.
         return heard if enough < _NOBODY_LEFT and (heard == 1 or asked > heard + 1) else asked
@@ -66,10 +64,11 @@ class Counter:
         """Whether so many talkers are better found in the bins than from their solos."""
         if not 1 < present <= MAX_AT_ONCE:
             return False
+        if not self.spoken:  # Other sounds may fill every point, and then hide each other.
+            return True
         crowded = self.from_solos.crowded
         if abs(crowded) < -_CROWDED:
             crowded += self.from_bins(present).crowded
-        crowded += 0 if self.spoken else _UNSPOKEN
         return crowded > 0 or fillable(self.from_solos, present) < present
 
 

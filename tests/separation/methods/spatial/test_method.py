@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from scipy.optimize import linear_sum_assignment
@@ -33,7 +31,7 @@ def matched(found, images):
 def test_a_drawn_model_is_recovered_in_one_order(rng, channels, sources):
     covariances = drawn.covariances(rng, BINS, channels, sources, echo=0.02)
     images, _ = drawn.full_rank(rng, covariances, 256)
-    model = replace(fitted(rng, images), noise=None)  # Eight at once are as steady as noise.
+    model = fitted(rng, images)
     order, ratios = matched(applied(model, images.sum(axis=1)), images)
     assert ratios.min() > 4
     assert ratios.mean() > 6

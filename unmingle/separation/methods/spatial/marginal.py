@@ -47,7 +47,8 @@ class KnownCovariances:
             return ByLevel(powers[:, self.microphones], self.has_background)
         model = self.model(excerpts.spectra, excerpts.frequencies, excerpts.rank)
         spectra = model.whitening(excerpts.spectra[: len(model.scms)])
-        return replace(model, noise=Noise.under(spectra)) if self.has_background else model
+        noise = Noise.under(spectra, model.scms) if self.has_background else None
+        return replace(model, noise=noise)
 
     def model(self, excerpts: Spectra, frequencies: Frequencies, rank: int) -> SpatialModel:
         band, sources = min(len(excerpts), len(self.covariances)), self.covariances.shape[1]

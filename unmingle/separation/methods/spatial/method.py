@@ -64,7 +64,7 @@ class Spatial:
             return self._fit_turns(excerpts, mixture, talkers, progress)
         if is_tonal(excerpts.spectra, excerpts.frequencies):
             return self._fit_tonal(excerpts.spectra, mixture, talkers.present, rng, progress)
-        return self._fit_crowd(excerpts, mixture, talkers, rng, progress)
+        return self._fit_crowd(mixture, talkers, rng, progress)
 
     def _fit_turns(
         self, excerpts: Excerpts, mixture: Mixture, talkers: Talkers, progress: Progress
@@ -86,20 +86,19 @@ class Spatial:
 
     def _fit_crowd(
         self,
-        excerpts: Excerpts,
         mixture: Mixture,
         talkers: Talkers,
         rng: np.random.Generator,
         progress: Progress,
     ) -> SpatialModel:
-        aligner = self.aligner or Search()
+        scms = self.clustering(mixture, talkers.present, self.aligner or Search(), rng, progress)[0]
         return SpatialModel(
             mixture.whitening,
-            self.clustering(mixture, talkers.present, aligner, rng, progress)[0],
+            scms,
             range(talkers.present),
             mixture.frequencies,
             self.adaptation,
-            noise=Noise.under(mixture.spectra),
+            noise=Noise.under(mixture.spectra, scms),
             refiner=self.refiner,
         )
 

@@ -13,6 +13,7 @@ from scipy import ndimage
 
 from unmingle.base.spans import Flags
 from unmingle.dsp.arrays import TINY, Spectra, power
+from unmingle.separation.methods.spatial.cacgmm import Cacgmm
 from unmingle.separation.methods.spatial.full_rank import QUIETEST, Bounds
 from unmingle.separation.methods.spatial.scms import Scms
 
@@ -33,8 +34,11 @@ _PRIOR_FRAMES = 4
 """Against the pauses, the floor by minimum statistics weighs as so many frames."""
 _HEADROOM = 2
 """The background's variance may be so many times its mean power in the pauses."""
-_AUDIBLE = 0.02
-"""A share of the power in the median bin. Each whitened component has unit power."""
+_AUDIBLE, _PLAIN = 0.02, 0.4
+"""Shares of the power in the median bin, where each whitened component has unit power. Between
+them, a floor is noise only if its SCMs explain the quiet points better than the talkers' do."""
+_DISTINCT = 0.04
+"""By so much log likelihood, for each point and degree of freedom."""
 
 
 class Floor(NamedTuple):
@@ -47,8 +51,8 @@ class Floor(NamedTuple):
 
     @classmethod
     def of(cls, powers: NDArray[np.float32]) -> Self:
-        """Frames near digital silence show no noise, and are left out."""
-        whole = ~ndimage.maximum_filter1d(~powers.any(axis=0), 9)
+        """Frames near an end or near digital silence show too little noise, and are left out."""
+        whole = ~ndimage.maximum_filter1d(~powers.any(axis=0), 9, mode="constant", cval=True)
         smooth = np.abs(ndimage.uniform_filter(powers, _SMOOTHING))
         if not whole.any():
             nothing = np.zeros(len(powers), np.float32)
@@ -87,10 +91,21 @@ class Noise:
         return cls(scms[:, None], level.astype(np.float32), unsteadiness.astype(np.float32))
 
     @classmethod
-    def under(cls, spectra: Spectra) -> Self | None:
-        """Under talkers who never pause. None if it is too faint to be told from their echo."""
+    def under(cls, spectra: Spectra, talkers: Scms) -> Self | None:
+        """Under talkers who never pause. None if the floor may be their own sound and its echo."""
         noise = cls.fit(spectra, np.zeros(spectra.shape[2], bool))
-        return noise if np.median(noise.floor) > _AUDIBLE * spectra.shape[1] else None
+        components = spectra.shape[1]
+        share = np.median(noise.floor) / components
+        if not _AUDIBLE < share < _PLAIN:
+            return noise if share >= _PLAIN else None
+        quiet = Floor.of(power(spectra).sum(axis=1)).quiet
+
+        def likelihood(scms: Scms) -> float:
+            priors = np.full((*scms.shape[:2], quiet.shape[1]), 1 / scms.shape[1], np.float32)
+            return Cacgmm(scms).log_likelihood(spectra * quiet[:, None], priors)
+
+        gain = likelihood(noise.scms) - likelihood(talkers)
+        return noise if gain > _DISTINCT * (components - 1) * np.count_nonzero(quiet) else None
 
     def bounds(self, spectra: Spectra) -> Bounds:
         """In a block, which may show that the noise has become louder or quieter."""
