@@ -104,7 +104,7 @@ def test_a_clean_conversation_loses_nothing_to_the_background(scene):
 
 def test_steady_noise_is_taken_from_under_talkers_who_never_pause(rng):
     images = voices.conversation(rng, 3, 2, seconds=8)
-    noise = fan(rng, images, 5)
+    noise = fan(rng, images, 10)
     result = separated((images, noise), sources=2)
     assert result.metrics.method.start == "bins"
     assert drawn.sdr(noise[None], result.background[None]) > 5

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from unmingle.base.progress import Progress, part, unreported
+from unmingle.base.progress import Progress, Stage, held, part, unreported
 from unmingle.dsp.arrays import Spectra
 from unmingle.dsp.whitening import Mixture
 from unmingle.separation.excerpts import Excerpts
@@ -14,7 +14,7 @@ from unmingle.separation.methods.spatial.ensemble import Ensemble, matching_perm
 from unmingle.separation.methods.spatial.gates import Gating, pauses
 from unmingle.separation.methods.spatial.listening import Listener
 from unmingle.separation.methods.spatial.model import Refiner, SpatialModel
-from unmingle.separation.methods.spatial.noise import Noise
+from unmingle.separation.methods.spatial.noise import Noise, noise_cluster
 from unmingle.separation.methods.spatial.solos import Solos
 from unmingle.separation.methods.spatial.spec import component_count
 from unmingle.separation.methods.spatial.tonal import SmoothScmMask, is_tonal
@@ -91,14 +91,20 @@ class Spatial:
         rng: np.random.Generator,
         progress: Progress,
     ) -> SpatialModel:
-        scms = self.clustering(mixture, talkers.present, self.aligner or Search(), rng, progress)[0]
+        """Noise may take a talker's cluster, so it is offered one of its own."""
+        aligner, count = self.aligner or Search(), talkers.present
+        scms = self.clustering(mixture, count, aligner, rng, progress)[0]
+        if noise := Noise.under(mixture.spectra, scms):
+            more = self.clustering(mixture, count + 1, aligner, rng, held(progress, Stage.TYING, 1))
+            if (noisy := noise_cluster(mixture, more[1])) is not None:
+                scms = np.ascontiguousarray(np.delete(more[0], noisy, axis=1))
         return SpatialModel(
             mixture.whitening,
             scms,
-            range(talkers.present),
+            range(count),
             mixture.frequencies,
             self.adaptation,
-            noise=Noise.under(mixture.spectra, scms),
+            noise=noise,
             refiner=self.refiner,
         )
 

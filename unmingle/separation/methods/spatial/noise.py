@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from unmingle.base.spans import Flags
-from unmingle.dsp.arrays import TINY, Spectra, power
+from unmingle.dsp.arrays import TINY, Powers, Spectra, power
+from unmingle.dsp.whitening import Mixture
 from unmingle.separation.methods.spatial.cacgmm import Cacgmm
 from unmingle.separation.methods.spatial.full_rank import QUIETEST, Bounds
 from unmingle.separation.methods.spatial.scms import Scms
@@ -39,6 +40,10 @@ _AUDIBLE, _PLAIN = 0.02, 0.4
 them, a floor is noise only if its SCMs explain the quiet points better than the talkers' do."""
 _DISTINCT = 0.04
 """By so much log likelihood, for each point and degree of freedom."""
+_SPEECH_HZ = (150, 4000)
+_LOUD = 6
+_NOISY = 2.8
+"""A cluster of noise has so many times as much of the quiet points as of the loud ones."""
 
 
 class Floor(NamedTuple):
@@ -115,3 +120,16 @@ class Noise:
     def around(self, floor: Levels) -> Bounds:
         least = floor + np.float32(QUIETEST)
         return Bounds(least, np.float32(_HEADROOM) * self.unsteadiness * least)
+
+
+def noise_cluster(mixture: Mixture, posteriors: Powers) -> int | None:
+    """The cluster that has much of the quiet points and little of the loud ones, if one has."""
+    band = slice(*np.searchsorted(mixture.frequencies, _SPEECH_HZ))
+    powers = power(mixture.spectra[band]).sum(axis=1)
+    floor = Floor.of(powers)
+    quiet, loud = (
+        np.einsum("fnt,ft->n", posteriors[band], points) / (np.count_nonzero(points) + 1)
+        for points in (floor.quiet, powers > _LOUD * floor.most[:, None])
+    )
+    ratios = quiet / (loud + 1e-3)
+    return int(ratios.argmax()) if ratios.max() > _NOISY else None
