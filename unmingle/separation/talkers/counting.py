@@ -13,6 +13,8 @@ from unmingle.separation.talkers.judge import Verdict
 
 _CROWDED = -1.0
 """From these log odds on, positions are also looked for in the bins."""
+_DOUBTFUL = (-3.0, 1.0)
+"""Within these, a fit to the bins has its say on which start to take. Noise hides overlaps."""
 _SECONDS_A_TALKER = 4
 """With less sound than this for each, someone may well have no solo that is long enough."""
 _FITS_BEYOND = 2
@@ -67,7 +69,7 @@ class Counter:
         if not self.spoken:  # Other sounds may fill every point, and then hide each other.
             return True
         crowded = self.from_solos.crowded
-        if abs(crowded) < -_CROWDED:
+        if _DOUBTFUL[0] < crowded < _DOUBTFUL[1]:
             crowded += self.from_bins(present).crowded
         return crowded > 0 or fillable(self.from_solos, present) < present
 
