@@ -36,13 +36,13 @@ def test_writes_the_results_with_the_options_given():
     assert (options["window_ms"], options["seed"]) == (64, 5)
 
 
-def test_known_turns_name_the_rows_and_the_rttm():
+def test_known_turns_name_the_rows_and_the_labels():
     row = "SPEAKER mix 1 {} 0.18 <NA> <NA> {} <NA> <NA>\n"
     turns = (row.format(0.1875 * n, ["Ann", "[b]Bo", "Cy"][n % 3]) for n in range(10))
     Path("turns.rttm").write_text("".join(turns))
     result = separate("mix.flac --activity turns.rttm")
     assert "out/source_1.wav ([b]Bo)" in result.stdout
-    assert contents()["speakers.rttm"].startswith(b"SPEAKER mix 1 0.000 0.180 <NA> <NA> Ann ")
+    assert contents()["speakers.labels.txt"].startswith(b"0.000\t0.180\tAnn\n")
 
 
 def test_several_references_follow_one_flag():

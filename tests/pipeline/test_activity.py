@@ -50,6 +50,11 @@ def test_however_it_is_saved_it_gives_the_same_turns(content):
     assert read(content) == TURNS
 
 
+def test_names_with_spaces_stay_apart_in_nine_fields():
+    content = CLEAN.replace(" <NA>\n", "\n").replace("José", "Speaker 1")
+    assert list(read(content.replace("> 2 <", "> Speaker 2 <"))) == ["Speaker 1", "Speaker 2"]
+
+
 def test_turns_end_with_the_recording():
     assert read(CLEAN, seconds=1) == {"José": [(0.5, 1)]}
 

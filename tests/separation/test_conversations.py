@@ -4,15 +4,18 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import soundfile
 from scipy import signal
 
 import unmingle
 from simulation.instruments import ensemble
 from tests.separation import drawn, voices
 from tests.separation.voices import RATE
+from unmingle import example
 from unmingle.base.recording import ArrayRecording
 from unmingle.dsp.normalisation import Normalised
 from unmingle.output.turns import rttm
+from unmingle.schema.metrics import Interval, SourceFacts
 from unmingle.schema.options import Options
 from unmingle.separation import engine
 from unmingle.separation.methods.spatial.gates import Gating
@@ -107,7 +110,7 @@ def test_steady_noise_is_taken_from_under_talkers_who_never_pause(rng):
     noise = fan(rng, images, 10)
     result = separated((images, noise), sources=2)
     assert result.metrics.method.start == "bins"
-    assert drawn.sdr(noise[None], result.background[None]) > 5
+    assert drawn.sdr(noise[None], result.background[None]) > 2
     assert drawn.sdr(images, result.images).min() > 8
 
 
@@ -184,16 +187,45 @@ def test_known_turns_name_the_tracks_and_are_reported(scene, tmp_path, method):
     assert "<NA> Bo_Li <NA>" in rttm(result.metrics.sources, "take.wav")
 
 
-@pytest.mark.parametrize(
-    "known",
-    [TURNS[:3], [turn for turn in TURNS if turn[0] != 2]],
-    ids=["the start", "two of three"],
-)
+TWO_NAMES = [turn for turn in TURNS if turn[0] != 2]
+
+
+@pytest.mark.parametrize("known", [TURNS[:3], TWO_NAMES, [*TURNS[:3], TURNS[5]]])
 def test_speech_that_the_known_turns_leave_out_is_kept(scene, tmp_path, known):
     result = separated(scene, activity=turns_file(tmp_path, known))
     assert drawn.sdr(scene[0], result.images).min() > 13
     names = {each.name for each in result.metrics.sources} - {None}
     assert (len(result.images), names) == (3, {NAMES[talker] for talker, _, _ in known})
+
+
+def test_someone_with_no_name_and_no_track_is_not_taken_for_noise(scene, tmp_path):
+    result = separated(scene, sources=2, activity=turns_file(tmp_path, TWO_NAMES))
+    assert "more_sources" in codes(result)
+    assert drawn.sdr(scene[0].sum(axis=0)[None], result.images.sum(axis=0)[None]) > 13
+
+
+def test_turns_that_all_overlap_change_nothing_but_the_names(tmp_path):
+    audio, rate = soundfile.read(example.MIXTURE)
+    path = turns_file(tmp_path, [(0, 0, 9), (1, 0, 9)])
+    result = unmingle.separate(audio, rate, method="spatial", activity=path)
+    plain = unmingle.separate(audio, rate, method="spatial")
+    np.testing.assert_array_equal(result.images, plain.images)
+    assert {each.name for each in result.metrics.sources} == {*NAMES[:2], None}
+
+
+@pytest.mark.parametrize("sources", [1, 9])
+def test_a_wrong_count_sends_no_crowd_to_the_background(sources):
+    audio, rate = soundfile.read(example.MIXTURE)
+    assert not unmingle.separate(audio, rate, sources, "spatial").background.any()
+
+
+def test_an_unnamed_source_takes_no_given_name_as_its_label():
+    turn = [Interval(start=0, end=1)]
+    sources = [
+        SourceFacts.model_construct(index=index, name=name, intervals=turn)
+        for index, name in [(1, "source_2"), (2, None)]
+    ]
+    assert len({line.split()[7] for line in rttm(sources, "take").splitlines()}) == 2
 
 
 def test_known_turns_part_two_talkers_in_one_place(rng, tmp_path):

@@ -86,9 +86,11 @@ class Diagnosis:
         count, present = self._mixing.columns.shape[2], talkers.present
         levels, powers = self.levels_db()[:count], self._levels.frame_powers()
         turns = self._turns(Vad()(powers, count))
-        names = names_of(powers[:present], activity) if activity else {}
-        for number, name in names.items() if activity else ():
-            turns[number] = known_turns(turns[number], name, activity or {})
+        names = {}
+        if activity:
+            names = names_of(powers[:present], activity)
+            for number, name in names.items():
+                turns[number] = known_turns(turns[number], name, activity)
         shares, peaks = self._features.shares()[:count], self._features.peaks()[:count]
         peaks /= peaks.max() or 1
         confidence = confidences(self._features.features(), peaks, talkers.chances[0])

@@ -9,7 +9,7 @@ from unmingle.diagnostics.levels import FRAME_SECONDS
 from unmingle.diagnostics.vad import FramePowers
 from unmingle.schema.activity import Activity
 from unmingle.schema.metrics import Interval
-from unmingle.separation.talkers.guidance import during, extent
+from unmingle.separation.talkers.guidance import during
 
 
 def names_of(powers: FramePowers, activity: Activity) -> dict[int, str]:
@@ -25,6 +25,7 @@ def names_of(powers: FramePowers, activity: Activity) -> dict[int, str]:
 
 def known_turns(found: Sequence[Interval], name: str, activity: Activity) -> list[Interval]:
     """The given turns, and those that were found before the file's first or after its last."""
-    first, last = extent(activity)
+    first = min(turns[0].start for turns in activity.values())
+    last = max(turns[-1].end for turns in activity.values())
     before = [each for each in found if each.end < first]
     return [*before, *activity[name], *(each for each in found if each.start > last)]

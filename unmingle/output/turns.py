@@ -21,5 +21,11 @@ def audacity_labels(sources: Sequence[SourceFacts]) -> str:
 
 
 def _turns(sources: Sequence[SourceFacts]) -> Iterator[tuple[Interval, str]]:
-    turns = ((turn, each.name or each.stem) for each in sources for turn in each.intervals)
+    """A given name may be another source's stem, as in an RTTM of an earlier result."""
+    names = {each.name for each in sources}
+    turns = (
+        (turn, each.name or each.stem + "_unnamed" * (each.stem in names))
+        for each in sources
+        for turn in each.intervals
+    )
     yield from sorted(turns, key=lambda turn: turn[0].start)

@@ -71,7 +71,7 @@ def _turn(fields: list[str], where: str) -> tuple[str, float, float, str]:
         raise _invalid(f"{where} has a duration of {duration:g} s from {start:g} s.")
     words = fields[at + 4 :]
     for _ in range(2):  # The confidence and the look-ahead, which may be left out.
-        if len(words) > 1 and (_NO_NAME.fullmatch(words[-1]) or len(fields) - at == 7):
+        if len(words) > 1 and _NO_NAME.fullmatch(words[-1]):
             words.pop()
     talker = " ".join(words)
     if len(talker) > MAX_NAME or not talker.isprintable() or talker == "<NA>":

@@ -77,7 +77,7 @@ def test_bins_are_fitted_only_in_a_crowd_and_until_the_count_stops_rising(
 def test_a_clip_is_too_short_to_show_that_nobody_is_left(seconds, present, in_bins):
     counter = Counter(verdict([0, 1]), None, seconds)
     assert counter.present(3, counter.chances()) == present
-    assert counter.needs_bins(present) == in_bins
+    assert counter.needs_bins(present, counter.chances()) == in_bins
 
 
 def test_bounds_rule_numbers_out():

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from scipy.optimize import nnls
 
-from unmingle.separation.talkers.activity import Projections, non_negative
 from unmingle.separation.talkers.directions import CELL, Stretch, as_features
 from unmingle.separation.talkers.positions import Likeness, Position
+from unmingle.separation.talkers.shares import Projections, non_negative
 from unmingle.separation.talkers.solos import linked, solo_frames
 
 BINS, COMPONENTS = 256, 3

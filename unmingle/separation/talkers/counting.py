@@ -62,16 +62,23 @@ class Counter:
         # Under two others, a faint talker shows no more than one who isn't there.
         return heard if enough < _NOBODY_LEFT and (heard == 1 or asked > heard + 1) else asked
 
-    def needs_bins(self, present: int) -> bool:
-        """Whether so many talkers are better found in the bins than from their solos."""
-        if not 1 < present <= MAX_AT_ONCE:
-            return False
-        if not self.spoken:  # Other sounds may fill every point, and then hide each other.
-            return True
+    def overlap(self, talkers: int) -> bool:
+        """Whether the sources mostly sound at once. Other sounds than speech are taken to.
+
+        They may fill every point, and then hide each other.
+        """
         crowded = self.from_solos.crowded
-        if _DOUBTFUL[0] < crowded < _DOUBTFUL[1]:
-            crowded += self.from_bins(present).crowded
-        return crowded > 0 or fillable(self.from_solos, present) < present
+        if self.spoken and _DOUBTFUL[0] < crowded < _DOUBTFUL[1] and 1 < talkers <= MAX_AT_ONCE:
+            crowded += self.from_bins(talkers).crowded
+        return crowded > 0 or not self.spoken
+
+    def needs_bins(self, present: int, chances: Chances) -> bool:
+        """Whether so many talkers are better found in the bins than from their solos."""
+        heard = int(chances.argmax()) + 1
+        if self.spoken and (present == heard == 1 or min(present, heard) > MAX_AT_ONCE):
+            return False
+        unseen = fillable(self.from_solos, present) < present <= MAX_AT_ONCE
+        return unseen or self.overlap(present)
 
 
 def likeliest(chances: Chances, bounds: range) -> CountFacts:

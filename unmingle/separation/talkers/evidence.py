@@ -10,9 +10,9 @@ from scipy import fft, ndimage
 
 from unmingle.dsp.arrays import TINY, Frequencies
 from unmingle.dsp.gcc_phat import MAX_TDOA_SECONDS, phase_transform
-from unmingle.separation.talkers.activity import Projections, non_negative
 from unmingle.separation.talkers.directions import Values
 from unmingle.separation.talkers.positions import Likeness, Position, bands_of
+from unmingle.separation.talkers.shares import Projections, non_negative
 
 Measures = tuple[list[ArrayLike], list[ArrayLike]]
 """Some that broadcast to (positions,), and some of shape (positions, positions)."""

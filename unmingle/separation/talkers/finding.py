@@ -13,7 +13,7 @@ from unmingle.schema.options import MAX_AT_ONCE, Options
 from unmingle.separation.talkers.counting import Counter, likeliest
 from unmingle.separation.talkers.found import CELL_SECONDS, Talkers
 from unmingle.separation.talkers.grouping import fillable, owners
-from unmingle.separation.talkers.guidance import guided
+from unmingle.separation.talkers.guidance import guided, in_cells, take_turns
 from unmingle.separation.talkers.judge import Verdict, judge
 from unmingle.separation.talkers.survey import Survey
 
@@ -26,7 +26,7 @@ def find_talkers(
     activity: Activity | None = None,
 ) -> Talkers:
     survey = Survey.of(audio, progress)
-    if not (spoken := bool(activity) or survey.spoken):
+    if not (spoken := survey.spoken):
         survey = survey.as_speech()
     solos = survey.from_solos(progress)
     verdict = judge(solos.evidence)
@@ -45,37 +45,16 @@ def find_talkers(
     chances = counter.chances(counts.start if len(counts) == 1 else None)
     count = likeliest(chances, counts)
     present = counter.present(count.sources, chances)
-    shown, crowded = fillable(verdict, present), counter.needs_bins(present)
+    shown = fillable(verdict, present)
     whose = owners(verdict, shown)
-    talkers = Talkers(
-        present if crowded else shown,
-        "bins" if crowded else "solos",
-        list(whose.values()),
-        solos.shares(list(whose)),
-        sound,
-        spoken,
-        count,
-        chances,
-    )
-    return _with_turns(talkers, activity, counts, verdict.crowded > 0) if activity else talkers
-
-
-def _with_turns(talkers: Talkers, activity: Activity, counts: range, crowded: bool) -> Talkers:
-    """Everyone who is named has a track. So has anyone else who is heard, if the count allows."""
-    found = talkers.talker_of_position, talkers.shares, talkers.sound
-    whose, shares = guided(activity, *found, counts[-1])
-    present = max(whose) + 1
-    if crowded := crowded and 1 < max(present, counts.start) <= MAX_AT_ONCE:
-        present = max(present, counts.start)
-    chances = np.eye(len(talkers.chances))[present - 1]
-    if len(counts) == 1 and talkers.chances.argmax() >= present:
-        chances = talkers.chances
-    return replace(
-        talkers,
-        present=present,
-        start="bins" if crowded else "activity",
-        talker_of_position=whose,
-        shares=shares,
-        count=likeliest(chances, counts),
-        chances=chances,
-    )
+    shares = solos.shares(list(whose))
+    talkers = Talkers(shown, "solos", list(whose.values()), shares, sound, spoken, count, chances)
+    if activity and take_turns(on := in_cells(activity, len(sound))) and not counter.overlap(shown):
+        talkers = guided(talkers, on, verdict.same[np.ix_([*whose], [*whose])], counts[-1])
+        if len(counts) == 1:
+            return talkers
+        return replace(talkers, count=likeliest(np.eye(len(chances))[talkers.present - 1], counts))
+    if counter.needs_bins(present, chances):
+        present = min(max(present, len(activity or ())), MAX_AT_ONCE)
+        return replace(talkers, present=present, start="bins")
+    return talkers

@@ -44,6 +44,8 @@ class Talkers:
     """The likeliest number of those that the options allow."""
     chances: NDArray[np.float64] = field(default_factory=lambda: np.ones(1))
     """Those of 1, 2, ... talkers, whatever the options say."""
+    parted: bool = False
+    """Whether some positions are told from others by the known turns alone."""
 
     @classmethod
     def all_at_once(cls, present: int) -> Self:

@@ -1,7 +1,10 @@
-"""Gives the positions that were found to the talkers whose turns a user knows."""
+"""Gives the positions that were found to the talkers whose turns a user knows.
 
-from collections.abc import Sequence
-from typing import NamedTuple
+Known turns are seldom complete. So they only add to what was found, and no position is dropped.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 from scipy import ndimage
@@ -10,22 +13,23 @@ from unmingle.base.spans import Flags
 from unmingle.schema.activity import Activity
 from unmingle.schema.metrics import Interval
 from unmingle.separation.talkers.directions import Values
-from unmingle.separation.talkers.found import BACKGROUND, CELL_SECONDS, SOUNDING, Times, cell_times
+from unmingle.separation.talkers.found import (
+    BACKGROUND,
+    CELL_SECONDS,
+    SOUNDING,
+    Talkers,
+    Times,
+    cell_times,
+)
 
-_THEIRS = 0.75
-"""A position is a talker's if so much of its sound is within their turns."""
-_NOBODYS = 0.5
-"""It is someone's who isn't named if less than this is within any turn."""
-_SHOWN = 0.6
-"""A talker's positions are used if they sound in so much of the time that the talker is alone."""
-_CLEAR = 0.5
-"""Outside of their turns, a talker is taken to sound only with such a share."""
-
-
-class Guided(NamedTuple):
-    talker_of_position: list[int]
-    """Those with names come first."""
-    shares: Values
+_PRESENT = 0.3
+"""A talker who was found goes by a name if they make so much of the sound in its turns alone,"""
+_WITHIN = 0.75
+"""or else if so much of their own sound is in its turns."""
+_SLACK_CELLS = 2
+"""Turns may be off by so much."""
+_OPEN = 1.1 * SOUNDING
+"""The least share of a talker in their own turns."""
 
 
 def during(turns: Sequence[Interval], times: Times, margin: float = 0) -> Flags:
@@ -34,58 +38,72 @@ def during(turns: Sequence[Interval], times: Times, margin: float = 0) -> Flags:
     return np.searchsorted(starts - margin, times) > np.searchsorted(ends + margin, times)
 
 
-def extent(activity: Activity) -> tuple[float, float]:
-    """The turns are taken to be known from the start of the first to the end of the last."""
-    turns = activity.values()
-    return min(each[0].start for each in turns), max(each[-1].end for each in turns)
+def in_cells(activity: Activity, cells: int) -> Flags:
+    """(names, cells)"""
+    times = cell_times(cells)
+    return np.array([during(turns, times, CELL_SECONDS / 2) for turns in activity.values()])
 
 
-def guided(
-    activity: Activity, whose: Sequence[int], shares: Values, sound: Values, most: int
-) -> Guided:
-    """For at `most` so many talkers, from the positions that were found without the turns."""
-    times, named = cell_times(len(sound)), len(activity)
-    on = np.array([during(turns, times, CELL_SECONDS / 2) for turns in activity.values()])
-    near = ndimage.maximum_filter1d(on, 5)
-    first, last = extent(activity)
-    covered = (times >= first) & (times <= last)
-    owners = _owners(whose, np.square(shares) * covered, near)
-    strangers = list(dict.fromkeys(each for each in owners if each is not None and each >= named))
-    numbers = {each: each for each in (BACKGROUND, *range(named))}
-    numbers |= dict(zip(strangers, range(named, most), strict=False))
-
-    positions: list[tuple[int, Values]] = []
-    for talker, turns in enumerate(on):
-        own = shares[[each == talker for each in owners]]
-        own = own * (near[talker] | ~covered | (own > _CLEAR))
-        alone = turns * sound * (on.sum(axis=0) == 1)
-        if len(own) and alone @ (own.sum(axis=0) > SOUNDING) >= _SHOWN * alone.sum():
-            missed = turns & (own.max(axis=0) <= SOUNDING)
-            own[0, missed] = 1.1 * SOUNDING
-        else:
-            own = (turns * np.maximum(sound / on.sum(axis=0).clip(1), 1.1 * SOUNDING))[None]
-        positions += [(talker, each) for each in own]
-    for owner, each in zip(owners, shares, strict=True):
-        if owner in numbers and owner not in range(named):
-            positions.append((numbers[owner], each))
-    talkers, rows = zip(*positions, strict=True)
-    return Guided(list(talkers), np.array(rows, np.float32))
+def take_turns(on: Flags) -> bool:
+    """Whether most of the names are alone at some time. If not, their turns tell too little."""
+    return bool(np.mean((on & (on.sum(axis=0) == 1)).any(axis=1)) > 0.5)
 
 
-def _owners(whose: Sequence[int], weights: Values, near: Flags) -> list[int | None]:
-    """A named talker, the background, a later number for each stranger, or None if it's mixed.
+def guided(found: Talkers, on: Flags, alike: Values, most: int) -> Talkers:
+    """The named talkers, and then those with no name, up to the `most`.
 
-    A position that sounds only where no turns are given goes with the others of its talker.
+    `alike` is (positions, positions). Someone who is left over joins the talker most like them.
     """
-    owners: list[int | None] = []
-    for talker, own in zip(whose, weights, strict=True):
-        heard = own if own.sum() > 1 else weights[np.equal(whose, talker)].sum(axis=0)
-        total = max(heard.sum(), 1)
-        within = near @ heard / total
-        if talker == BACKGROUND:
-            owners.append(BACKGROUND)
-        elif within.max() >= _THEIRS:
-            owners.append(int((within - 0.1 * near.mean(axis=1)).argmax()))
+    whose, named = np.array(found.talker_of_position), len(on)
+    near = ndimage.maximum_filter1d(on, 2 * _SLACK_CELLS + 1)
+    positions: list[tuple[int, Values]] = []
+    track_of, present = {BACKGROUND: BACKGROUND}, named
+    for talker, names in sorted(enumerate(_names(found, on, near)), key=lambda each: not each[1]):
+        if not names and present < most:
+            names, present = [present], present + 1
+        elif not names:
+            placed = np.isin(whose, [*track_of]) & (whose != BACKGROUND)
+            likeness = np.where(placed, alike[whose == talker].max(axis=0), -np.inf)
+            names = [max(track_of.get(whose[likeness.argmax()], 0), 0)]
+        track_of[talker] = names[0]
+        for shares in found.shares[whose == talker]:
+            positions += _parted(shares, names, near)
+    for name, turns in enumerate(on):
+        own = [shares for track, shares in positions if track == name]
+        if own:
+            own[0][turns & (np.max(own, axis=0) <= SOUNDING)] = _OPEN
         else:
-            owners.append(len(near) + talker if near.any(0) @ heard < _NOBODYS * total else None)
-    return owners
+            positions.append((name, turns * np.maximum(found.sound / on.sum(0).clip(1), _OPEN)))
+    positions += [(BACKGROUND, shares) for shares in found.shares[whose == BACKGROUND]]
+    tracks, rows = zip(*positions, strict=True)
+    return replace(
+        found,
+        present=present,
+        start="activity",
+        parted=len(positions) > len(whose),
+        talker_of_position=tracks,
+        shares=np.array(rows, np.float32),
+    )
+
+
+def _names(found: Talkers, on: Flags, near: Flags) -> Iterator[list[int]]:
+    """For each talker who was found: one name, none, or those of several people in one place."""
+    shares = found.by_talker
+    alone = shares @ (on & (on.sum(axis=0) == 1)).T
+    presences = alone / (alone.sum(axis=0) + 1)
+    withins = np.square(shares) @ near.T / (np.square(shares).sum(axis=1, keepdims=True) + 1)
+    for presence, within in zip(presences, withins, strict=True):
+        names = np.flatnonzero(presence >= _PRESENT).tolist()
+        yield names or [int(within.argmax())] * bool(within.max() >= _WITHIN)
+
+
+def _parted(shares: Values, names: Sequence[int], near: Flags) -> list[tuple[int, Values]]:
+    """A position for each name in whose turns it sounds. The main one has all that is left."""
+    if len(names) == 1:
+        return [(names[0], shares.copy())]
+    weights = near[names] @ np.square(shares)
+    main = names[int(weights.argmax())]
+    others = [name for name, each in zip(names, weights, strict=True) if each > weights.max() / 8]
+    others = [name for name in others if name != main]
+    rest = near[main] | ~near[others].any(axis=0)
+    return [(main, shares * rest), *((name, shares * near[name]) for name in others)]

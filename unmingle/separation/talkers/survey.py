@@ -11,11 +11,11 @@ from scipy import ndimage
 from unmingle.base.progress import Progress, Stage, part
 from unmingle.dsp.arrays import Powers
 from unmingle.dsp.normalisation import Normalised
-from unmingle.separation.talkers.activity import Projections
 from unmingle.separation.talkers.crowds import Crowd
 from unmingle.separation.talkers.directions import CELL, Directions, Stretch, Values
 from unmingle.separation.talkers.evidence import Evidence, Timeline
 from unmingle.separation.talkers.positions import Likeness, Position
+from unmingle.separation.talkers.shares import Projections
 from unmingle.separation.talkers.solos import linked, solo_frames
 from unmingle.separation.talkers.speech import speech_chances
 

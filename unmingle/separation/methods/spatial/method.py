@@ -72,7 +72,7 @@ class Spatial:
         whitening, frequencies = mixture.whitening, mixture.frequencies
         noise = Noise.fit(mixture.spectra, pauses(talkers, excerpts.stft.times(excerpts.frames)))
         scms = self.solos(excerpts, talkers, whitening, noise, progress)
-        listener = Listener.of(scms, noise, frequencies) if talkers.start == "solos" else None
+        listener = None if talkers.parted else Listener.of(scms, noise, frequencies)
         return SpatialModel(
             whitening,
             scms,
