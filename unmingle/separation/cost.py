@@ -84,7 +84,10 @@ class JobCost:
         # More copies of the mixing serve a microphone that is off at times.
         results = max(method.block_bytes, scoring) + 3 * mixing + method.kept_bytes + turns
 
-        peak = max(_survey_bytes(plan), reading, method.fit_bytes, results)
+        # What the survey took isn't given back before the previews are drawn.
+        previewing = (1 + self.tracks) * 22 * _MIB * min(plan.length / plan.rate / 60, 1)
+
+        peak = max(_survey_bytes(plan) + previewing, reading, method.fit_bytes, results)
         return round(_PROCESS_BYTES + plan.threads * _THREAD_BYTES + peak)
 
     @property
