@@ -122,7 +122,7 @@ def fit(
 ) -> Separator:
     """Learn how the talkers reach the microphones, by `method` or else the options' own."""
     recording = audio.recording
-    options = resolve(options, recording.channels, Sound(audio.seconds, talkers.start != "bins"))
+    options = resolve(options, recording.channels, Sound(audio.seconds, talkers.in_turns))
     spec = spec_of(options)
     shape = recording.rate, recording.channels, recording.length, options.count
     plan = Plan(*shape, spec.window_ms, spec.hop_ms)

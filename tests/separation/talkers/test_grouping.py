@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from unmingle.separation.talkers.counting import Counter, likeliest
-from unmingle.separation.talkers.grouping import chances, fillable, groupings, owners
+from unmingle.separation.talkers.grouping import chances, fillable, groupings, owners, with_moves
 from unmingle.separation.talkers.judge import Verdict
 
 
@@ -41,6 +41,16 @@ def test_someone_with_no_track_joins_the_most_alike_and_noise_goes_to_the_backgr
     whose = owners(sure, 2)
     assert whose[1] == whose[2] != whose[0]
     assert whose[3] == -1
+
+
+def test_of_too_many_talkers_one_who_follows_another_in_time_is_joined_with_them():
+    sure = verdict([0, 1, 2])
+    sure.same[0, 1] = sure.same[1, 0] = -3
+    shares = np.float32(
+        [[1, 0, 1, 0, 1, 0, 1, 0], [0, 1, 0, 1, 0, 0, 0, 0], [0, 0, 0, 0, 0, 1, 0, 1]]
+    )
+    whose = owners(with_moves(sure, shares), 2)
+    assert whose[1] == whose[2] != whose[0]
 
 
 def test_a_spare_track_is_filled_by_a_doubtful_talker_and_never_by_noise():

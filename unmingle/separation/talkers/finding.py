@@ -12,7 +12,7 @@ from unmingle.schema.activity import Activity
 from unmingle.schema.options import MAX_AT_ONCE, Options
 from unmingle.separation.talkers.counting import Counter, likeliest
 from unmingle.separation.talkers.found import CELL_SECONDS, Talkers
-from unmingle.separation.talkers.grouping import fillable, owners
+from unmingle.separation.talkers.grouping import fillable, owners, with_moves
 from unmingle.separation.talkers.guidance import guided, in_cells, take_turns
 from unmingle.separation.talkers.judge import Verdict, judge
 from unmingle.separation.talkers.survey import Survey
@@ -46,6 +46,8 @@ def find_talkers(
     count = likeliest(chances, counts)
     present = counter.present(count.sources, chances)
     shown = fillable(verdict, present)
+    if shown <= chances.argmax():
+        verdict = with_moves(verdict, solos.shares(range(len(verdict.talker))))
     whose = owners(verdict, shown)
     shares = solos.shares(list(whose))
     talkers = Talkers(shown, "solos", list(whose.values()), shares, sound, spoken, count, chances)

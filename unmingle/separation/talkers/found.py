@@ -19,6 +19,7 @@ BACKGROUND = -1
 CELL_SECONDS = 0.128
 SOUNDING = 0.2
 """A position sounds in the cells where its share is above this."""
+_SELDOM = 0.3
 _MORE = 0.8
 """More talkers than were asked for are reported from this chance on."""
 _FIRST_CELL_SECONDS = 0.032
@@ -57,6 +58,13 @@ class Talkers:
         """(talkers, cells): the shares of each one's positions, added up."""
         whose = np.arange(self.present)[:, None] == np.array(self.talker_of_position, int)
         return np.asarray(whose.astype(np.float32) @ self.shares)
+
+    @property
+    def in_turns(self) -> bool:
+        """Whether they seldom sound together."""
+        counts = np.count_nonzero(self.by_talker > SOUNDING, axis=0)
+        overlapped = np.count_nonzero(counts > 1) / max(np.count_nonzero(counts), 1)
+        return bool(self.start != "bins" and overlapped < _SELDOM)
 
     def within(self, spans: Spans, rate: int) -> Self:
         """As if the recording were silent outside of these samples."""

@@ -18,6 +18,8 @@ _PURE = 2.0
 """The log odds from which a talker's further position is kept. An overlap among them does harm."""
 _IMPLAUSIBLE = 5.0
 """A grouping is ruled out if its log chance is so far below the best one's."""
+_SUCCESSIVE, _MOVED = 0.8, 10
+"""If one position has had so much more of its sound than another at some time, they gain so much."""
 _MISSING = (0.4, 0.25, 0.15, 0.1, 0.06, 0.04)
 """If some talkers have no position, the chance that one has none, that two have, and so on."""
 
@@ -51,6 +53,15 @@ def fillable(verdict: Verdict, count: int) -> int:
         return not noisy and grouping.log_chance > found[best].log_chance - _IMPLAUSIBLE
 
     return max(n for n, each in found.items() if n <= count and (n <= best or plausible(each)))
+
+
+def with_moves(verdict: Verdict, shares: NDArray[np.float32]) -> Verdict:
+    """For fewer tracks than talkers: two positions are likelier one talker's if one follows the
+    other in time, as after a move. If they aren't, sharing a track harms them least."""
+    weights = np.square(shares * (shares > 0.5))
+    done = np.cumsum(weights, axis=1) / (weights.sum(axis=1, keepdims=True) + 1e-9)
+    leads = np.array([np.abs(done - each).max(axis=1) for each in done])
+    return verdict._replace(same=verdict.same + _MOVED * (leads > _SUCCESSIVE))
 
 
 def owners(verdict: Verdict, count: int) -> dict[int, int]:
