@@ -19,7 +19,7 @@ _PURE = 2.0
 _IMPLAUSIBLE = 5.0
 """A grouping is ruled out if its log chance is so far below the best one's."""
 _SUCCESSIVE, _MOVED = 0.8, 10
-"""If one position has had so much more of its sound than another at some time, they gain so much."""
+"""Two gain the second in log odds if one leads the other by the first share of its sound."""
 _MISSING = (0.4, 0.25, 0.15, 0.1, 0.06, 0.04)
 """If some talkers have no position, the chance that one has none, that two have, and so on."""
 
