@@ -63,8 +63,8 @@ class Talkers:
     def in_turns(self) -> bool:
         """Whether they seldom sound together."""
         counts = np.count_nonzero(self.by_talker > SOUNDING, axis=0)
-        overlapped = np.count_nonzero(counts > 1) / max(np.count_nonzero(counts), 1)
-        return bool(self.start != "bins" and overlapped < _SELDOM)
+        seldom = np.count_nonzero(counts > 1) <= _SELDOM * np.count_nonzero(counts)
+        return self.start != "bins" and bool(seldom)
 
     def within(self, spans: Spans, rate: int) -> Self:
         """As if the recording were silent outside of these samples."""
