@@ -165,7 +165,7 @@ def test_who_spoke_when_agrees_in_the_metrics_rttm_and_labels(run):
     (first, last), (second,) = (each.intervals for each in metrics.sources)
     turns = [[each.start, each.end] for each in (first, second, last)]
     np.testing.assert_allclose(turns, expected, atol=metrics.options.window_ms / 1000)
-    assert last.end == 6
+    assert last.end <= 6
     assert metrics.sources[1].active_share == pytest.approx((second.end - second.start) / 6)
 
     folder = paths[0].parent

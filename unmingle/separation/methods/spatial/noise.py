@@ -36,10 +36,10 @@ _PRIOR_FRAMES = 4
 _HEADROOM = 2
 """The background's variance may be so many times its mean power in the pauses."""
 _AUDIBLE, _PLAIN = 0.02, 0.4
-"""Shares of the power in the median bin, where each whitened component has unit power. Between
-them, a floor is noise only if its SCMs explain the quiet points better than the talkers' do."""
+"""Shares of the power in the median bin, where each whitened component has unit power. Above the
+first, a floor is noise if its SCMs explain the quiet points better than the talkers' do."""
 _DISTINCT = 0.04
-"""By so much log likelihood, for each point and degree of freedom."""
+"""Below the second, it must be by so much log likelihood, for each point and degree of freedom."""
 _SPEECH_HZ = (150, 4000)
 _LOUD = 6
 _NOISY = 2.8
@@ -101,8 +101,8 @@ class Noise:
         noise = cls.fit(spectra, np.zeros(spectra.shape[2], bool))
         components = spectra.shape[1]
         share = np.median(noise.floor) / components
-        if not _AUDIBLE < share < _PLAIN:
-            return noise if share >= _PLAIN else None
+        if share <= _AUDIBLE:
+            return None
         quiet = Floor.of(power(spectra).sum(axis=1)).quiet
 
         def likelihood(scms: Scms) -> float:
@@ -110,7 +110,8 @@ class Noise:
             return Cacgmm(scms).log_likelihood(spectra * quiet[:, None], priors)
 
         gain = likelihood(noise.scms) - likelihood(talkers)
-        return noise if gain > _DISTINCT * (components - 1) * np.count_nonzero(quiet) else None
+        margin = _DISTINCT * (components - 1) * np.count_nonzero(quiet)
+        return noise if gain > (margin if share < _PLAIN else 0) else None
 
     def bounds(self, spectra: Spectra) -> Bounds:
         """In a block, which may show that the noise has become louder or quieter."""
