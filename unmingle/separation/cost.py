@@ -84,10 +84,11 @@ class JobCost:
         # More copies of the mixing serve a microphone that is off at times.
         results = max(method.block_bytes, scoring) + 3 * mixing + method.kept_bytes + turns
 
-        # What the survey took isn't given back before the previews are drawn.
+        surveying = _survey_bytes(plan)
         previewing = (1 + self.tracks) * 22 * _MIB * min(plan.length / plan.rate / 60, 1)
+        previewing += min(surveying, 256 * _MIB)  # The allocator keeps the survey's small arrays.
 
-        peak = max(_survey_bytes(plan) + previewing, reading, method.fit_bytes, results)
+        peak = max(surveying, reading, method.fit_bytes, results, previewing)
         return round(_PROCESS_BYTES + plan.threads * _THREAD_BYTES + peak)
 
     @property

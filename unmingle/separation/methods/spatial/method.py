@@ -94,7 +94,7 @@ class Spatial:
         """Noise may take a talker's cluster, so it is offered one of its own."""
         aligner, count = self.aligner or Search(), talkers.present
         scms = self.clustering(mixture, count, aligner, rng, progress)[0]
-        if noise := Noise.under(mixture.spectra, scms):
+        if noise := Noise.under(mixture.spectra, scms, spoken=talkers.spoken):
             more = self.clustering(mixture, count + 1, aligner, rng, held(progress, Stage.TYING, 1))
             if (noisy := noise_cluster(mixture, more[1])) is not None:
                 scms = np.ascontiguousarray(np.delete(more[0], noisy, axis=1))

@@ -96,8 +96,11 @@ class Noise:
         return cls(scms[:, None], level.astype(np.float32), unsteadiness.astype(np.float32))
 
     @classmethod
-    def under(cls, spectra: Spectra, talkers: Scms) -> Self | None:
-        """Under talkers who never pause. None if the floor may be their own sound and its echo."""
+    def under(cls, spectra: Spectra, talkers: Scms, *, spoken: bool = False) -> Self | None:
+        """Under talkers who never pause. None if the floor may be their own sound and its echo.
+
+        Unless they are known to speak, it may also be one of them who is steady.
+        """
         noise = cls.fit(spectra, np.zeros(spectra.shape[2], bool))
         components = spectra.shape[1]
         share = np.median(noise.floor) / components
@@ -109,7 +112,8 @@ class Noise:
             priors = np.full((*scms.shape[:2], quiet.shape[1]), 1 / scms.shape[1], np.float32)
             return Cacgmm(scms).log_likelihood(spectra * quiet[:, None], priors)
 
-        gain = likelihood(noise.scms) - likelihood(talkers)
+        alone = [] if spoken else np.split(talkers, talkers.shape[1], axis=1)
+        gain = likelihood(noise.scms) - max(map(likelihood, [talkers, *alone]))
         margin = _DISTINCT * (components - 1) * np.count_nonzero(quiet)
         return noise if gain > (margin if share < _PLAIN else 0) else None
 

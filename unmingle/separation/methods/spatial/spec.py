@@ -40,7 +40,7 @@ class SpatialSpec(MethodSpec):
         return Cost(
             plan.fit_bytes(min(plan.sources, MAX_AT_ONCE), components),
             max(adapting, plan.block_bytes(plan.sources + 1, components)),
-            kept_bytes=2 * classes * plan.bins * components**2 * 8,
+            kept_bytes=3 * classes * plan.bins * components**2 * 8,
         )
 
     def resolved(self, options: Options, channels: int, sound: Sound | None) -> dict[str, Any]:
