@@ -11,7 +11,6 @@ from unmingle.schema.options import Options
 
 MEASURES = ("sdr", "isr", "sir", "sar")
 
-Kind: TypeAlias = Literal["speech", "other"]
 Start: TypeAlias = Literal["solos", "bins", "activity"]
 
 

@@ -11,7 +11,7 @@ from unmingle.dsp.arrays import Frequencies, Spectra
 from unmingle.dsp.kernels.lanes import WIDTH, whole_lanes
 from unmingle.dsp.normalisation import Normalised
 from unmingle.dsp.stft import Stft
-from unmingle.separation.talkers.found import Talkers, Times
+from unmingle.separation.talkers.found import AUDIBLE, Talkers, Times
 
 Frames = NDArray[np.intp]
 """Their numbers in the recording."""
@@ -91,7 +91,7 @@ def choose(shares: NDArray[np.float32], sound: NDArray[np.float32], count: int) 
     others = np.setdiff1d(np.arange(len(sound)), chosen)
     missing = min(count - len(chosen), len(others))
     loud = others[np.argsort(-sound[others], kind="stable")]
-    loud = np.sort(loud[: max(int(np.count_nonzero(sound[loud] > 0.3)), missing)])
+    loud = np.sort(loud[: max(int(np.count_nonzero(sound[loud] > AUDIBLE)), missing)])
     return sorted([*chosen, *loud[np.linspace(0, len(loud) - 1, missing).astype(int)].tolist()])
 
 

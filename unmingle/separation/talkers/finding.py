@@ -11,7 +11,7 @@ from unmingle.dsp.normalisation import Normalised
 from unmingle.schema.activity import Activity
 from unmingle.schema.options import MAX_AT_ONCE, Options
 from unmingle.separation.talkers.counting import Counter, likeliest
-from unmingle.separation.talkers.found import CELL_SECONDS, Talkers
+from unmingle.separation.talkers.found import AUDIBLE, CELL_SECONDS, Talkers
 from unmingle.separation.talkers.grouping import fillable, owners, with_moves
 from unmingle.separation.talkers.guidance import guided, in_cells, take_turns
 from unmingle.separation.talkers.judge import Verdict, judge
@@ -41,7 +41,7 @@ def find_talkers(
     if activity:
         counts = range(max(counts.start, len(activity)), counts.stop)
     sound = survey.timeline.sound
-    counter = Counter(verdict, from_bins, CELL_SECONDS * np.count_nonzero(sound > 0.3), spoken)
+    counter = Counter(verdict, from_bins, CELL_SECONDS * np.count_nonzero(sound > AUDIBLE), spoken)
     chances = counter.chances(counts.start if len(counts) == 1 else None)
     count = likeliest(chances, counts)
     present = counter.present(count.sources, chances)

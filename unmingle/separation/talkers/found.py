@@ -19,7 +19,10 @@ BACKGROUND = -1
 CELL_SECONDS = 0.128
 SOUNDING = 0.2
 """A position sounds in the cells where its share is above this."""
+AUDIBLE = 0.3
+"""A cell has a talker's sound if the chance of that is above this."""
 _SELDOM = 0.3
+"""Talkers take turns if they overlap for no more than this share of their time."""
 _MORE = 0.8
 """More talkers than were asked for are reported from this chance on."""
 _FIRST_CELL_SECONDS = 0.032

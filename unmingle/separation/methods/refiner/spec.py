@@ -47,7 +47,7 @@ class RefinedSpec(SpatialSpec):
         )
 
     def resolved(self, options: Options, channels: int, sound: Sound | None) -> dict[str, Any]:
-        """Refuses an STFT that the networks weren't trained on."""
+        """Refuses an STFT that is far from those that the networks were trained on."""
         quarter = "hop_ms" not in self.model_fields_set or self.hop_ms == self.window_ms / 4
         if not (128 <= self.window_ms <= 320 and quarter):
             raise InputError(

@@ -14,6 +14,7 @@ from scipy import ndimage
 from scipy.special import softmax
 
 from unmingle.dsp.arrays import TINY, Frequencies, Spectra, power
+from unmingle.dsp.kernels.hermitian import LOADING
 from unmingle.separation.methods.spatial.noise import Levels, Noise
 from unmingle.separation.methods.spatial.scms import Scms
 
@@ -36,7 +37,7 @@ class Listener:
     def of(cls, scms: Scms, noise: Noise, frequencies: Frequencies) -> Self:
         bins = np.flatnonzero((frequencies >= _LOW_HZ) & (frequencies < _TOP_HZ))[::3]
         classes = np.concatenate([scms[bins], noise.scms[bins]], axis=1).astype(np.complex128)
-        classes += 1e-5 * np.eye(size := classes.shape[2])
+        classes += LOADING * np.eye(size := classes.shape[2])
         scales = np.exp(np.linalg.slogdet(classes).logabsdet / size)[..., None, None]
         precisions = (np.linalg.inv(classes) * scales).reshape(*classes.shape[:2], size**2)
         return cls(bins, precisions.astype(np.complex64), (noise.floor * noise.unsteadiness)[bins])

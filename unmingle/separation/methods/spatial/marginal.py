@@ -46,9 +46,10 @@ class KnownCovariances:
             powers = np.einsum("fnii->fin", self.covariances[: len(excerpts.spectra)]).real
             return ByLevel(powers[:, self.microphones], self.has_background)
         model = self.model(excerpts.spectra, excerpts.frequencies, excerpts.rank)
+        if not self.has_background:
+            return model
         spectra = model.whitening(excerpts.spectra[: len(model.scms)])
-        noise = Noise.under(spectra, model.scms) if self.has_background else None
-        return replace(model, noise=noise)
+        return replace(model, noise=Noise.under(spectra, model.scms))
 
     def model(self, excerpts: Spectra, frequencies: Frequencies, rank: int) -> SpatialModel:
         band, sources = min(len(excerpts), len(self.covariances)), self.covariances.shape[1]

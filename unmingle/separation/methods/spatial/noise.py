@@ -84,7 +84,12 @@ class Noise:
     def fit(cls, spectra: Spectra, pauses: Flags) -> Self:
         """From whitened spectra, in some frames of which nobody speaks."""
         powers = power(spectra).sum(axis=1)
-        floor, pauses = Floor.of(powers), pauses & powers.any(axis=0)
+        return cls._above(Floor.of(powers), spectra, powers, pauses & powers.any(axis=0))
+
+    @classmethod
+    def _above(
+        cls, floor: Floor, spectra: Spectra, powers: NDArray[np.float32], pauses: Flags
+    ) -> Self:
         directions = spectra * ((floor.quiet | pauses) / np.sqrt(powers + TINY))[:, None]
         scms = directions @ directions.conj().mT + 1e-2 * np.eye(spectra.shape[1], dtype="f4")
         scms /= np.einsum("fii->f", scms).real[:, None, None]
@@ -101,12 +106,13 @@ class Noise:
 
         Unless they are known to speak, it may also be one of them who is steady.
         """
-        noise = cls.fit(spectra, np.zeros(spectra.shape[2], bool))
+        floor = Floor.of(powers := power(spectra).sum(axis=1))
+        noise = cls._above(floor, spectra, powers, np.zeros(spectra.shape[2], bool))
         components = spectra.shape[1]
         share = np.median(noise.floor) / components
         if share <= _AUDIBLE:
             return None
-        quiet = Floor.of(power(spectra).sum(axis=1)).quiet
+        quiet = floor.quiet
 
         def likelihood(scms: Scms) -> float:
             priors = np.full((*scms.shape[:2], quiet.shape[1]), 1 / scms.shape[1], np.float32)
