@@ -82,15 +82,15 @@ def diffuse_noise(
 ) -> Signals:
     """(samples, channels): plane waves of white noise from all around, of unit power in all."""
     length = fft.next_fast_len(samples, real=True)
-    frequencies = fft.rfftfreq(length, 1 / RATE)[:, None]
+    frequencies = fft.rfftfreq(length, 1 / RATE).astype(np.float32)
     offsets, outward = microphones - microphones.mean(axis=0), _outward(microphones)
-    directions = rng.normal(size=(_PLANE_WAVES, 3))
-    field = np.zeros((len(frequencies), len(microphones)), np.complex128)
-    for direction in directions / np.linalg.norm(directions, axis=1, keepdims=True):
-        steering = np.exp(2j * np.pi * frequencies * (offsets @ direction) / SOUND_SPEED)
-        gains = 1 - shading.loss(frequencies) * (1 - outward @ direction) / 2
-        field += fft.rfft(rng.normal(size=length))[:, None] * steering * gains
-    return np.asarray(fft.irfft(field, length, axis=0)[:samples] / np.sqrt(_PLANE_WAVES))
+    directions = rng.normal(size=(_PLANE_WAVES, 3, 1))
+    directions /= np.linalg.norm(directions, axis=1, keepdims=True)
+    phases = np.float32(2 * np.pi * (offsets @ directions) / SOUND_SPEED) * frequencies
+    gains = 1 - shading.loss(frequencies) * np.float32(1 - outward @ directions) / 2
+    waves = fft.rfft(np.float32(rng.normal(size=(_PLANE_WAVES, 1, length)))) * gains
+    field = (waves * np.cos(phases)).sum(axis=0) + 1j * (waves * np.sin(phases)).sum(axis=0)
+    return np.asarray(fft.irfft(field, length).T[:samples] / np.sqrt(_PLANE_WAVES))
 
 
 def _outward(microphones: Points) -> Points:

@@ -8,7 +8,8 @@ from typing import Self
 import numpy as np
 from scipy import signal
 
-from simulation.arrays import RATE, Responses, Signals
+from simulation.arrays import RATE, Points, Responses, Signals
+from simulation.changes import Change, Kind
 from simulation.hybrid import Shading, hybrid_responses, swaying_responses
 from simulation.layout import log_uniform
 from simulation.room import Layout, responses_of, shoebox
@@ -24,6 +25,7 @@ HELD_OUT_SEED = 10_000
 
 _TALKER_ODDS = np.array([5, 20, 21, 17, 12, 8, 5, 5, 2, 2, 1, 2]) / 100
 _CROWD_ODDS = np.array([0, 35, 40, 19, 6]) / 100
+_CHANGE_ODDS = np.array([0, 28, 32, 20, 12, 8]) / 100
 _RIG_ODDS = np.array([16, 14, 7, 8, 13, 18, 8, 16]) / 100
 _LEAST_SECONDS = 1.2
 _SPOTS = 3
@@ -42,6 +44,11 @@ class Material:
         """Every fifth file of each folder, or else all the others."""
         readers, noises = sorted(speech.glob("*.flac")), sorted(noise.glob("*.wav"))
         return cls(share_of(readers, held_out), share_of(noises, held_out))
+
+    @property
+    def for_the_judge(self) -> Self:
+        """With readers whom the embedder never hears, or the judge would trust it too much."""
+        return replace(self, readers=self.readers[::4])
 
 
 @dataclass(frozen=True)
@@ -68,22 +75,27 @@ def is_crowded(seed: int) -> bool:
     return seed % 5 == 4
 
 
-def draw_talk(seed: int, material: Material) -> Talk:
-    rng = np.random.default_rng([13, seed])
-    crowded = is_crowded(seed)
-    talkers = 1 + rng.choice(5 if crowded else 12, p=_CROWD_ODDS if crowded else _TALKER_ODDS)
+def draw_talk(seed: int, material: Material, kind: Kind | None = None) -> Talk:
+    """With a `kind` of change, the talkers take turns whatever the seed."""
+    rng = np.random.default_rng([21 if kind else 13, seed])
+    crowded = not kind and is_crowded(seed)
+    odds = _CHANGE_ODDS if kind else _CROWD_ODDS if crowded else _TALKER_ODDS
+    talkers = 1 + rng.choice(len(odds), p=odds)
+    change = Change.draw(rng, kind, talkers) if kind else None
     rig: Rig = RIGS[rng.choice(len(RIGS), p=_RIG_ODDS)]
     if crowded:
         seconds, floors = log_uniform(rng, 6, 25), talkers
         manners = Manners(8, rng.uniform(0.02, 0.3))
     else:
-        seconds = rng.uniform(10, 40) + 7 * talkers
-        floors = 2 if talkers > 3 and rng.random() < 0.1 else 1
+        seconds = rng.uniform(10, 40) + (15 if kind else 7) * talkers
+        floors = 2 if not kind and talkers > 3 and rng.random() < 0.1 else 1
         interrupting = max(rng.uniform(-0.15, 0.9), 0)
         manners = Manners(rng.uniform(2, 4.5), log_uniform(rng, 0.2, 1.2), interrupting)
     samples = FRAME * round(100 * seconds)
 
     readers = rng.choice(len(material.readers), talkers, replace=False)
+    if kind == "sisters":
+        readers[1] = readers[0]
     voices = [coloured(rng, read_dry(material.readers[each]), 2) for each in readers]
     spoken = not crowded or rng.random() < 0.88
     if not spoken:
@@ -95,39 +107,66 @@ def draw_talk(seed: int, material: Material) -> Talk:
 
     dry = rng.random() < (0.08 if spoken else 0.5)
     rt60 = log_uniform(rng, 0.02, 0.12) if dry else rng.triangular(0.12, 0.3, 0.8)
-    layout, shading = draw_seating(rng, rig, talkers, rt60)
+    seats = max(talkers, change.seats.max() + 1) if change else talkers
+    layout, shading = draw_seating(rng, rig, seats, rt60)
     sway = max(rng.uniform(-0.16 if crowded else -0.08, 0.08), 0)
-    images, active = _heard(rng, phrases, _responses(rng, layout, shading, sway), samples)
+    offsets = rng.uniform(-sway, sway, (seats, _SPOTS if sway else 1, 3))
+    if change:
+        images, active = _heard_changing(rng, phrases, change, layout, shading, offsets, samples)
+    else:
+        images, active = _heard(rng, phrases, _responses(rng, layout, shading, offsets), samples)
     spoke = active.sum(axis=1) * FRAME > _LEAST_SECONDS * RATE  # A last turn may be cut off.
-    images, active, talkers = images[spoke], active[spoke], spoke.sum()
+    images, active, talkers = images.mT[spoke].mT, active[spoke], spoke.sum()
     levels_db = rng.uniform(0, 6) * rng.uniform(-1, 1, talkers)
     levels_db[0] -= rng.uniform(6, 16) * (not crowded and rng.random() < 0.15) * (talkers > 1)
     for image, flags, level_db in zip(images, active, levels_db, strict=True):
-        image *= 10 ** (level_db / 20) / image[np.repeat(flags, FRAME)].std()
+        image *= 10 ** (level_db / 20) / image.T.compress(flags.repeat(FRAME), axis=1).std()
 
     snr_db = rng.uniform(4, 35) if rng.random() < (0.5 if crowded else 0.85) * spoken else 60
     noise, background = _background(rng, material.noises, layout, shading, samples)
     gains = 10 ** (rng.normal(0, 4 if rig in ("close", "table") else 0.7, images.shape[2]) / 20)
-    images, background = images * gains, background * gains * 10 ** (snr_db / -20)
-    gain = 0.9 / np.abs(images.sum(axis=0) + background).max()
+    background *= np.float32(10 ** (snr_db / -20))
+    gains *= 0.9 / (gains * np.abs(images.sum(axis=0) + background).max(axis=0)).max()
+    images *= np.float32(gains)
     name = (
         f"{seed:05}_{rig}{images.shape[2]}_{talkers}talkers_{floors}floors_{1000 * rt60:.0f}ms"
-        f"_sway{100 * sway:.0f}cm_{noise}{snr_db:.0f}dB"
+        f"_sway{100 * sway:.0f}cm_{noise}{snr_db:.0f}dB{f'_{kind}' if kind else ''}"
     )
-    return Talk(name, np.float32(gain * images), np.float32(gain * background), active, spoken)
+    return Talk(name, images, background * np.float32(gains), active, spoken)
 
 
 def _responses(
-    rng: np.random.Generator, layout: Layout, shading: Shading, sway: float
+    rng: np.random.Generator, layout: Layout, shading: Shading, offsets: Points
 ) -> Responses:
     """(talkers, spots, taps, channels). A third of the unshaded ones are of a bare shoebox."""
-    spots = _SPOTS if sway else 1
-    offsets = rng.uniform(-sway, sway, (len(layout.positions), spots, 3))
     if shading.depth or rng.random() < 2 / 3:
         return swaying_responses(rng, layout, shading, offsets)
     positions = (layout.positions[:, None] + offsets).reshape(-1, 3)
     responses = responses_of(shoebox(replace(layout, positions=positions), RATE, _IMAGE_ORDER))
-    return responses.reshape(-1, spots, *responses.shape[1:])
+    return responses.reshape(*offsets.shape[:2], *responses.shape[1:])
+
+
+def _heard_changing(
+    rng: np.random.Generator,
+    phrases: Sequence[Phrase],
+    change: Change,
+    layout: Layout,
+    shading: Shading,
+    offsets: Points,
+    samples: int,
+) -> tuple[Signals, Flags]:
+    """A phrase is heard whole in the state in which it starts."""
+    if (shifts := change.shifts(rng, layout)[:, None]).any():
+        both = _responses(rng, layout, shading, np.hstack([offsets, offsets + shifts]))
+        responses = change.of_talkers(rng, *np.split(both, 2, axis=1))
+    else:
+        responses = change.of_talkers(rng, *[_responses(rng, layout, shading, offsets)] * 2)
+    said: list[list[Phrase]] = [[], []]
+    for each in phrases:
+        if change.present[state := change.state(each.start / samples), each.talker]:
+            said[state].append(each)
+    before, after = (_heard(rng, *each, samples) for each in zip(said, responses, strict=True))
+    return before[0] + after[0], before[1] | after[1]
 
 
 def _heard(
@@ -135,7 +174,7 @@ def _heard(
 ) -> tuple[Signals, Flags]:
     """The images, and when each talker speaks. A head drifts to another spot every few seconds."""
     talkers, spots, _, channels = responses.shape
-    images = np.zeros((talkers, samples, channels), np.float32)
+    images = np.zeros((talkers, channels, samples), np.float32).mT
     active = np.zeros((talkers, samples // FRAME), bool)
     knots = np.arange(0, samples + 20 * RATE, round(rng.uniform(1.5, 6) * RATE))
     visited = rng.integers(spots, size=(talkers, len(knots)))
@@ -144,7 +183,7 @@ def _heard(
         for spot, response in enumerate(responses[each.talker].astype(np.float32)):
             there = np.interp(times, knots, visited[each.talker] == spot).astype(np.float32)
             if there.any():
-                sound = signal.fftconvolve((each.speech * there)[:, None], response, axes=0)
+                sound = signal.fftconvolve((each.speech * there)[None], response.T, axes=1).T
                 target = images[each.talker, each.start : each.start + len(sound)]
                 target += sound[: len(target)]
         flags = speaking(each.speech)
@@ -166,9 +205,8 @@ def _background(
 
     def steady(count: int) -> Signals:
         white = rng.standard_normal((count, samples), np.float32)
-        return coloured(
-            rng, signal.lfilter([1, -1], np.poly([0.98, rng.uniform(0.6, 0.98)]), white), 3
-        )
+        poles = np.poly([0.98, rng.uniform(0.6, 0.98)])
+        return coloured(rng, np.float32(signal.lfilter([1, -1], poles, white)), 3)
 
     def varying(count: int) -> Signals:
         if rng.random() < 0.25:
@@ -184,4 +222,6 @@ def _background(
         through = responses[1:, late:] if kind == "around" else responses[:1]
         sound = log_uniform(rng, 0.05, 0.6) * sound + heard(dry, through)
     hiss = log_uniform(rng, 0.01, 0.3) * rng.standard_normal(sound.shape, np.float32)
-    return kind, sound / sound.std() + hiss
+    sound /= sound.std()
+    sound += hiss
+    return kind, sound

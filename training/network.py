@@ -8,7 +8,7 @@ from torch.nn import functional
 
 _WIDTHS = (16, 32, 32, 48)
 _IMAGE_FEATURES = 12
-_CPU_HAS_BFLOAT16 = torch.cpu.get_capabilities().get("avx512_bf16", False)
+CPU_HAS_BFLOAT16 = torch.cpu.get_capabilities().get("avx512_bf16", False)
 """A processor without it emulates it, many times slower than single precision."""
 
 
@@ -111,7 +111,7 @@ class Network(nn.Module):
         if spatial is not None:
             x = torch.cat([x, spatial[:, :, :1] / 4, spatial[:, :, 1:]], 2)
         x = functional.pad(x.flatten(0, 1), (0, 0, 0, 0, 0, self.padding))  # Quicker in sixteens.
-        bfloat16 = self.training and (x.is_cuda or _CPU_HAS_BFLOAT16)
+        bfloat16 = self.training and (x.is_cuda or CPU_HAS_BFLOAT16)
         with torch.autocast(x.device.type, torch.bfloat16, enabled=bfloat16):
             x = x.contiguous(memory_format=torch.channels_last) if self.training else x
             fine = self.stem(x).relu()

@@ -34,9 +34,15 @@ def other_sound(rng: np.random.Generator, samples: int) -> Signals:
 def coloured(rng: np.random.Generator, sound: Signals, decibels: float) -> Signals:
     """Through a smooth random equaliser, along the last axis."""
     length = fft.next_fast_len(sound.shape[-1], real=True)
-    octaves = np.log2(np.maximum(fft.rfftfreq(length, 1 / RATE), 62.5) / 62.5)
-    gains = 10 ** (np.interp(octaves, np.arange(8), rng.normal(0, decibels, 8)) / 20)
-    return fft.irfft(fft.rfft(sound, length) * gains, length)[..., : sound.shape[-1]]
+    spectra = fft.rfft(sound, length)
+    spectra *= equaliser(rng, fft.rfftfreq(length, 1 / RATE), decibels)
+    return fft.irfft(spectra, length)[..., : sound.shape[-1]]
+
+
+def equaliser(rng: np.random.Generator, hertz: Signals, decibels: float) -> Signals:
+    """Gains that deviate by so much, apart in each octave."""
+    octaves = np.log2(np.maximum(hertz, 62.5) / 62.5)
+    return np.asarray(10 ** (np.interp(octaves, np.arange(8), rng.normal(0, decibels, 8)) / 20))
 
 
 def _reading(rng: np.random.Generator, path: Path, samples: int) -> Signals:
