@@ -30,6 +30,8 @@ bench: .venv/installed-bench
 	$(BIN)/python -m benchmarks.clocks "$(CORPUS)"
 	$(BIN)/python "$(CORPUS)/../tools/conversations.py" render build/suites
 	$(BIN)/python -m benchmarks.meetings build/suites/conversations
+	$(BIN)/python -m benchmarks.meetings build/suites/changes --runs auto mask
+	$(BIN)/python -m benchmarks.meetings build/suites/changes --runs auto --equalised
 	$(BIN)/python -m benchmarks.talkers scenes "$(CORPUS)" build/suites/conversations
 	$(BIN)/python -m benchmarks.speed "$(CORPUS)"
 	$(BIN)/python -m benchmarks.frontier "$(CORPUS)"

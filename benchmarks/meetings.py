@@ -5,15 +5,15 @@ are defined in docs/benchmarks.md.
 """
 
 import argparse
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple, Self
 
 import numpy as np
 import soundfile
-from scipy import ndimage, signal
+from scipy import fft, ndimage, signal
 from scipy.optimize import linear_sum_assignment
 
 import unmingle
@@ -46,6 +46,7 @@ class Meeting:
     background: Samples
     active: Flags
     """(talkers, frames)"""
+    mixture: Samples
 
     @classmethod
     def load(cls, folder: Path) -> Self:
@@ -56,11 +57,21 @@ class Meeting:
             turns = read_rttm(file, file.name, "mixture", len(background) / rate)
         frames = len(background) * _FRAMES_A_SECOND // rate
         active = in_frames([turns[path.stem] for path in paths], frames)
-        return cls(folder, rate, images, background, active)
+        mixture = soundfile.read(folder / "mixture.flac", dtype="float32")[0]
+        return cls(folder, rate, images, background, active, mixture)
 
-    @property
-    def mixture(self) -> Samples:
-        return soundfile.read(self.folder / "mixture.flac", dtype="float32")[0]
+    def equalised(self) -> Self:
+        """With each talker filtered to their mean long-term spectrum, in sixths of an octave."""
+        length = self.images.shape[1]
+        spectra, hertz = fft.rfft(self.images, axis=1), fft.rfftfreq(length, 1 / self.rate)
+        bands = np.floor(6 * np.log2(np.maximum(hertz, 50) / 50)).astype(int)
+        levels = np.array([np.bincount(bands, power(each).sum(axis=1)) for each in spectra])
+        levels = np.log(levels / levels.sum(axis=1, keepdims=True)) / 2
+        middles = np.bincount(bands, hertz) / np.bincount(bands)
+        gains = np.exp([np.interp(hertz, middles, levels.mean(axis=0) - each) for each in levels])
+        images = fft.irfft(spectra * np.float32(gains[..., None]), length, axis=1)
+        images *= (self.images.std(axis=(1, 2)) / images.std(axis=(1, 2)))[:, None, None]
+        return replace(self, images=images, mixture=images.sum(axis=0) + self.background)
 
     def measures(self, found: Estimate) -> list[float]:
         """A talker who has no track is given a silent one."""
@@ -132,12 +143,12 @@ def separated(meeting: Meeting, method: str, told: str = "") -> Estimate:
     return Estimate(result.images, result.background, turns)
 
 
-def rows(folders: Sequence[Path], run: Callable[[Meeting], Estimate]) -> Iterator[list[str]]:
+def rows(meetings: Iterable[Meeting], run: Callable[[Meeting], Estimate]) -> Iterator[list[str]]:
     def cells(figures: Sequence[float]) -> list[str]:
         return ["" if np.isnan(each) else f"{each:.2f}" for each in figures]
 
     table, right = [], 0
-    for meeting in map(Meeting.load, folders):
+    for meeting in meetings:
         found, talkers = run(meeting), len(meeting.images)
         table.append(meeting.measures(found))
         right += len(found.images) == talkers
@@ -159,11 +170,15 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--runs", nargs="+", choices=list(CONTENDERS), default=list(CONTENDERS))
+    parser.add_argument("--equalised", action="store_true", help="give all voices one spectrum")
     given = parser.parse_args()
     folders = sorted(path.parent for path in given.folder.glob("*/truth.rttm"))
     for name in given.runs:
         header = ["Scene", *MEASURES, "Tracks"]
-        contest.print_table(f"Conversations: {name}", header, rows(folders, CONTENDERS[name]))
+        meetings = (m.equalised() if given.equalised else m for m in map(Meeting.load, folders))
+        contest.print_table(
+            f"{given.folder.name}: {name}", header, rows(meetings, CONTENDERS[name])
+        )
 
 
 if __name__ == "__main__":

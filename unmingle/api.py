@@ -84,9 +84,11 @@ def separate(
         tracks.append(MemoryTrack(mixture.rate, mixture.channels, mixture.length))
         return tracks[number]
 
-    outcome = separate_recording(
-        Synchronisation([mixture]), truths, admission, new_track, tracker, stages
-    )
+    if stages:
+        synchronisation = Synchronisation.as_it_is(mixture)
+    else:
+        synchronisation = Synchronisation.find([mixture], ["the audio"], None, tracker)
+    outcome = separate_recording(synchronisation, truths, admission, new_track, tracker, stages)
     full = (tracks[number].read(0, mixture.length) for number in outcome.order)
     images = np.stack([outcome.delivery.samples(*each) for each in enumerate(full)])
     images, background = (images[:-1], images[-1]) if outcome.metrics.background else (images, None)

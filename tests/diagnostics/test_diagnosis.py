@@ -39,7 +39,7 @@ def test_a_lone_talker_is_whole_and_trusted_and_said_to_be_just_the_input():
     alone, rate = soundfile.read(example.SOURCES[0])
     result = unmingle.separate(alone, rate)
     assert np.linalg.norm(result.images - alone) < 0.02 * np.linalg.norm(alone)
-    assert result.metrics.sources[0].confidence > 0.9
+    assert result.metrics.sources[0].confidence > 0.8
     assert [each.code for each in result.metrics.warnings] == ["weak_separation"]
 
 

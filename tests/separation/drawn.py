@@ -7,6 +7,7 @@ from scipy.optimize import linear_sum_assignment
 from scipy.signal import fftconvolve
 
 from unmingle.dsp.arrays import unit_columns
+from unmingle.dsp.stft import Stft
 from unmingle.dsp.whitening import Mixture
 
 
@@ -49,7 +50,9 @@ def whitened(mixture):
 def excerpts(spectra, hertz=None):
     """Those of no recording, whose channels all differ."""
     hertz = frequencies(len(spectra)) if hertz is None else hertz
-    return SimpleNamespace(spectra=spectra, frequencies=hertz, rank=spectra.shape[1])
+    _, rank, frames = spectra.shape
+    timing = {"stft": Stft(16_000, 4096, 1024), "frames": np.arange(frames)}
+    return SimpleNamespace(spectra=spectra, frequencies=hertz, rank=rank, **timing)
 
 
 def column_error_db(estimated, true):

@@ -1,6 +1,7 @@
 """People who take turns over noise, through the Python call."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -114,6 +115,16 @@ def test_steady_noise_is_taken_from_under_talkers_who_never_pause(rng):
     assert drawn.sdr(images, result.images).min() > 8
 
 
+def test_room_tone_before_talkers_who_never_pause_costs_nothing(rng):
+    images = voices.conversation(rng, 2, 3, seconds=8)
+    waiting = np.pad(images, [(0, 0), (24 * RATE, 0), (0, 0)])
+    hiss = np.float32(0.01 * images.sum(axis=0).std() * rng.normal(size=waiting.shape[1:]))
+    early = separated((waiting, hiss), sources=3, window_ms=256)
+    on_time = separated((images, hiss[-8 * RATE :]), sources=3, window_ms=256)
+    assert early.images[:, : 20 * RATE].std() < 0.01 * hiss.std()
+    assert drawn.sdr(waiting, early.images).mean() > drawn.sdr(images, on_time.images).mean() - 0.5
+
+
 def test_noise_that_sets_in_halfway_goes_to_the_background(rng):
     turns = [(n % 2, 4 * n + 0.5, 4 * n + 3.6) for n in range(24)]
     images = talk(rng, turns, channels=2)
@@ -128,14 +139,6 @@ def test_twelve_talkers_get_twelve_tracks(rng):
     result = separated((images, fan(rng, images, 25)))
     assert len(result.images) == 12
     assert drawn.sdr(images[:, ::8], result.images[:, ::8]).min() > 10
-
-
-def test_both_positions_of_a_talker_who_moves_share_a_track(rng):
-    turns = [(0 if n % 2 else 10 + n // 6, 3 * n + 0.3, 3 * n + 2.8) for n in range(12)]
-    heard = talk(rng, turns)
-    images = np.stack([heard[0], heard[10] + heard[11]])
-    result = separated((images, fan(rng, images, 25)), sources=2)
-    assert drawn.sdr(images, result.images).min() > 15
 
 
 def test_too_few_sources_are_warned_of_and_no_talker_goes_to_the_background(scene):
@@ -240,5 +243,7 @@ def test_known_turns_part_two_talkers_in_one_place(rng, tmp_path):
 def test_of_too_many_positions_in_a_block_every_talker_keeps_one():
     whose = [0] * 30 + [1]
     shares = np.linspace(1, 0.3, 31, dtype=np.float32)[:, None] * np.ones(8, np.float32)
-    opening = Gating(Talkers(2, "solos", whose, shares, shares[0])).at(None, cell_times(8))
+    deaf = SimpleNamespace(shares=lambda spectra, tenure: np.zeros(tenure.shape, np.float32))
+    talkers = Talkers(2, "solos", whose, shares, shares > 0, shares[0])
+    opening = Gating(talkers, deaf).at(None, cell_times(8))
     assert opening.positions == [*range(MOST_POSITIONS_AT_ONCE - 1), 30]

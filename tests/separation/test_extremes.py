@@ -63,7 +63,7 @@ from unmingle.separation import engine
 from unmingle.separation.talkers.found import Talkers
 audio = Normalised.measure(ArrayRecording(np.float32(noise[:4000]), 8000))
 shares = np.ones((32, 4), np.float32)
-talkers = Talkers(16, "solos", [*range(16)] * 2, shares, shares[0])
+talkers = Talkers(16, "solos", [*range(16)] * 2, shares, shares > -1, shares[0])
 list(engine.fit(audio, Options(sources=16, method="spatial"), talkers).blocks())
 columns = unit_columns(rng.normal(size=(1, 7, 13)) + 0j)
 for estimator in stages.PosteriorMean(), stages.LeastL1():

@@ -6,14 +6,17 @@ from scipy import signal
 RATE = 16_000
 
 
-def voice(rng, seconds):
-    """Syllables with a gliding pitch, three formants each, and a hiss before some of them."""
-    usual, syllables = rng.uniform(90, 240), []
+def voice(rng, seconds, pitch=None, tract=1):
+    """Syllables with a gliding pitch, three formants each, and a hiss before some of them.
+
+    A longer vocal `tract` has lower formants.
+    """
+    usual, syllables = pitch or rng.uniform(90, 240), []
     while sum(map(len, syllables)) < seconds * RATE:
         samples = int(rng.uniform(0.12, 0.3) * RATE)
         pitch = usual * np.geomspace(*rng.uniform(0.8, 1.25, 2), samples)
         sound = np.diff(np.cumsum(pitch / RATE) // 1, prepend=0) + 0.01 * rng.normal(size=samples)
-        formants = rng.uniform([300, 900, 2300], [800, 2200, 3400])
+        formants = rng.uniform([300, 900, 2300], [800, 2200, 3400]) / tract
         sound = sum(
             signal.lfilter(*signal.iirpeak(hertz, 6, RATE), sound) * 500 / hertz
             for hertz in formants
@@ -24,8 +27,8 @@ def voice(rng, seconds):
     return 0.05 * np.concatenate(syllables)[: int(seconds * RATE)]
 
 
-def conversation(rng, channels, talkers, seconds):
-    """(talkers, samples, channels): all at once, before a row of microphones 30 cm long.
+def seats(rng, channels, talkers):
+    """(talkers, taps, channels): the responses of a row of microphones 30 cm long.
 
     The echo is 8 dB under the direct sound, and takes 0.2 s to fall by 60 dB.
     """
@@ -34,6 +37,15 @@ def conversation(rng, channels, talkers, seconds):
     responses = 0.4 * echoes / np.linalg.norm(echoes, axis=1, keepdims=True)
     lags = np.outer(np.linspace(-0.9, 0.9, talkers), np.linspace(0, 0.3 / 343 * RATE, channels))
     responses += np.sinc(np.arange(taps)[:, None] - 32 - lags[:, None])
-    dry = np.stack([voice(rng, seconds) for _ in range(talkers)])
+    return responses
+
+
+def conversation(rng, channels, talkers, seconds):
+    """(talkers, samples, channels): all at once."""
+    responses = seats(rng, channels, talkers)
+    return heard(np.stack([voice(rng, seconds) for _ in range(talkers)]), responses)
+
+
+def heard(dry, responses):
     images = signal.fftconvolve(dry[..., None], responses, axes=1)[:, : dry.shape[1]]
     return images.astype(np.float32)

@@ -14,9 +14,11 @@ from tests.sync.recorders import RATE, files, recorded, side_by_side, talkers
 from unmingle.audio.files import AudioFile
 from unmingle.base.tracker import Tracker
 from unmingle.dsp.clock import Clock
+from unmingle.output.folders import drafting
 from unmingle.pipeline.files import separate_files
 from unmingle.schema.limits import Limits
 from unmingle.schema.options import Options
+from unmingle.sync.parts import Part
 from unmingle.sync.synchronisation import Synchronisation
 
 IMAGES = talkers(12.5)
@@ -121,7 +123,8 @@ def test_lining_up_can_be_canceled(run):
 def test_a_late_file_keeps_no_images_waiting_in_memory():
     def peak(late):
         sounds = files(*np.ones((2, 200 * RATE, 1)))
-        synchronisation = Synchronisation(sounds, [Clock(), Clock(-late * RATE, 1e-4)])
+        parts = [Part(sounds[0]), Part(sounds[1], Clock(-late * RATE, 1e-4))]
+        synchronisation = Synchronisation(parts, [])
         blocks = (np.ones((3, RATE, 2), np.float32) for _ in range(200 + late))
         tracemalloc.start()
         try:
@@ -158,5 +161,36 @@ def test_files_at_different_rates_come_back_at_the_highest(rates, tmp_path):
     assert (written.samplerate, written.duration) == (max(rates), 8)
     ideal = sdr(truths, unmingle.separate(mixture, RATE, 3).images)
     assert mean(metrics, "sdr") > ideal.mean() - 0.5
-    assert [each.code for each in metrics.warnings] == ["resampled_input"]
+    assert {each.code for each in metrics.warnings} - {"narrowband_channel"} == {"resampled_input"}
     assert details(metrics, "resampled_input")[0].startswith(f"{min(rates)}.wav")
+
+
+def test_dropped_samples_cost_little_and_the_images_sum_to_each_file(run):
+    kept = np.r_[: 6 * RATE, 6 * RATE + 800 : len(MIXTURE)]
+    truths = side_by_side([IMAGES[..., :1], IMAGES[:, kept, 1:]])
+    tracks, metrics = run(MIXTURE[:, :1], MIXTURE[kept, 1:], references=truths)
+    np.testing.assert_allclose(tracks.sum(axis=0), truths.sum(axis=0), atol=1e-4)
+    assert mean(metrics, "sdr") > mean(run(MIXTURE, references=IMAGES)[1], "sdr") - 2
+    [detail] = details(metrics, "dropped_samples")
+    assert detail.startswith("mic2.wav lacks 100 ms")
+    before, after = metrics.clocks[1].recorded
+    assert (before.end, after.start - before.end) == pytest.approx((6, 0.1), abs=0.05)
+
+
+def test_files_that_were_moved_get_labels_on_their_own_timelines(tmp_path):
+    def labels(name):
+        rows = (tmp_path / name).read_text().splitlines()
+        return np.array([row.split("\t")[:2] for row in rows], float)
+
+    def separate(*sounds):
+        audio = [as_file(sound, "mic.wav") for sound in sounds]
+        with drafting(tmp_path, overwrite=True) as draft:
+            separate_files(audio, [], Options(sources=3, method="mask"), draft, limits=Limits())
+
+    separate(recorded(MIXTURE[:, :1], 2), MIXTURE[:-RATE, 1:])
+    common = labels("speakers.labels.txt")
+    late, short = (common - 2).clip(0), common.clip(0, 11.5)
+    for name, own in {"file_1.labels.txt": late, "file_2.labels.txt": short}.items():
+        np.testing.assert_allclose(labels(name), own[own[:, 0] < own[:, 1]], atol=2e-3)
+    separate(MIXTURE[:, :1], MIXTURE[:, 1:])
+    assert not list(tmp_path.glob("file_*"))

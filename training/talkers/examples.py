@@ -10,8 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simulation.arrays import RATE, Signals
+from simulation.changes import Kind
 from simulation.turns import FRAME
-from training.conversations import Material, Talk, draw_talk, is_crowded
+from training.conversations import Material, Talk, draw_talk
 from training.talkers.clips import STFT
 from training.voices import coloured
 from unmingle.base.progress import unreported
@@ -19,7 +20,7 @@ from unmingle.base.recording import ArrayRecording
 from unmingle.base.spans import Flags
 from unmingle.dsp.arrays import power
 from unmingle.dsp.normalisation import Normalised
-from unmingle.separation.talkers.directions import Values
+from unmingle.separation.talkers.directions import CELL, Values
 from unmingle.separation.talkers.survey import Proposal, Survey
 
 _CUT = 5 * STFT.hop
@@ -37,6 +38,7 @@ class Example(NamedTuple):
     each: Values
     same: Values
     whole: Values
+    from_bins: bool = False
 
 
 @dataclass(frozen=True)
@@ -92,26 +94,23 @@ class Labelled:
         )
 
 
-def stored_examples(folder: Path, material: Material, seed: int) -> list[Example]:
+def stored_examples(
+    folder: Path, material: Material, seed: int, kind: Kind | None
+) -> list[Example]:
     """Those of one conversation and some excerpts. They are made if the folder lacks them."""
-    path = folder / f"{seed}.pickle"
+    path = folder / f"{kind or 'talk'}_{seed}.pickle"
     if not path.exists():
-        talk, rng = Labelled.of(draw_talk(seed, material)), np.random.default_rng([16, seed])
-        made = list(examples(talk, from_bins=talk.crowded > 0))
-        for number in range(1 if is_crowded(seed) else 2):
+        talk, rng = Labelled.of(draw_talk(seed, material, kind)), np.random.default_rng([16, seed])
+        made, crowded = list(examples(talk, from_bins=talk.crowded > 0)), talk.crowded == 1
+        if crowded or rng.random() < 0.5:
             excerpt = talk.excerpt(rng)
-            wanted = number == 0 and (excerpt.crowded > 0 or rng.random() < 0.3)
+            wanted = excerpt.crowded > 0 or rng.random() < 0.2
             made += examples(excerpt, from_bins=wanted and len(talk.active) < _MOST_FROM_BINS)
-        made += hissing_examples(talk, seed)
+        if talk.spoken and len(talk.active) < 5 and (crowded or rng.random() < 0.25):
+            made += examples(talk.excerpt(rng, 12).hissing(rng), from_bins=True)
         path.with_suffix(".partial").write_bytes(pickle.dumps(made))
         path.with_suffix(".partial").rename(path)
     return list(pickle.loads(path.read_bytes()))
-
-
-def hissing_examples(talk: Labelled, seed: int) -> Iterator[Example]:
-    if talk.spoken and len(talk.active) < 5:
-        rng = np.random.default_rng([17, seed])
-        yield from examples(talk.excerpt(rng, 12).hissing(rng), from_bins=True)
 
 
 def examples(talk: Labelled, *, from_bins: bool) -> Iterator[Example]:
@@ -128,8 +127,15 @@ def examples(talk: Labelled, *, from_bins: bool) -> Iterator[Example]:
             owners[:, frames].ravel(), (weights[:, frames] * shares).ravel(), sources
         )
 
-    heard = [masses(each.frames) for each in survey.solos]
-    yield _example(talk, survey.from_solos(unreported), np.array(heard))
+    solos = survey.from_solos(unreported)
+    occupants = solos.occupants
+    heard = [
+        masses(np.flatnonzero(leading.repeat(CELL)) if shared else survey.solos[position].frames)
+        for position, leading, shared in zip(
+            occupants.positions, occupants.leading, ~occupants.tenure.all(axis=1), strict=True
+        )
+    ]
+    yield _example(talk, solos, np.array(heard))
     for count in range(2, min(sources + 2, _MOST_FROM_BINS + 1) if from_bins else 0):
         posteriors = survey.crowd.posteriors(count, 0, unreported)
         frames = survey.busiest.first + survey.crowd.frames
@@ -138,9 +144,9 @@ def examples(talk: Labelled, *, from_bins: bool) -> Iterator[Example]:
 
 
 def _example(talk: Labelled, proposal: Proposal, masses: Values) -> Example:
-    """`masses` are (positions, sources): how much of each position came from each source.
+    """`masses` are (occupants, sources): how much of each one's sound came from each source.
 
-    A position is a talker's if it is pure, or the best that its talker has.
+    An occupant is a talker if it is pure, or the best that its talker has.
     """
     speech = masses[:, :-1]
     noisy = masses[:, -1] / (masses.sum(axis=1) + 1e-9)
@@ -158,7 +164,9 @@ def _example(talk: Labelled, proposal: Proposal, masses: Values) -> Example:
     clear = best | ((noisy < 0.6) & (purity > 0.55))
     same = np.where(np.outer(clear, clear), whose[:, None] == whose, np.nan)
     np.fill_diagonal(same, np.nan)
-    complete = set(np.flatnonzero(required)) <= set(whose[best])
-    labels = np.stack([talker, noise], axis=1), same, [complete, talk.crowded]
+    missing = len(set(np.flatnonzero(required)) - set(whose[best]))
+    beyond = [missing > count if missing >= count else np.nan for count in range(3)]
+    labels = np.stack([talker, noise], axis=1), same, [*beyond, talk.crowded]
     evidence = proposal.evidence
-    return Example(evidence.own, evidence.between, *(np.array(each, "f4") for each in labels))
+    each, same, whole = (np.array(values, "f4") for values in labels)
+    return Example(evidence.own, evidence.between, each, same, whole, evidence.from_bins)

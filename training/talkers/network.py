@@ -1,40 +1,55 @@
-"""The judge: positions and their pairs pass messages, so each is judged among the others."""
+"""The judge: occupants and their pairs pass messages, so each is judged among the others."""
 
 from collections.abc import Sequence
 
+import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from training.talkers.examples import Example
 from training.talkers.fitting import fit
 
-_WIDTH, _PAIR_WIDTH, _ROUNDS = 48, 32, 2
-_BATCH = 16
+_WIDTH, _PAIR_WIDTH, _ROUNDS = 64, 32, 3
+_PATHS = 8
+_BATCH = 24
 
 
 class Standardised(nn.Module):
-    """Standard scores, cut off so that no odd measure outvotes the rest. Noisy while it trains."""
+    """Standard scores, cut off where the training set's end, as those of an hour go far beyond.
+
+    They are noisy and partly dropped while it trains, so that no one measure outvotes the rest.
+    """
 
     def __init__(self, rows: Tensor) -> None:
         super().__init__()
         self.means, self.spreads = nn.Buffer(rows.mean(0)), nn.Buffer(rows.std(0) + 1e-3)
+        self.ends = nn.Buffer(torch.tensor(np.quantile(rows, [0.002, 0.998], axis=0)).float())
 
     def forward(self, rows: Tensor) -> Tensor:
-        scores = ((rows - self.means) / self.spreads).clamp(-5, 5)
-        return scores + 0.12 * torch.randn_like(scores) if self.training else scores
+        scores = ((rows.clamp(self.ends[0], self.ends[1]) - self.means) / self.spreads).clamp(-5, 5)
+        if not self.training:
+            return scores
+        return functional.dropout(scores + 0.12 * torch.randn_like(scores), 0.15)
 
 
 class Round(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.first, self.second = (nn.Linear(_WIDTH, _PAIR_WIDTH) for _ in range(2))
+        self.legs, self.paths = nn.Linear(_PAIR_WIDTH, 2 * _PATHS), nn.Linear(_PATHS, _PAIR_WIDTH)
         self.pairs = _layers(_PAIR_WIDTH, _PAIR_WIDTH)
         self.positions = _layers(2 * _WIDTH + 2 * _PAIR_WIDTH, _WIDTH)
 
     def forward(self, own: Tensor, pairs: Tensor, present: Tensor) -> tuple[Tensor, Tensor]:
-        pairs = pairs + self.pairs(pairs + self.first(own)[:, :, None] + self.second(own)[:, None])
+        """A pair also hears of the paths between its two through a third."""
         numbers = present.cumsum(1)
         others = present[:, None] * (numbers[:, None] != numbers[:, :, None])
+        out, back = (self.legs(pairs) * others).permute(0, 3, 1, 2).chunk(2, 1)
+        out = out.sigmoid() * others[:, None, ..., 0]
+        paths = out @ back.transpose(2, 3) / (out.sum(3, keepdim=True) + 1)
+        ends = self.first(own)[:, :, None] + self.second(own)[:, None]
+        pairs = pairs + self.pairs(pairs + ends + self.paths(paths.permute(0, 2, 3, 1)))
         overall = _pooled(own, present)[:, None, :_WIDTH].expand_as(own)
         heard = torch.cat([own, overall, _pooled(pairs, others)], -1)
         return own + self.positions(heard), pairs
@@ -48,12 +63,12 @@ class Judge(nn.Module):
         self.between = nn.Sequential(Standardised(between), _layers(between.shape[1], _PAIR_WIDTH))
         self.rounds = nn.ModuleList(Round() for _ in range(_ROUNDS))
         self.each, self.same = nn.Linear(_WIDTH, 2), nn.Linear(_PAIR_WIDTH, 1)
-        self.whole = nn.Sequential(_layers(2 * _WIDTH, _WIDTH), nn.Linear(_WIDTH, 2))
+        self.whole = nn.Sequential(_layers(2 * _WIDTH, _WIDTH), nn.Linear(_WIDTH, 4))
 
     def forward(
         self, own: Tensor, between: Tensor, present: Tensor | None = None
     ) -> tuple[Tensor, Tensor, Tensor]:
-        """`present` is 0 for the positions that only pad a batch."""
+        """`present` is 0 for the occupants that only pad a batch."""
         present = torch.ones_like(own[..., :1]) if present is None else present
         own, pairs = self.own(own), self.between(between)
         for each in self.rounds:
@@ -83,7 +98,7 @@ def train_judge(examples: Sequence[Example], epochs: int) -> Judge:
         terms = zip(judge(own, between, present), labels, weights, strict=True)
         return sum(weight * _cross_entropy(*each) for *each, weight in terms) / _BATCH
 
-    fit(judge, loss, len(batches), batch=1, epochs=epochs, rate=3e-3, decay=0.1)
+    fit(judge, loss, len(batches), batch=1, epochs=epochs, rate=3e-3, decay=0.3)
     return judge
 
 
@@ -104,7 +119,7 @@ def _batch(examples: Sequence[Example]) -> list[Tensor]:
 
 def _cross_entropy(log_odds: Tensor, labels: Tensor) -> Tensor:
     known = ~labels.isnan()
-    return nn.functional.binary_cross_entropy_with_logits(
+    return functional.binary_cross_entropy_with_logits(
         log_odds[known], labels[known], reduction="sum"
     )
 

@@ -32,11 +32,14 @@ class Stack:
 
 @dataclass(frozen=True)
 class Channels:
-    """Some neighbouring channels of a recording."""
+    """Some channels of a recording."""
 
     source: Recording
-    first: int
-    channels: int
+    numbers: Sequence[int]
+
+    @property
+    def channels(self) -> int:
+        return len(self.numbers)
 
     @property
     def rate(self) -> int:
@@ -47,7 +50,7 @@ class Channels:
         return self.source.length
 
     def read(self, start: int, stop: int) -> Samples:
-        return self.source.read(start, stop)[:, self.first : self.first + self.channels]
+        return self.source.read(start, stop).T[list(self.numbers)].T
 
 
 def with_length(recordings: Sequence[Recording], length: int) -> list[Recording]:

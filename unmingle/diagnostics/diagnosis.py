@@ -1,6 +1,6 @@
 """What can be said of a separation without references."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -80,7 +80,10 @@ class Diagnosis:
         """Those of all tracks, once the findings are made."""
         return self._written.levels_db()
 
-    def findings(self, talkers: Talkers, activity: Activity | None = None) -> Findings:
+    def findings(
+        self, talkers: Talkers, activity: Activity | None = None, untouched: Sequence[int] = ()
+    ) -> Findings:
+        """The `untouched` tracks are channels that held one source each."""
         self._levels.finish()
         self._restored.finish()
         count, present = self._mixing.columns.shape[2], talkers.present
@@ -95,6 +98,7 @@ class Diagnosis:
         peaks /= peaks.max() or 1
         confidence = confidences(self._features.features(), peaks, talkers.chances[0])
         delays = delays_ms(self._mixing)
+        confidence[list(untouched)] = peaks[list(untouched)] = 1
         delays[peaks < _SILENT] = np.nan
         order = np.argsort(-levels, kind="stable").tolist()
         seconds = self._levels.length / self._rate

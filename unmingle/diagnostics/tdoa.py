@@ -20,18 +20,17 @@ def live_channels(mixing: Mixing) -> list[int]:
 
 
 def delays_ms(mixing: Mixing) -> NDArray[np.float64]:
-    """(sources, channels): how much later than at the first live channel. NaN for a dead one."""
+    """(sources, channels): how much later than at the first channel that hears it, or else NaN."""
     bins, channels, sources = mixing.columns.shape
-    first, *others = live_channels(mixing)
     size = fft.next_fast_len(_OVERSAMPLING * 2 * bins, real=True)
     step_ms = 1000 / (size * (mixing.frequencies[1] - mixing.frequencies[0]))
-    delays = np.full((sources, channels), np.nan)
-    delays[:, first] = 0
-    for channel in others:
-        if mixing.covariances is None:
-            cross = mixing.columns[:, channel] * mixing.columns[:, first].conj()
-        else:
-            cross = mixing.covariances[..., channel, first]
-        lags, _ = peak(cross_correlation(phase_transform(cross.T), size, size // 2))
-        delays[:, channel] = lags * step_ms
+    delays, live = np.full((sources, channels), np.nan), live_channels(mixing)
+    for source, columns in enumerate(mixing.columns.transpose(2, 0, 1)):
+        if heard := [channel for channel in live if columns[:, channel].any()]:
+            if mixing.covariances is None:
+                cross = columns[:, heard] * columns[:, heard[:1]].conj()
+            else:
+                cross = mixing.covariances[:, source, heard, heard[0]]
+            lags, _ = peak(cross_correlation(phase_transform(cross.T), size, size // 2))
+            delays[source, heard] = [0, *lags[1:] * step_ms]
     return delays

@@ -10,6 +10,11 @@ class Clock:
     offset: float = 0
     drift: float = 0
 
+    @property
+    def whole(self) -> bool:
+        """Whether it is a shift by whole samples."""
+        return self.drift == 0 and self.offset % 1 == 0
+
     def at(self, sample: float) -> float:
         return self.offset + (1 + self.drift) * sample
 

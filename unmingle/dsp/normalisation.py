@@ -1,7 +1,8 @@
 """Takes level and DC offset out of a recording before a method sees it, and puts them back."""
 
-from dataclasses import dataclass
-from typing import Self
+import math
+from dataclasses import dataclass, field
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +16,13 @@ _NEGLIGIBLE = 1e-6
 signal. Rounding a scaled copy to 16 bits leaves less, and microphones 1 cm apart give more."""
 _SILENCE = 65
 """So many zeros in a row, in every channel, are digital silence."""
+
+
+class Band(NamedTuple):
+    """In Hz."""
+
+    low: float = 0
+    top: float = math.inf
 
 
 def with_signal(powers: NDArray[np.float64]) -> NDArray[np.int64]:
@@ -36,6 +44,8 @@ class Normalised:
     """The channels that aren't dead."""
     seconds: float
     """Without digital silence."""
+    band: Band = field(default_factory=Band)
+    """In which two microphones hear. Outside of it, no direction shows."""
 
     @classmethod
     def measure(cls, recording: Recording, progress: Progress = unreported) -> Self:

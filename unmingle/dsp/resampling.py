@@ -40,13 +40,9 @@ class Resampled:
     def channels(self) -> int:
         return self.source.channels
 
-    @property
-    def exact(self) -> bool:
-        return self.clock.drift == 0 and self.clock.offset % 1 == 0
-
     def read(self, start: int, stop: int) -> Samples:
         offset, drift = self.clock.offset, self.clock.drift
-        if self.exact:
+        if self.clock.whole:
             return read_padded(self.source, start + int(offset), stop + int(offset))
         positions = offset + (1 + drift) * np.arange(start, stop)
         first = math.floor(self.clock.at(start)) - REACH

@@ -81,10 +81,14 @@ def keeps_images(options: Options) -> bool:
 
 
 def nearest(rms: NDArray[np.float64], delays_ms: Sequence[float | None]) -> int:
-    """Of the microphones that hear a source loudest, the one that it reaches first, from 1."""
+    """Of the microphones that hear a source loudest, the one that it reaches first, from 1.
+
+    A channel that was left out of the separation has no delay, and is none of them.
+    """
+    arrivals = np.array(delays_ms, float)  # Unknown ones become NaN, which sorts last.
+    rms = np.where(np.isnan(arrivals) & ~np.isnan(arrivals).all(), 0, rms)
     equals = np.flatnonzero(rms >= rms.max() * 10 ** (-EQUAL_DB / 20))
-    arrivals = np.array(delays_ms, float)[equals]  # Unknown ones become NaN, which sorts last.
-    return int(equals[np.lexsort([-rms[equals], arrivals.round(2)])[0]]) + 1
+    return int(equals[np.lexsort([-rms[equals], arrivals[equals].round(2)])[0]]) + 1
 
 
 def _channels(microphone: int | None) -> slice:

@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 from pydantic import ValidationError
 
 from unmingle.base.errors import UnmingleError
-from unmingle.output.results import LABELS, METRICS, MIXING, RTTM
+from unmingle.output.results import LABELS, METRICS, MIXING, RTTM, file_labels
 from unmingle.schema.encodings import ENCODINGS
 from unmingle.schema.metrics import Metrics
 from unmingle.schema.options import Options
@@ -93,7 +93,8 @@ def _listed(folder: Path) -> list[Path]:
         metrics = Metrics.model_validate_json((folder / METRICS).read_bytes())
     except ValidationError:
         return []
-    return [folder / name for name in (*_REPORTS, *map(metrics.file_name, metrics.tracks))]
+    names = *_REPORTS, *file_labels(metrics), *map(metrics.file_name, metrics.tracks)
+    return [folder / name for name in names]
 
 
 def _possible_images(options: Options | None) -> list[str]:

@@ -13,10 +13,11 @@ from unmingle.base.recording import BLOCK
 from unmingle.output.delivery import Delivery
 from unmingle.output.turns import audacity_labels, rttm
 from unmingle.schema.encodings import ENCODINGS
-from unmingle.schema.metrics import Metrics
+from unmingle.schema.metrics import ClockFacts, Metrics
 from unmingle.separation.mixing import Mixing
 
 METRICS, MIXING, RTTM, LABELS = "metrics.json", "mixing.npz", "speakers.rttm", "speakers.labels.txt"
+_FILE_LABELS = r"file_\d+\.labels\.txt"
 
 
 def is_result(name: str) -> bool:
@@ -24,7 +25,12 @@ def is_result(name: str) -> bool:
     image = re.fullmatch(r"(?:source_\d+|background)\.(\w+)", name)
     if image:
         return any(image[1] == encoding.suffix for encoding in ENCODINGS.values())
-    return name in (METRICS, MIXING, RTTM, LABELS)
+    return name in (METRICS, MIXING, RTTM, LABELS) or bool(re.fullmatch(_FILE_LABELS, name))
+
+
+def file_labels(metrics: Metrics) -> dict[str, ClockFacts]:
+    """If the input files were moved: the name of each one's labels, and its clock."""
+    return {f"file_{each.file}.labels.txt": each for each in metrics.clocks or [] if each.recorded}
 
 
 def deliver_images(
@@ -55,5 +61,6 @@ def write_reports(folder: Path, metrics: Metrics, mixing: Mixing, recording_name
         METRICS: metrics.model_dump_json(indent=2) + "\n",
         RTTM: rttm(metrics.sources, recording_name),
         LABELS: audacity_labels(metrics.sources),
+        **{name: audacity_labels(metrics.sources, at) for name, at in file_labels(metrics).items()},
     }.items():
         (folder / name).write_text(text, encoding="utf-8")

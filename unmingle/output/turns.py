@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from unmingle.schema.activity import rttm_label
-from unmingle.schema.metrics import Interval, SourceFacts
+from unmingle.schema.metrics import ClockFacts, Interval, SourceFacts
 
 
 def rttm(sources: Sequence[SourceFacts], recording_name: str) -> str:
@@ -16,8 +16,17 @@ def rttm(sources: Sequence[SourceFacts], recording_name: str) -> str:
     )
 
 
-def audacity_labels(sources: Sequence[SourceFacts]) -> str:
-    return "".join(f"{turn.start:.3f}\t{turn.end:.3f}\t{who}\n" for turn, who in _turns(sources))
+def audacity_labels(sources: Sequence[SourceFacts], clock: ClockFacts | None = None) -> str:
+    """On the common timeline, or on that of the file which has this `clock`."""
+    turns = ((_own(t.start, clock), _own(t.end, clock), who) for t, who in _turns(sources))
+    return "".join(f"{start:.3f}\t{end:.3f}\t{who}\n" for start, end, who in turns if start < end)
+
+
+def _own(seconds: float, clock: ClockFacts | None) -> float:
+    if not (clock and clock.recorded):
+        return seconds
+    held = sum(min(max(seconds, each.start), each.end) - each.start for each in clock.recorded)
+    return held * (1 + clock.drift_ppm / 1e6)
 
 
 def _turns(sources: Sequence[SourceFacts]) -> Iterator[tuple[Interval, str]]:

@@ -7,18 +7,24 @@ from pathlib import Path
 from unmingle.schema.metrics import MethodFacts
 from unmingle.separation.engine import Separator
 from unmingle.separation.methods.refiner import networks
-from unmingle.separation.talkers import judge, speech
+from unmingle.separation.talkers import judge, speech, voices
 
 
 def method_facts(separator: Separator, *, by_stages: bool) -> MethodFacts:
     """`refined` is only `spatial` on tonal sound, which the refiner is never given."""
     name, model = "stages" if by_stages else separator.options.method, separator.model
-    weights = {"speech": _version(speech.WEIGHTS), "judge": _version(judge.WEIGHTS)}
+    weights = {each.stem: _version(each) for each in (speech.WEIGHTS, voices.WEIGHTS)}
+    weights["judge"] = _version(judge.WEIGHTS, judge.BINS_WEIGHTS)
     if name == "refined" and model.refined:
         weights["refiner"] = _version(*sorted(networks.FOLDER.glob("*.onnx")))
     elif name == "refined":
         name = "spatial"
     return MethodFacts(name=name, start=model.start, weights=weights)
+
+
+def no_method() -> MethodFacts:
+    """For channels that needed no separation."""
+    return MethodFacts(name="none", start="channels", weights={"speech": _version(speech.WEIGHTS)})
 
 
 @cache

@@ -1,35 +1,29 @@
-"""The steps of a separation, in order: prepare, find the talkers, fit, separate, finish.
+"""The steps of a separation, in order: find the wiring, fit, separate, finish.
 
 Files and arrays both go through `separate_recording`, so they give the very same samples.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from importlib.metadata import version
 
 from unmingle.audio.tracks import Track
-from unmingle.base.progress import Progress, Stage, held
+from unmingle.base.errors import Notice
+from unmingle.base.progress import Progress, Stage
 from unmingle.base.recording import Recording
 from unmingle.base.tracker import Tracker
 from unmingle.base.views import with_length
 from unmingle.diagnostics.diagnosis import Diagnosis
-from unmingle.dsp.normalisation import Normalised
 from unmingle.evaluation.scorecard import score_sources
 from unmingle.output.delivery import Delivery
 from unmingle.pipeline.admission import Admission
-from unmingle.pipeline.provenance import method_facts
+from unmingle.pipeline.routing import fit_channels
+from unmingle.pipeline.separation import Separation
 from unmingle.schema.metrics import BackgroundFacts, Metrics
-from unmingle.schema.options import Options
-from unmingle.separation import engine
 from unmingle.separation.method import Method
 from unmingle.separation.mixing import Mixing
-from unmingle.separation.registry import spec_of
-from unmingle.separation.separability import check_separable
-from unmingle.separation.talkers.finding import find_talkers
-from unmingle.separation.talkers.found import Talkers
-from unmingle.sync.dropouts import Dropouts, Microphones
-from unmingle.sync.filling import DropoutFiller
 from unmingle.sync.synchronisation import Synchronisation
+from unmingle.sync.wiring import Wiring
 
 VERSION = version("unmingle")
 
@@ -66,25 +60,25 @@ def separate_recording(
     tracker: Tracker,
     method: Method | None = None,
 ) -> Outcome:
-    """Separate an admitted recording into tracks 0, 1, ..., which `new_track` makes."""
-    expect_steps(tracker, bool(references), admission.input.seconds)
-    dropouts, learned, audio = _prepare(synchronisation.whole, tracker)
-    options, talkers = _find_talkers(audio, admission, tracker)
-    separator = engine.fit(audio, options, talkers, tracker, method)
-    filler = DropoutFiller.of(separator, learned, dropouts, held(tracker, Stage.TYING, 1))
-    mixing = filler.mixing
-    tracks = [new_track(number) for number in range(separator.tracks)]
-    judged = dropouts.common(learned) if dropouts else None
-    diagnosis = Diagnosis(mixing, separator.tracks, admission.input.rate, judged)
-    _separate(filler, synchronisation, diagnosis, tracks, tracker)
+    """Separate an admitted recording into tracks 0, 1, ..., which `new_track` makes.
 
-    outcome = _finish(filler, mixing, synchronisation, diagnosis, admission)
+    A `method` that was put together from stages is given every channel.
+    """
+    expect_steps(tracker, bool(references), admission.input.seconds)
+    whole, labels = synchronisation.whole, synchronisation.labels
+    wiring = Wiring.as_it_is(whole) if method else Wiring.find(whole, labels, tracker)
+    separation = fit_channels(whole, wiring, labels, admission, method, tracker)
+    tracks = [new_track(number) for number in range(separation.tracks)]
+    diagnosis = Diagnosis(separation.mixing, len(tracks), whole.rate, separation.judged)
+    _separate(separation, synchronisation, diagnosis, tracks, tracker)
+
+    warnings = [*admission.warnings, *synchronisation.warnings, *wiring.warnings(labels)]
+    outcome = _finish(separation, diagnosis, admission, warnings)
     tracker(Stage.WRITING, 1)
     metrics = outcome.metrics
-    metrics.method = method_facts(separator, by_stages=method is not None)
-    metrics.options = None if method else separator.options
+    metrics.clocks, metrics.options = synchronisation.facts, None if method else separation.options
     if references:
-        images = [tracks[number] for number in outcome.order[: options.count]]
+        images = [tracks[number] for number in outcome.order[: len(metrics.sources)]]
         references = with_length(references, images[0].length)
         synchronised = [synchronisation.synchronised(each) for each in references]
         metrics.scores, metrics.unmatched_references = score_sources(
@@ -93,76 +87,46 @@ def separate_recording(
     return outcome
 
 
-def _prepare(recording: Recording, progress: Progress) -> tuple[Dropouts, Microphones, Normalised]:
-    """When each microphone is off, which ones to learn from, and what those heard together."""
-    dropouts = Dropouts.find(recording, progress)
-    learned = dropouts.most_telling(progress)
-    audio = Normalised.measure(dropouts.heard_by(learned), progress)
-    check_separable(audio)
-    return dropouts, learned, audio
-
-
-def _find_talkers(
-    audio: Normalised, admission: Admission, progress: Progress
-) -> tuple[Options, Talkers]:
-    """The options with a number of sources, and who is there to fill them."""
-    options, spec = admission.options, spec_of(admission.options)
-    most = min(options.counts[-1], spec.most_sources)
-    bounded = options.model_copy(update={"max_sources": most})
-    talkers = find_talkers(audio, bounded, progress, admission.activity)
-    if options.sources == "auto" and talkers.count:
-        options = options.model_copy(update={"sources": talkers.count.sources})
-        admission.recheck(options)
-    return options, talkers if spec.full_rank else replace(talkers, present=options.count)
-
-
 def _separate(
-    filler: DropoutFiller,
+    separation: Separation,
     synchronisation: Synchronisation,
     diagnosis: Diagnosis,
     tracks: Sequence[Track],
     progress: Progress,
 ) -> None:
     """Write the images on their files' own timelines, and measure them as they go by."""
-    length = max(file.length for file in synchronisation.files)
-    for block in synchronisation.restored(diagnosis.watch(filler.blocks(progress))):
+    for block in synchronisation.restored(diagnosis.watch(separation.blocks(progress))):
         if synchronisation.moves:
             diagnosis.add_restored(block)
         for track, image in zip(tracks, block, strict=True):
             track.append(image)
-        progress(Stage.WRITING, tracks[0].length / length)
+        progress(Stage.WRITING, tracks[0].length / synchronisation.own_length)
 
 
 def _finish(
-    filler: DropoutFiller,
-    mixing: Mixing,
-    synchronisation: Synchronisation,
-    diagnosis: Diagnosis,
-    admission: Admission,
+    separation: Separation, diagnosis: Diagnosis, admission: Admission, earlier: Sequence[Notice]
 ) -> Outcome:
     """Order the sources, choose how they are delivered, and gather the metrics."""
-    separator, talkers = filler.separator, filler.separator.talkers
-    order, sources, doubts = diagnosis.findings(talkers, admission.activity)
-    tracks = [*order, *range(len(order), separator.tracks)]
+    talkers = separation.talkers
+    order, sources, doubts = diagnosis.findings(talkers, admission.activity, separation.untouched)
+    tracks = [*order, *range(len(order), separation.tracks)]
     levels = [diagnosis.channel_levels(number) for number in tracks]
     delivery = Delivery.of(admission.options, sources, levels)
     for source, microphone in zip(sources, delivery.microphones, strict=False):
-        source.microphone = microphone
-        source.kind = "speech" if talkers.spoken and not separator.model.tonal else "other"
+        source.microphone, source.kind = microphone, "speech" if separation.spoken else "other"
     background = None
-    if separator.model.has_background:
+    if separation.has_background:
         level, microphone = diagnosis.levels_db()[-1], delivery.microphones[-1]
         background = BackgroundFacts(level_db=level, microphone=microphone)
     metrics = Metrics(
         version=VERSION,
         input=admission.input,
         output=delivery.facts,
-        options=separator.options,
+        options=separation.options,
+        method=separation.method,
         warnings=[
-            *admission.warnings,
-            *synchronisation.warnings,
-            *filler.dropouts.warnings(synchronisation.labels),
-            *separator.warnings,
+            *earlier,
+            *separation.warnings,
             *talkers.warnings(len(sources)),
             *doubts,
             *delivery.warnings,
@@ -171,7 +135,6 @@ def _finish(
         background=background,
         count=talkers.count if admission.options.sources == "auto" else None,
         timings={},
-        clocks=synchronisation.facts,
-        **separator.model.diagnostics,
+        **separation.diagnostics,
     )
-    return Outcome(tracks, metrics, mixing.reordered(order), delivery)
+    return Outcome(tracks, metrics, separation.mixing.reordered(order), delivery)

@@ -32,6 +32,13 @@ class InputFacts(BaseModel):
         return cls(rate=rate, channels=channels, samples=samples, seconds=samples / rate)
 
 
+class Interval(BaseModel):
+    """In seconds from the start of the recording."""
+
+    start: float = Field(description="When the sound begins.")
+    end: float = Field(description="When it ends.")
+
+
 class ClockFacts(BaseModel):
     """How the recorder of one of several files ran."""
 
@@ -41,6 +48,10 @@ class ClockFacts(BaseModel):
     )
     offset_ms: float = Field(description="How much later it started than that one.")
     drift_ppm: float = Field(description="How much faster its clock ran.")
+    recorded: list[Interval] | None = Field(
+        default=None,
+        description="If files were moved: the parts of the common timeline that this one holds.",
+    )
 
 
 class OutputFacts(BaseModel):
@@ -48,13 +59,6 @@ class OutputFacts(BaseModel):
 
     format: str = Field(description="The format of their files.")
     gain_db: float = Field(description="Shared by all images. No other figure includes it.")
-
-
-class Interval(BaseModel):
-    """In seconds from the start of the recording."""
-
-    start: float = Field(description="When the sound begins.")
-    end: float = Field(description="When it ends.")
 
 
 class SourceFacts(BaseModel):
@@ -100,9 +104,13 @@ class BackgroundFacts(BaseModel):
 class MethodFacts(BaseModel):
     """What really ran, which may be less than what was asked for."""
 
-    name: str = Field(description="A method's name, or `stages` for those put together in Python.")
+    name: str = Field(
+        description="A method's name, `stages` for those put together in Python, or `none` if no "
+        "channel held another's source."
+    )
     start: str = Field(
-        description="What the talkers' positions were learned from: `solos`, `bins` or `activity`."
+        description="What the talkers' positions were learned from: `solos`, `bins`, `activity` or "
+        "`channels`."
     )
     weights: dict[str, str] = Field(description="The version of each network that took part.")
 

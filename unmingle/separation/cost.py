@@ -127,8 +127,8 @@ class JobCost:
 
 
 def _survey_bytes(plan: Plan) -> float:
-    """A stretch at its full bandwidth, its band's copies, and the positions' shares over time."""
+    """A stretch at its full bandwidth, its band's copies, and the occupants' shares over time."""
     frames = min(plan.length / plan.rate / 0.064 + 32, 1024)
     stretch = frames * plan.channels * (0.064 * plan.rate * 16 + 512 * 8 * 6)
     features = 512 * 4 * min(plan.channels, 6) ** 2 * (2 * frames + 6 * 64)
-    return stretch + features + plan.length / plan.rate / 0.128 * 64 * 4 * 12
+    return stretch + features + plan.length / plan.rate / 0.128 * 80 * 4 * 14

@@ -11,6 +11,7 @@ from unmingle.base.progress import Progress, Stage, part, unreported
 from unmingle.base.recording import Recording, Samples
 from unmingle.dsp.blas import one_blas_thread
 from unmingle.dsp.consistency import consistent_images
+from unmingle.dsp.fundamentals import share_by_fundamentals
 from unmingle.dsp.kernels.lanes import whole_lanes
 from unmingle.dsp.normalisation import Normalised
 from unmingle.dsp.stft import Stft
@@ -103,6 +104,8 @@ class Separator:
         result = self.model.apply(spectra[:band], times, state, progress=progress)
         images, sounding, state = result.images, result.sources, result.state
         del result
+        if deaf := np.count_nonzero(self.stft.frequencies < self.audio.band.low):
+            share_by_fundamentals(images, spectra[: min(deaf, band // 2)])
         images = consistent_images(images, spectra)
         bins, sources, channels, frames = images.shape
         rows = self.stft.synthesise(images.reshape(bins, sources * channels, frames)).T

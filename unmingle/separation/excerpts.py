@@ -45,7 +45,8 @@ class Excerpts:
     ) -> Self:
         frames = chosen_frames(audio, stft, talkers, budget)
         spectra = analysed(audio, stft, frames, progress=progress)
-        return cls(audio, stft, frames, spectra[: occupied_bins(spectra)])
+        heard = max(np.count_nonzero(stft.frequencies < audio.band.top), _FEWEST_BINS)
+        return cls(audio, stft, frames, spectra[: min(occupied_bins(spectra), heard)])
 
     @property
     def frequencies(self) -> Frequencies:

@@ -23,10 +23,10 @@ def check_separable(audio: Normalised) -> None:
         raise one_signal()
 
 
-def one_signal() -> InputError:
+def one_signal(cause: str = "the others are silent, or copies of it") -> InputError:
     return InputError(
         "no_spatial_information",
-        "The channels carry only one signal: the others are silent, or copies of it. "
+        f"The channels carry only one signal: {cause}. "
         "Give a recording from at least two microphones that are on at the same time.",
     )
 

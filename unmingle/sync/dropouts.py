@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self, TypeAlias
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,9 +15,7 @@ from unmingle.base.spans import Spans, duration, flags_of, spans_of
 from unmingle.dsp.normalisation import Normalised
 from unmingle.separation.separability import one_signal
 from unmingle.sync.silences import find_silences
-
-Microphones: TypeAlias = tuple[int, ...]
-"""Channels, from 0, in order."""
+from unmingle.sync.snapshots import Microphones
 
 _FEWEST_SECONDS = 0.25
 """Nothing can be learned from microphones that are on together for less."""

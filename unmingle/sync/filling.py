@@ -25,8 +25,9 @@ from unmingle.separation.methods.spatial.marginal import KnownCovariances, regre
 from unmingle.separation.methods.spatial.model import SpatialModel
 from unmingle.separation.mixing import Mixing
 from unmingle.separation.talkers.found import Talkers
-from unmingle.sync.dropouts import Dropouts, Microphones
+from unmingle.sync.dropouts import Dropouts
 from unmingle.sync.restoring import match_channels
+from unmingle.sync.snapshots import Microphones
 
 _CONTEXT_SECONDS = 3
 """A model also sees this much before and after its time, as it adapts to each block."""

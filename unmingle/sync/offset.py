@@ -1,7 +1,7 @@
 """A first, rough clock: short probes of one recording are looked for in the other by GCC-PHAT."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +11,6 @@ from unmingle.base.progress import Progress, Stage
 from unmingle.base.recording import Recording, Samples
 from unmingle.dsp.gcc_phat import phase_transform
 
-MAX_OFFSET_SECONDS = 90
 MAX_DRIFT = 500e-6
 
 _RATE = 4000
@@ -19,16 +18,23 @@ _RATE = 4000
 _FRAME = 128
 _PROBE_SECONDS = 6
 _PROBES = 16
-_STRETCHES = (0, 150e-6, -150e-6, 300e-6, -300e-6, 450e-6, -450e-6)
-"""Drift smears the peak, so a probe that isn't found is stretched by these in turn."""
 _FOUND = 7
 """A peak must be so many deviations high. Chance reaches about 5.5."""
+_LEAST_OVERLAP = 0.05
 _ENOUGH = 3
 """The search ends when so many probes agree."""
 _ACOUSTIC_SECONDS = 0.05
 """How far the probes may differ because they hold different talkers."""
 
 _GOLDEN = (math.sqrt(5) - 1) / 2
+
+
+class Reach(NamedTuple):
+    """How far a sound is looked for."""
+
+    seconds: float
+    stretches: Sequence[float] = (0,)
+    """Drift smears the peak, so a probe that isn't found is stretched by these in turn."""
 
 
 class Anchor(NamedTuple):
@@ -39,7 +45,9 @@ class Anchor(NamedTuple):
     height: float
 
 
-def find_anchor(reference: Recording, other: Recording, progress: Progress) -> Anchor | None:
+def find_anchor(
+    reference: Recording, other: Recording, reach: Reach, progress: Progress
+) -> Anchor | None:
     """The best match that most probes agree with, if two mono recordings have any.
 
     One probe isn't trusted alone while there are more, since a jingle or a loop matches twice.
@@ -54,8 +62,8 @@ def find_anchor(reference: Recording, other: Recording, progress: Progress) -> A
             if abs(each.lag - anchor.lag) < slack + MAX_DRIFT * abs(each.sample - anchor.sample)
         ]
 
-    for number, (start, stop) in enumerate(_probes(reference, other), 1):
-        anchor = _look_for(reference, start, stop, other)
+    for number, (start, stop) in enumerate(_probes(reference, other, reach.seconds), 1):
+        anchor = look_for(reference, start, stop, other, reach)
         progress(Stage.SYNCHRONIZING, number / _PROBES)
         if anchor is not None:
             anchors.append(anchor)
@@ -68,18 +76,25 @@ def find_anchor(reference: Recording, other: Recording, progress: Progress) -> A
     )
 
 
-def _probes(reference: Recording, other: Recording) -> Iterator[tuple[int, int]]:
+def _probes(reference: Recording, other: Recording, seconds: float) -> Iterator[tuple[int, int]]:
     """Stretches of the reference, in an order that covers it evenly however soon it is left."""
-    length = min(reference.length, other.length + MAX_OFFSET_SECONDS * other.rate)
+    length = min(reference.length, other.length + round(seconds * other.rate))
     size = min(_PROBE_SECONDS * reference.rate, length)
     for number in range(min(_PROBES, 2 * length // max(size, 1) - 1)):
         start = round((0.5 + number * _GOLDEN) % 1 * (length - size))
         yield start, start + size
 
 
-def _look_for(reference: Recording, start: int, stop: int, other: Recording) -> Anchor | None:
+def look_for(
+    reference: Recording,
+    start: int,
+    stop: int,
+    other: Recording,
+    within: Reach,
+) -> Anchor | None:
+    """Where the other has this stretch of the reference, if anywhere."""
     step = reference.rate // _RATE or 1
-    reach = round(MAX_OFFSET_SECONDS * other.rate + MAX_DRIFT * stop)
+    reach = round(within.seconds * other.rate + max(within.stretches) * stop)
     first, last = max(start - reach, 0), min(stop + reach, other.length)
     if min(stop - start, last - first) < _FRAME * step:
         return None
@@ -95,13 +110,17 @@ def _look_for(reference: Recording, start: int, stop: int, other: Recording) -> 
     shifts = first - start + (np.arange(lags) - len(probe) + 1) * step
     # Of equal peaks, as exact loops give, the nearest wins.
     handicaps = 1 + 0.05 * np.log1p(np.abs(shifts) / (_ACOUSTIC_SECONDS * other.rate), dtype="f4")
-    for stretch in _STRETCHES:
+    energies = fft.rfft(np.square(searched), size) * fft.rfft(np.square(probe[::-1]), size)
+    variances = fft.irfft(energies, size)[:lags]  # Digital silence leaves some lags little overlap.
+    usable = (variances > _LEAST_OVERLAP * variances.max()) & (np.abs(shifts) <= reach)
+    scales = usable / np.sqrt(np.where(usable, variances, 1))
+    for stretch in within.stretches:
         stretched = np.interp(times - stretch * (times - len(probe) / 2), times, probe)
         backwards = fft.rfft(stretched[::-1].astype(np.float32), size)
-        heights = np.abs(fft.irfft(spectrum * backwards, size)[:lags])
+        heights = np.abs(fft.irfft(spectrum * backwards, size)[:lags]) * scales
         peak = int((heights / handicaps).argmax())
-        around = heights[max(peak - _RATE, 0) : peak + _RATE]
-        deviation = np.median(around) / 0.6745
+        around = slice(max(peak - _RATE, 0), peak + _RATE)
+        deviation = np.median(heights[around][usable[around]]) / 0.6745 if usable[peak] else 0
         if heights[peak] > _FOUND * deviation > 0:
             return Anchor((start + stop) // 2, int(shifts[peak]), float(heights[peak] / deviation))
     return None

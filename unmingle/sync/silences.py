@@ -20,7 +20,7 @@ from unmingle.dsp.kernels.compiling import kernel
 Levels: TypeAlias = NDArray[np.float32]
 """The RMS of each frame, as a share of the channel's loud level."""
 
-_FRAME_SECONDS = 0.02
+FRAME_SECONDS = 0.02
 _LOUD = 0.95
 """The quantile of a channel's varying frames that is its loud level."""
 _FEWEST_FRAMES = 5
@@ -30,6 +30,7 @@ _INAUDIBLE = 10 ** (-80 / 20)
 _FAR_BELOW = 10 ** (-30 / 20)
 _CONSTANT_FRAMES, _HISS_FRAMES = 2, 10
 """In a dropout, the others are audible beside a constant or far above a hiss this often."""
+_SPREAD_FRAMES = 3
 _STEADY, _APART = 10 ** (4 / 20), 10 ** (10 / 20)
 """A hiss stays within the first of its median. The channel's pauses lie above the second."""
 _GATED_DB = 12
@@ -47,8 +48,8 @@ _ALIKE = 10 ** (6 / 20)
 
 def find_silences(recording: Recording, progress: Progress) -> list[Spans]:
     """For each channel, the samples in which it is off. A dead one is off from start to end."""
-    frame = round(_FRAME_SECONDS * recording.rate)
-    levels, step = _frame_levels(recording, frame, progress)
+    frame = round(FRAME_SECONDS * recording.rate)
+    levels, step = frame_levels(recording, frame, progress)
     varying = np.count_nonzero(levels, axis=1)
     if not varying.any():
         return [np.zeros((0, 2), np.int64)] * recording.channels
@@ -85,10 +86,17 @@ def _runs_holding(flags: Flags, marks: Flags, fewest: int) -> Flags:
 def _nothing(own: Levels, loudest: Levels, step: float) -> Flags:
     """The frames of a constant, with the faint sound that a lossy codec spreads into it.
 
-    In a pause, rounding to the samples' `step` can leave a working microphone constant too.
+    In a pause, rounding to the samples' `step` can leave a working microphone constant too. Faint
+    sound that goes on after the constant is a microphone's that has started.
     """
     unheard = (own < _INAUDIBLE * loudest) & (loudest > max(10 * step, _INAUDIBLE))
-    return _runs_holding(own <= _FAR_BELOW * loudest, unheard, _CONSTANT_FRAMES)
+    constant = own <= _INAUDIBLE * np.maximum(loudest, 1)
+    faint = own <= _FAR_BELOW * loudest
+    runs, frames = ndimage.label(faint)[0], np.arange(len(own))
+    lasts = np.zeros(runs.max() + 1, int)
+    np.maximum.at(lasts, runs[constant], frames[constant])
+    near = frames <= lasts[runs] + _SPREAD_FRAMES
+    return _runs_holding(near & faint, unheard, _CONSTANT_FRAMES)
 
 
 def _hiss(own: Levels, loudest: Levels) -> Flags:
@@ -153,7 +161,7 @@ def _exact(recording: Recording, channel: int, span: Spans, frame: int) -> tuple
     return max(start, 0), recording.length if stop > recording.length - frame else stop
 
 
-def _frame_levels(recording: Recording, frame: int, progress: Progress) -> tuple[Levels, float]:
+def frame_levels(recording: Recording, frame: int, progress: Progress) -> tuple[Levels, float]:
     """Each channel's RMS in each whole frame, and the least step between any two samples."""
     levels = np.empty((recording.channels, recording.length // frame), np.float32)
     size, step = BLOCK // frame, np.inf

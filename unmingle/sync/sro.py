@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import fft, signal
 
-from unmingle.base.progress import Progress, Stage, part
+from unmingle.base.progress import Progress, Stage, part, unreported
 from unmingle.base.recording import Recording
 from unmingle.dsp.arrays import TINY, power
 from unmingle.dsp.clock import Clock
@@ -121,6 +121,23 @@ def refine(reference: Recording, other: Recording, anchor: Anchor, progress: Pro
 
     earliest, latest = _delays(snapshots(steps - 1, spans[-1]))
     return Match(clock.after(Clock((earliest + latest) / 2 * rate)), (latest - earliest) / 2)
+
+
+def slip_across(
+    reference: Recording,
+    before: Recording,
+    after: Recording,
+    earlier: tuple[int, int],
+    later: tuple[int, int],
+) -> float:
+    """How much later `after` is in one span than `before` in the other, or 0 if nobody shows it."""
+    first = _snapshots(reference, before, *earlier, unreported)
+    second = _snapshots(reference, after, *later, unreported)
+    found = [first.peaks(second.spectra * each.conj()) for each in first.spectra]
+    slips, weights = np.hstack([np.zeros((2, 0)), *found])
+    if not weights.any():
+        return 0
+    return float(np.quantile(slips, 0.5, weights=np.square(weights), method="inverted_cdf"))
 
 
 def _snapshots(

@@ -1,41 +1,43 @@
 """Files on one common timeline, on which they are separated, and what is reported about that."""
 
 import math
-from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
-from itertools import accumulate
+from dataclasses import dataclass, field, replace
+from itertools import accumulate, groupby, pairwise
 from pathlib import Path
 from typing import Self
 
 from unmingle.base.errors import Notice
-from unmingle.base.progress import Progress
+from unmingle.base.progress import Progress, Stage, held
 from unmingle.base.recording import Recording, Samples
 from unmingle.base.views import Channels, Stack
 from unmingle.dsp.clock import Clock
-from unmingle.dsp.resampling import Resampled
 from unmingle.schema.metrics import ClockFacts
-from unmingle.sync.matching import FileClock, find_clocks
-from unmingle.sync.offset import MAX_OFFSET_SECONDS
+from unmingle.sync.matching import BETWEEN_FILES, WITHIN_A_FILE, Timing, find_timings, liveliest
+from unmingle.sync.parts import Part
 from unmingle.sync.restoring import on_own_timelines
+from unmingle.sync.snapshots import SECONDS, Microphones, Snapshots
+from unmingle.sync.wording import channel_labels, listed, moved_notices, unrelated_notices
 
 
 @dataclass(frozen=True)
 class Synchronisation:
     """The common timeline runs at the first file's pace, from the earliest start to the last end.
 
-    Where all files share a clock it is their own, and every sample is left as it is.
+    Where all channels share a clock it is their own, and every sample is left as it is.
     """
 
-    files: Sequence[Recording]
-    clocks: Sequence[Clock] = (Clock(),)
-    """From the common timeline to each file's."""
+    parts: Sequence[Part]
+    labels: Sequence[str]
+    """What a warning calls each channel."""
     facts: list[ClockFacts] | None = None
     warnings: list[Notice] = field(default_factory=list)
     folder: Path | None = None
     """Where scratch files take space."""
-    names: Sequence[str] = ()
-    """Of the files, if there are several."""
+
+    @classmethod
+    def as_it_is(cls, recording: Recording) -> Self:
+        return cls([Part(recording)], channel_labels([recording], [""]))
 
     @classmethod
     def find(
@@ -45,95 +47,112 @@ class Synchronisation:
         folder: Path | None,
         progress: Progress,
     ) -> Self:
-        if len(files) == 1:
-            return cls(files)
-        found = find_clocks(files, progress)
-        earliest = Clock(math.floor(min(each.clock.inverse().offset for each in found)))
-        clocks = [each.clock.after(earliest) for each in found]
-        facts = _facts(found, files[0].rate)
-        return cls(files, clocks, facts, _warnings(found, facts, names), folder, names)
+        """The files are lined up with each other, and then each one's channels among themselves."""
+        groups = [_in_step(file) for file in files]
+        monos = [_mono(file, each[0]) for file, each in zip(files, groups, strict=True)]
+        timings = find_timings(monos, BETWEEN_FILES, progress)
+        wholes = [
+            Part(file, each.clock, each.gaps) for file, each in zip(files, timings, strict=True)
+        ]
+        labels, rate = channel_labels(files, names), files[0].rate
+        warnings = [*moved_notices(timings, names, rate), *unrelated_notices(timings, names)]
+
+        parts: list[Part] = []
+        for whole, own in zip(wholes, groups, strict=True):
+            first = sum(part.recording.channels for part in parts)
+            more, notices = _within(whole, own, labels[first:], progress)
+            parts, warnings = parts + more, warnings + notices
+        earliest = Clock(math.floor(min(part.common_sample(0) for part in parts)))
+        parts, wholes = (
+            [replace(p, clock=p.clock.after(earliest)) for p in ps] for ps in (parts, wholes)
+        )
+        moves = any(part.moves for part in parts)
+        facts = _facts(timings, wholes, moves) if moves or len(files) > 1 else None
+        return cls(parts, labels, facts, warnings, folder)
 
     @property
     def moves(self) -> bool:
-        return any(clock != Clock() for clock in self.clocks)
+        return any(part.moves for part in self.parts)
 
     @property
     def whole(self) -> Recording:
         """All channels side by side, on the common timeline."""
-        return self._stacked(self.files)
+        return self._stacked([part.recording for part in self.parts])
 
     @property
-    def labels(self) -> list[str]:
-        """What a warning calls each channel."""
-        names = [f" ({name})" for name in self.names] or [""] * len(self.files)
-        pairs = zip(self.files, names, strict=True)
-        each = [name for file, name in pairs for _ in range(file.channels)]
-        return [f"Channel {number}{name}" for number, name in enumerate(each, 1)]
+    def own_length(self) -> int:
+        return max(part.recording.length for part in self.parts)
 
     def synchronised(self, image: Recording) -> Recording:
-        """On the common timeline, from all channels side by side on their files' own."""
+        """On the common timeline, from all channels side by side on their own."""
         if not self.moves:
             return image
-        firsts = accumulate((file.channels for file in self.files), initial=0)
-        pairs = zip(firsts, self.files, strict=False)
-        return self._stacked([Channels(image, first, file.channels) for first, file in pairs])
+        edges = accumulate((part.recording.channels for part in self.parts), initial=0)
+        return self._stacked([Channels(image, range(*each)) for each in pairwise(edges)])
 
     def channel(self, image: Recording, number: int) -> Recording:
         """One channel of `synchronised(image)`, from 0, without resampling the others."""
-        pairs = zip(self.files, self.clocks, strict=True)
-        clocks = [clock for file, clock in pairs for _ in range(file.channels)]
-        return Resampled(Channels(image, number, 1), clocks[number], max(self._ends))
+        parts = [part for part in self.parts for _ in range(part.recording.channels)]
+        return parts[number].to_common(Channels(image, [number]), self._length)
 
     def restored(self, blocks: Iterable[Samples]) -> Iterable[Samples]:
-        """Blocks of images, from the common timeline to the files' own."""
-        return (
-            on_own_timelines(blocks, self.files, self.clocks, self.folder) if self.moves else blocks
-        )
+        """Blocks of images, from the common timeline to the channels' own."""
+        return on_own_timelines(blocks, self.parts, self.folder) if self.moves else blocks
 
-    def _stacked(self, parts: Sequence[Recording]) -> Recording:
+    def _stacked(self, own: Sequence[Recording]) -> Recording:
         if self.moves:
-            length = max(self._ends)
-            parts = [Resampled(*pair, length) for pair in zip(parts, self.clocks, strict=True)]
-        return Stack(parts) if len(parts) > 1 else parts[0]
+            own = [p.to_common(each, self._length) for p, each in zip(self.parts, own, strict=True)]
+        return Stack(own) if len(own) > 1 else own[0]
 
     @property
-    def _ends(self) -> list[int]:
-        pairs = zip(self.files, self.clocks, strict=True)
-        return [math.ceil(clock.inverse().at(file.length)) for file, clock in pairs]
+    def _length(self) -> int:
+        return math.ceil(max(part.common_sample(part.recording.length) for part in self.parts))
 
 
-def _facts(found: Sequence[FileClock], rate: int) -> list[ClockFacts]:
+def _in_step(file: Recording) -> list[Microphones]:
+    """The groups of channels that are so. The first stands for the file, and is of the largest."""
+    if file.channels == 1 or file.length < SECONDS * file.rate:
+        return [tuple(range(file.channels))]
+    groups = Snapshots.of(file).in_step()
+    most = max(map(len, groups))
+    leader = liveliest(file, [n for each in groups if len(each) == most for n in each])
+    return sorted(groups, key=lambda each: leader not in each)
+
+
+def _mono(file: Recording, channels: Microphones) -> Recording:
+    return Channels(file, [liveliest(file, channels)])
+
+
+def _within(
+    whole: Part, groups: Sequence[Microphones], labels: Sequence[str], progress: Progress
+) -> tuple[list[Part], list[Notice]]:
+    """A file's parts. A group that has no bleed even when it is lined up stays where it is."""
+    if len(groups) == 1:
+        return [whole], []
+    file = whole.gaps.fill(whole.recording)
+    monos = [_mono(file, each) for each in groups]
+    timings = find_timings(monos, WITHIN_A_FILE, held(progress, Stage.SYNCHRONIZING, 1))
+    moved = [Part(mono, each.clock, each.gaps) for mono, each in zip(monos, timings, strict=True)]
+    if any(part.moves for part in moved):
+        lined_up = Stack([part.to_common(part.recording, file.length) for part in moved])
+        for first, *others in Snapshots.of(lined_up).bleeding(tuple(range(len(groups)))):
+            timings[first] = timings[first] if others else Timing(Clock(), first)
+    names = [listed([labels[channel] for channel in each]) for each in groups]
+    if not (notices := list(moved_notices(timings, names, file.rate))):
+        return [whole], []
+    timing_of = {n: each for group, each in zip(groups, timings, strict=True) for n in group}
+    runs = groupby(range(file.channels), timing_of.get)
+    return [whole.of_channels([*run], each.clock, each.gaps) for each, run in runs if each], notices
+
+
+def _facts(timings: Sequence[Timing], files: Sequence[Part], moves: bool) -> list[ClockFacts]:
     return [
         ClockFacts(
             file=number,
-            against=leader + 1,
-            offset_ms=1000 * clock.inverse().offset / rate + 0.0,
-            drift_ppm=1e6 * clock.drift,
+            against=timing.leader + 1,
+            offset_ms=1000 * timing.clock.inverse().offset / file.recording.rate + 0.0,
+            drift_ppm=1e6 * timing.clock.drift,
+            recorded=file.recorded if moves else None,
         )
-        for number, (clock, leader) in enumerate(found, 1)
+        for number, (timing, file) in enumerate(zip(timings, files, strict=True), 1)
     ]
-
-
-def _warnings(
-    found: Sequence[FileClock], facts: Sequence[ClockFacts], names: Sequence[str]
-) -> list[Notice]:
-    [(main, _)] = Counter(each.leader for each in found).most_common(1)
-    warnings = []
-    for number, ((clock, leader), fact, name) in enumerate(zip(found, facts, names, strict=True)):
-        if clock != Clock():
-            start = f"{abs(fact.offset_ms):.1f} ms {'after' if fact.offset_ms >= 0 else 'before'}"
-            pace = f"{abs(fact.drift_ppm):.2f} ppm {'faster' if clock.drift > 0 else 'slower'}"
-            detail = (
-                f"{name} starts {start} {names[leader]}"
-                + (f", and its clock runs {pace}. " if clock.drift else ". ")
-                + "The files were lined up to be separated, and each channel of the results is on "
-                "its own file's timeline."
-            )
-            warnings.append(Notice("unsynchronized_input", detail))
-        elif number == leader != main:
-            detail = (
-                f"No sound of {name} was found in {names[main]}, so they were not lined up. Check "
-                f"that they are of one event, begun within {MAX_OFFSET_SECONDS} s of each other."
-            )
-            warnings.append(Notice("unrelated_input", detail))
-    return warnings

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from unmingle.separation.talkers.counting import Counter, likeliest
-from unmingle.separation.talkers.grouping import chances, fillable, groupings, owners, with_moves
+from unmingle.separation.talkers.grouping import chances, fillable, groupings, in_doubt, owners
 from unmingle.separation.talkers.judge import Verdict
 
 
@@ -12,7 +12,7 @@ def verdict(whose, complete=9, crowded=-9):
     """A sure one. None stands for a position that is no talker's."""
     same = np.array([[9.0 if a == b else -9 for a in whose] for b in whose])
     talker = np.array([-9.0 if each is None else 9 for each in whose])
-    return Verdict(talker, -talker, same, complete, crowded)
+    return Verdict(talker, -talker, same, np.array([-complete, 0, 0]), crowded)
 
 
 def test_a_talkers_positions_count_once_and_an_overlap_not_at_all():
@@ -43,14 +43,13 @@ def test_someone_with_no_track_joins_the_most_alike_and_noise_goes_to_the_backgr
     assert whose[3] == -1
 
 
-def test_of_too_many_talkers_one_who_follows_another_in_time_is_joined_with_them():
-    sure = verdict([0, 1, 2])
-    sure.same[0, 1] = sure.same[1, 0] = -3
-    shares = np.float32(
-        [[1, 0, 1, 0, 1, 0, 1, 0], [0, 1, 0, 1, 0, 0, 0, 0], [0, 0, 0, 0, 0, 1, 0, 1]]
-    )
-    whose = owners(with_moves(sure, shares), 2)
-    assert whose[1] == whose[2] != whose[0]
+@pytest.mark.parametrize(
+    ("log_odds", "seconds", "doubt"), [(-9, 9, False), (0, 9, True), (0, 1, False)]
+)
+def test_an_unsure_pair_is_doubted_if_both_say_much(log_odds, seconds, doubt):
+    unsure = verdict([0, 1, 2, None])
+    unsure.same[1, 2] = unsure.same[2, 1] = log_odds
+    assert in_doubt(unsure, owners(unsure, 3), np.array([9, 9, seconds, 9])) == doubt
 
 
 def test_a_spare_track_is_filled_by_a_doubtful_talker_and_never_by_noise():
@@ -65,9 +64,9 @@ def test_a_spare_track_is_filled_by_a_doubtful_talker_and_never_by_noise():
     ("crowded", "expected", "count", "fits"),
     [
         (-9, None, 2, []),
-        (9, None, 3, [2, 3, 4, 5]),
+        (9, None, 3, [2, 3, 4, 5, 6]),
         (9, 3, 3, [3]),
-        (9, 2, 3, [2, 2, 3, 4, 5]),
+        (9, 2, 3, [2, 2, 3, 4, 5, 6]),
     ],
 )
 def test_bins_are_fitted_only_in_a_crowd_and_until_the_count_stops_rising(

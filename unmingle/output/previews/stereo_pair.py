@@ -1,6 +1,7 @@
 """Which two microphones each track is heard at."""
 
 from dataclasses import dataclass
+from itertools import chain
 from typing import Self
 
 from unmingle.base.recording import Recording, Samples, read_padded
@@ -32,12 +33,16 @@ class StereoPair:
 
 
 def choose_stereo_pairs(metrics: Metrics) -> list[tuple[int, int]]:
-    """For the mixture, then each track: the delivered microphone, or else the outer two."""
+    """For the mixture, then each track: the delivered microphone, or the outer two that hear it."""
     tracks = metrics.tracks
     kept = [track.microphone - 1 for track in tracks if track.microphone]
     if len(set(kept)) == 1:
         return [(kept[0], kept[0])] * (1 + len(tracks))
-    delays = metrics.sources[0].delays_ms
-    live = [channel for channel, delay in enumerate(delays) if delay is not None] or [0]
-    outer = live[0], live[-1]
-    return [outer, *([(channel, channel) for channel in kept] or [outer] * len(tracks))]
+    heard = [
+        [channel for channel, delay in enumerate(each.delays_ms) if delay is not None]
+        for each in metrics.sources
+    ]
+    live = sorted(chain(*heard)) or [0]
+    heard += [[]] * (len(tracks) - len(heard))
+    chosen = [live, *([[channel] for channel in kept] or [each or live for each in heard])]
+    return [(channels[0], channels[-1]) for channels in chosen]

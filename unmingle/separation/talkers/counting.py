@@ -17,10 +17,12 @@ _DOUBTFUL = (-3.0, 1.0)
 """Within these, a fit to the bins has its say on which start to take. Noise hides overlaps."""
 _SECONDS_A_TALKER = 4
 """With less sound than this for each, someone may well have no solo that is long enough."""
-_FITS_BEYOND = 2
+_FITS_BEYOND = 3
 """One fit may fail by bad luck, so they go on this far past the likeliest number."""
 _SHARPNESS = 0.5
 """The fits of one recording err together, so n of them count as n to this power."""
+_SOLOS_SAY = 0.3
+"""In a crowd, the solos weigh so much against one fit."""
 _UNSEEN = 0.3
 """From this chance of more talkers than the solos show, the bins must show them."""
 _NOBODY_LEFT = 0.005
@@ -85,7 +87,8 @@ def likeliest(chances: Chances, bounds: range) -> CountFacts:
     """Of the numbers within the bounds, if one of them is the true one."""
     allowed = np.isin(np.arange(1, MAX_SOURCES + 1), bounds)
     weighed = allowed * (chances + 1e-9) / (allowed @ (chances + 1e-9))
-    best, second = np.lexsort([-chances, -weighed])[:2].tolist()
+    distances = np.abs(np.arange(MAX_SOURCES) - chances.argmax())
+    best, second = np.lexsort([distances, -chances, -weighed])[:2].tolist()
     return CountFacts(
         sources=best + 1,
         confidence=weighed[best],
@@ -95,5 +98,7 @@ def likeliest(chances: Chances, bounds: range) -> CountFacts:
 
 
 def _pooled(each: list[Chances]) -> Chances:
+    """The first are by the solos, and any others by the bins."""
     logarithms = np.log(np.array(each) + 0.01 / MAX_SOURCES)
-    return np.asarray(softmax(logarithms.mean(axis=0) * len(each) ** _SHARPNESS))
+    mean = np.average(logarithms, 0, [_SOLOS_SAY, *[1] * (len(each) - 1)])
+    return np.asarray(softmax(mean * len(each) ** _SHARPNESS))

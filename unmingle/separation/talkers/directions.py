@@ -15,6 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
+from unmingle.base.recording import Recording
 from unmingle.dsp.arrays import TINY, Columns, Frequencies, Spectra, adjoint, power
 from unmingle.dsp.kernels.compiling import kernel
 from unmingle.dsp.kernels.lanes import WIDTH, whole_lanes
@@ -95,8 +96,7 @@ class Directions:
     @classmethod
     def fit(cls, audio: Normalised) -> Self:
         recording = audio.recording
-        plan = Plan(recording.rate, recording.channels, recording.length, 1, WINDOW_MS, HOP_MS)
-        stft = Stft(plan.rate, plan.window, plan.hop)
+        stft = survey_stft(recording)
         frames = whole_lanes(stft.frames(recording.length))
         firsts = np.linspace(0, frames - WIDTH, min(frames, STRETCH_FRAMES) // WIDTH).astype(int)
         sample = np.concatenate([_band(audio, stft, at, at + WIDTH) for at in firsts], axis=2)
@@ -128,6 +128,11 @@ class Directions:
         directions = mix(self.against_speech, whitened)
         directions *= 1 / np.sqrt(power(directions).sum(axis=1, keepdims=True) + np.float32(TINY))
         return Stretch(first, spectra, self.stft.frequencies[: len(spectra)], directions, snrs)
+
+
+def survey_stft(recording: Recording) -> Stft:
+    plan = Plan(recording.rate, recording.channels, recording.length, 1, WINDOW_MS, HOP_MS)
+    return Stft(plan.rate, plan.window, plan.hop)
 
 
 def as_features(outer: NDArray[np.complex64]) -> Values:

@@ -1,16 +1,18 @@
-"""What the judge is told of each position, and of each pair of them."""
+"""What the judge is told of each occupant of a position, and of each pair of them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from scipy import fft, ndimage
 
 from unmingle.dsp.arrays import TINY, Frequencies
 from unmingle.dsp.gcc_phat import MAX_TDOA_SECONDS, phase_transform
 from unmingle.separation.talkers.directions import Values
+from unmingle.separation.talkers.found import CELL_SECONDS
+from unmingle.separation.talkers.occupants import Occupants
 from unmingle.separation.talkers.positions import Likeness, Position, bands_of
 from unmingle.separation.talkers.shares import Projections, non_negative
 
@@ -18,6 +20,9 @@ Measures = tuple[list[ArrayLike], list[ArrayLike]]
 """Some that broadcast to (positions,), and some of shape (positions, positions)."""
 
 _MOST_MICROPHONE_PAIRS = 6
+_RIPPLE_BINS, _LOW_HZ = 31, 1000
+_HALF_SECONDS = 2
+"""A voice's moments go to one half and the other in runs of at most this long."""
 
 
 @dataclass(frozen=True)
@@ -29,6 +34,12 @@ class Timeline:
     """The chance that the loudest sound is speech."""
     levels: Values
     """In bels over the noise."""
+    voices: Values
+    """(cells, dimensions): the embeddings."""
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        return cls(*map(np.concatenate, zip(*(vars(each).values() for each in parts), strict=True)))
 
     @property
     def sound(self) -> Values:
@@ -37,15 +48,16 @@ class Timeline:
         return np.asarray(self.speech * masses / (masses + 40))
 
     def __getitem__(self, cells: slice) -> "Timeline":
-        return Timeline(self.masses[cells], self.speech[cells], self.levels[cells])
+        return Timeline(*(each[cells] for each in vars(self).values()))
 
 
 @dataclass(frozen=True)
 class Evidence:
     own: Values
-    """(positions, measures)"""
+    """(occupants, measures)"""
     between: Values
-    """(positions, positions, measures)"""
+    """(occupants, occupants, measures)"""
+    from_bins: bool
 
     @classmethod
     def of(
@@ -53,25 +65,38 @@ class Evidence:
         positions: Sequence[Position],
         likeness: Likeness,
         projections: Projections,
+        shares: Values,
+        occupants: Occupants,
         timeline: Timeline,
         frequencies: Frequencies,
         *,
         from_bins: bool,
     ) -> Self:
-        shares = projections.shares(likeness.overall, range(len(positions)))
+        """`shares` are those of all the positions."""
         setting = [from_bins, *np.log([len(positions), *positions[0].sums.shape[2:]])]
-        own, between = zip(
+        own, between = _stacked(
             (setting, []),
             _of_centroids(positions, likeness, frequencies),
             _of_direct_sound(positions, frequencies),
+            _of_echoes(positions, frequencies),
             _of_bands(projections.moments),
-            _of_times(shares, timeline),
-            _of_times(np.clip(projections.along / projections.lengths, 0, 1), timeline),
-            strict=True,
         )
-        columns = np.broadcast_arrays(*(each for group in own for each in group))
-        planes = [each for group in between for each in group]
-        return cls(np.stack(columns, -1).astype("f4"), np.stack(planes, -1).astype("f4"))
+        at, tenure = occupants.positions, occupants.tenure
+        along = np.clip(projections.along / projections.lengths, 0, 1)
+        own, between = _stacked(
+            (list(own[at].T), list(between[np.ix_(at, at)].transpose(2, 0, 1))),
+            _of_times(shares[at] * tenure, timeline),
+            _of_times(along[at] * tenure, timeline),
+            _of_voices(occupants, np.square(shares[at]) * tenure, timeline),
+            _of_order(occupants, timeline),
+        )
+        return cls(own, between, from_bins)
+
+
+def _stacked(*groups: Measures) -> tuple[Values, Values]:
+    columns = np.broadcast_arrays(*(each for own, _ in groups for each in own))
+    planes = [each for _, between in groups for each in between]
+    return np.stack(columns, -1).astype("f4"), np.stack(planes, -1).astype("f4")
 
 
 def _of_centroids(
@@ -84,8 +109,9 @@ def _of_centroids(
     overall = likeness.overall
     own: list[ArrayLike] = [_log(masses), _log(masses / masses.sum()), *by_band.T]
     own += [_log(strengths[:, :3].mean(axis=1)), _log(strengths[:, 3:].mean(axis=1))]
+    own += [_log(1.05 - np.minimum([each.agreement for each in positions], 1))]
     own += [_log(strengths.mean(axis=1) / strengths.mean(axis=1).max())]
-    between: list[ArrayLike] = [overall, *likeness.by_band]
+    between: list[ArrayLike] = [overall, _log(1.02 - overall.clip(max=1)), *likeness.by_band]
     for allowed in (~np.eye(len(masses), dtype=bool), masses[:, None] > masses):
         amounts = non_negative(overall, overall, allowed)
         own += [np.minimum((amounts * overall).sum(axis=0), 1.5)]
@@ -96,11 +122,7 @@ def _of_centroids(
 def _of_direct_sound(positions: Sequence[Position], frequencies: Frequencies) -> Measures:
     """The delays and levels between microphones change little when a head moves."""
     scms = np.stack([each.scms for each in positions])
-    first, second = np.triu_indices(scms.shape[2], 1)
-    chosen = np.unique(np.linspace(0, len(first) - 1, _MOST_MICROPHONE_PAIRS).round().astype(int))
-    first, second = first[chosen], second[chosen]
-    trust = np.stack([each.shrinkage for each in positions])[:, None]
-    phases = phase_transform(scms[..., first, second].mT) * trust
+    phases, trust = _phases(positions), np.stack([each.shrinkage for each in positions])[:, None]
     size = fft.next_fast_len(8 * len(frequencies))
     reach = int(MAX_TDOA_SECONDS * frequencies[1] * size)
     lags = np.arange(-reach, reach + 1)
@@ -125,6 +147,43 @@ def _of_direct_sound(positions: Sequence[Position], frequencies: Frequencies) ->
         _log(np.abs(levels_apart.mean(axis=3)).mean(axis=2) + 0.02),
         _log(np.abs(levels_apart).mean(axis=(2, 3)) + 0.02),
     ]
+
+
+def _of_echoes(positions: Sequence[Position], frequencies: Frequencies) -> Measures:
+    """A jump in one channel's delay leaves the ripple that echoes give to the levels and phases."""
+    scms, trust = (
+        np.stack(each) for each in zip(*((p.scms, p.shrinkage) for p in positions), strict=True)
+    )
+    levels = np.einsum("pfmm->pmf", scms).real
+    levels = np.log(levels / (levels.sum(axis=1, keepdims=True) + TINY) + 1e-4)
+    ripples = (levels - ndimage.uniform_filter1d(levels, _RIPPLE_BINS)) * trust[:, None]
+    low = frequencies < _LOW_HZ
+
+    phases, size = _phases(positions), fft.next_fast_len(4 * len(frequencies))
+    lags = np.abs(fft.fftfreq(size, frequencies[1]))
+    heights, shifts = np.zeros((2, len(scms), len(scms), phases.shape[1]))
+    for one, own in enumerate(phases):
+        responses = fft.ifft(own * phases[one:].conj(), size, norm="forward").real
+        heights[one, one:] = heights[one:, one] = responses.max(axis=2)
+        shifts[one, one:] = shifts[one:, one] = 1000 * lags[responses.argmax(axis=2)]
+    lengths = np.sqrt(np.einsum("ppm->pm", heights)) + 1e-6
+    heights /= lengths * lengths[:, None]
+    return [_log(ripples.std(axis=(1, 2)) + 0.02)], [
+        *(_cosines(ripples[..., band]) for band in (low, ~low)),
+        heights.mean(axis=2),
+        heights.min(axis=2),
+        _log(np.minimum(shifts, 20).max(axis=2) + 0.05),
+    ]
+
+
+def _phases(positions: Sequence[Position]) -> NDArray[np.complex64]:
+    """(positions, pairs, bins): between some pairs of microphones, shrunk where points were few."""
+    first, second = np.triu_indices(positions[0].scms.shape[1], 1)
+    chosen = np.unique(np.linspace(0, len(first) - 1, _MOST_MICROPHONE_PAIRS).round().astype(int))
+    pairs = first[chosen], second[chosen]
+    return np.stack(
+        [phase_transform(each.scms[:, *pairs].T) * each.shrinkage for each in positions]
+    )
 
 
 def _of_bands(moments: Values) -> Measures:
@@ -190,6 +249,45 @@ def _of_times(shares: Values, timeline: Timeline) -> Measures:
     mass_together = ((some * masses) @ some.T + 0.1 * usual_mass + 1) / (_gram(some) + 0.1)
     between += [_log(mass_together / (usual_mass + 1))]
     return own, between
+
+
+def _of_voices(occupants: Occupants, weights: Values, timeline: Timeline) -> Measures:
+    """How alike two voices are, beside how alike each one is to itself a few seconds later."""
+    weights = weights * timeline.sound * np.maximum(occupants.leading, np.float32(0.1))
+    seconds = np.cumsum(weights, axis=1) * CELL_SECONDS
+    odd = seconds // np.minimum(seconds[:, -1:] / 2 + 1e-6, _HALF_SECONDS) % 2
+    first, second = (weights * odd) @ timeline.voices, (weights * (1 - odd)) @ timeline.voices
+    sums, totals = first + second, weights.sum(axis=1) + 1
+    lengths = np.linalg.norm(sums, axis=1) + 1e-6
+    halves = np.vecdot(first, second) / (np.linalg.norm([first, second], axis=2).prod(0) + 1e-6)
+    reliabilities = np.clip(2 * halves / (1 + np.abs(halves)), 0.2, 1)
+    cosines, sharing = _cosines(sums), occupants.positions[:, None] == occupants.positions
+    own: list[ArrayLike] = [halves, _log(totals), _log(lengths / totals), _log(sharing.sum(axis=1))]
+    own += [totals / (sharing @ totals), cosines @ totals / totals.sum()]
+    return own, [cosines, cosines / np.sqrt(np.outer(reliabilities, reliabilities)), sharing]
+
+
+def _of_order(occupants: Occupants, timeline: Timeline) -> Measures:
+    """One person who moves is at one position and then at another. Two people take turns."""
+    weights = occupants.leading * timeline.sound
+    lasting = ndimage.uniform_filter1d(weights, 7) > 0.45
+    done = np.cumsum(weights, axis=1) / (weights.sum(axis=1, keepdims=True) + 1e-6)
+    ahead = np.array([(done - each).max(axis=1) for each in done])
+    cells = np.flatnonzero(lasting.any(axis=0))
+    speakers = lasting[:, cells].argmax(axis=0)
+    speakers = speakers[np.diff(speakers, prepend=-1) != 0]
+    handovers = np.zeros(ahead.shape)
+    for number in range(len(done)):
+        spells, kinds = np.cumsum(speakers == number), len(done)
+        handovers[number] = np.bincount(np.unique(spells * kinds + speakers) % kinds, None, kinds)
+    starts, stops = (done < 0.05).mean(axis=1), (done < 0.95).mean(axis=1)
+    together = np.minimum(stops[:, None], stops) - np.maximum(starts[:, None], starts)
+    own: list[ArrayLike] = [starts, stops, _log(np.bincount(speakers, None, len(done)) + 1)]
+    return own, [
+        *(_log(1.02 - each) for each in (ahead, ahead.T)),
+        _log(handovers + handovers.T + 1),
+        together,
+    ]
 
 
 def _gram(rows: np.ndarray) -> Values:

@@ -12,7 +12,7 @@ from unmingle.schema.activity import Activity
 from unmingle.schema.options import MAX_AT_ONCE, Options
 from unmingle.separation.talkers.counting import Counter, likeliest
 from unmingle.separation.talkers.found import AUDIBLE, CELL_SECONDS, Talkers
-from unmingle.separation.talkers.grouping import fillable, owners, with_moves
+from unmingle.separation.talkers.grouping import fillable, in_doubt, owners
 from unmingle.separation.talkers.guidance import guided, in_cells, take_turns
 from unmingle.separation.talkers.judge import Verdict, judge
 from unmingle.separation.talkers.survey import Survey
@@ -46,13 +46,13 @@ def find_talkers(
     count = likeliest(chances, counts)
     present = counter.present(count.sources, chances)
     shown = fillable(verdict, present)
-    if shown <= chances.argmax():
-        verdict = with_moves(verdict, solos.shares(range(len(verdict.talker))))
     whose = owners(verdict, shown)
-    shares = solos.shares(list(whose))
-    talkers = Talkers(shown, "solos", list(whose.values()), shares, sound, spoken, count, chances)
+    kept, shares, tenure = solos.seating(whose)
+    seated = [whose[each] for each in kept], shares, tenure
+    doubtful = spoken and in_doubt(verdict, whose, CELL_SECONDS * solos.occupants.leading.sum(1))
+    talkers = Talkers(shown, "solos", *seated, sound, spoken, count, chances, doubtful)
     if activity and take_turns(on := in_cells(activity, len(sound))) and not counter.overlap(shown):
-        talkers = guided(talkers, on, verdict.same[np.ix_([*whose], [*whose])], counts[-1])
+        talkers = guided(talkers, on, verdict.same[np.ix_(kept, kept)], counts[-1])
         if len(counts) == 1:
             return talkers
         return replace(talkers, count=likeliest(np.eye(len(chances))[talkers.present - 1], counts))

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unmingle.base.errors import Notice
-from unmingle.base.spans import Spans
+from unmingle.base.spans import Flags, Spans
 from unmingle.schema.metrics import CountFacts, Start
 
 Times: TypeAlias = NDArray[np.float64]
@@ -40,6 +40,8 @@ class Talkers:
     talker_of_position: Sequence[int]
     shares: NDArray[np.float32]
     """(positions, cells): how much of the sound comes from each."""
+    tenure: Flags
+    """(positions, cells): when each may sound. Talkers who share a place hold it in turn."""
     sound: NDArray[np.float32]
     """(cells,): the chance that some talker sounds."""
     spoken: bool = True
@@ -48,13 +50,14 @@ class Talkers:
     """The likeliest number of those that the options allow."""
     chances: NDArray[np.float64] = field(default_factory=lambda: np.ones(1))
     """Those of 1, 2, ... talkers, whatever the options say."""
-    parted: bool = False
-    """Whether some positions are told from others by the known turns alone."""
+    doubtful: bool = False
+    """Whether it is unsure which positions are one talker's."""
 
     @classmethod
     def all_at_once(cls, present: int) -> Self:
         """So many, who may all sound at any time."""
-        return cls(present, "bins", [], np.zeros((0, 1), np.float32), np.ones(1, np.float32))
+        shares = np.zeros((0, 1), np.float32)
+        return cls(present, "bins", [], shares, shares > 0, np.ones(1, np.float32))
 
     @property
     def by_talker(self) -> NDArray[np.float32]:
@@ -87,6 +90,12 @@ class Talkers:
                 f"{asked} asked for, so some share a track. Ask for more sources."
             )
             return [Notice("more_sources", detail)]
+        if self.doubtful and self.start == "solos":
+            detail = (
+                "Neither the places nor the voices tell for sure who is who, so one person may "
+                "have two tracks, or two people one. Check the tracks, or give the known turns."
+            )
+            return [Notice("uncertain_talkers", detail)]
         return []
 
     def cells(self, times: Times) -> NDArray[np.intp]:

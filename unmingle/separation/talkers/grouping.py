@@ -1,6 +1,6 @@
 """The likeliest way to give the positions to each number of talkers."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from scipy.special import expit, log_expit, softmax
 
 from unmingle.schema.options import MAX_SOURCES
+from unmingle.separation.talkers.directions import Values
 from unmingle.separation.talkers.found import BACKGROUND
 from unmingle.separation.talkers.judge import Verdict
 
@@ -18,10 +19,10 @@ _PURE = 2.0
 """The log odds from which a talker's further position is kept. An overlap among them does harm."""
 _IMPLAUSIBLE = 5.0
 """A grouping is ruled out if its log chance is so far below the best one's."""
-_SUCCESSIVE, _MOVED = 0.8, 10
-"""Two gain the second in log odds if one leads the other by the first share of its sound."""
-_MISSING = (0.4, 0.25, 0.15, 0.1, 0.06, 0.04)
-"""If some talkers have no position, the chance that one has none, that two have, and so on."""
+_MUCH_SECONDS, _SURE = 3, 0.5
+"""The second is in log odds."""
+_ANOTHER = (0.6, 0.5, 0.4, 0)
+"""If three talkers have no position, the chance that a fourth has none, and so on."""
 
 
 class Grouping(NamedTuple):
@@ -55,15 +56,6 @@ def fillable(verdict: Verdict, count: int) -> int:
     return max(n for n, each in found.items() if n <= count and (n <= best or plausible(each)))
 
 
-def with_moves(verdict: Verdict, shares: NDArray[np.float32]) -> Verdict:
-    """For fewer tracks than talkers: two positions are likelier one talker's if one follows the
-    other in time, as after a move. If they aren't, sharing a track harms them least."""
-    weights = np.square(shares * (shares > 0.5))
-    done = np.cumsum(weights, axis=1) / (weights.sum(axis=1, keepdims=True) + 1e-9)
-    leads = np.array([np.abs(done - each).max(axis=1) for each in done])
-    return verdict._replace(same=verdict.same + _MOVED * (leads > _SUCCESSIVE))
-
-
 def owners(verdict: Verdict, count: int) -> dict[int, int]:
     """The talker of each position, if there are so many. A talker's surest position comes first.
 
@@ -84,11 +76,19 @@ def owners(verdict: Verdict, count: int) -> dict[int, int]:
     return whose
 
 
+def in_doubt(verdict: Verdict, whose: Mapping[int, int], seconds: Values) -> bool:
+    """Whether two occupants who each say much may have been joined, or kept apart, wrongly."""
+    heard = [each for each in whose if whose[each] != BACKGROUND and seconds[each] >= _MUCH_SECONDS]
+    talkers = np.array([whose[each] for each in heard])
+    agreeing = np.where(talkers[:, None] == talkers, 1, -1) * verdict.same[np.ix_(heard, heard)]
+    return bool((agreeing[np.triu_indices(len(heard), 1)] < _SURE).any())
+
+
 def chances(verdict: Verdict) -> Chances:
     found = groupings(verdict)
     among = softmax([found[count].log_chance for count in range(1, len(found) + 1)])
-    complete = expit(verdict.complete)
-    spread = np.convolve(among, [complete, *((1 - complete) * np.array(_MISSING))])
+    at_least = np.cumprod([1, *expit(verdict.missing), *_ANOTHER])
+    spread = np.convolve(among, -np.diff(at_least))
     return np.pad(spread, (0, MAX_SOURCES))[:MAX_SOURCES]
 
 

@@ -56,7 +56,7 @@ def guided(found: Talkers, on: Flags, alike: Values, most: int) -> Talkers:
     """
     whose, named = np.array(found.talker_of_position), len(on)
     near = ndimage.maximum_filter1d(on, 2 * _SLACK_CELLS + 1)
-    positions: list[tuple[int, Values]] = []
+    positions: list[tuple[int, Values, Flags]] = []
     track_of, present = {BACKGROUND: BACKGROUND}, named
     for talker, names in sorted(enumerate(_names(found, on, near)), key=lambda each: not each[1]):
         if not names and present < most:
@@ -66,23 +66,25 @@ def guided(found: Talkers, on: Flags, alike: Values, most: int) -> Talkers:
             likeness = np.where(placed, alike[whose == talker].max(axis=0), -np.inf)
             names = [max(track_of.get(whose[likeness.argmax()], 0), 0)]
         track_of[talker] = names[0]
-        for shares in found.shares[whose == talker]:
-            positions += _parted(shares, names, near)
+        for own in np.flatnonzero(whose == talker):
+            parts = _parted(found.shares[own], names, near)
+            positions += [(n, found.shares[own] * at, found.tenure[own] & at) for n, at in parts]
     for name, turns in enumerate(on):
-        own = [shares for track, shares in positions if track == name]
-        if own:
-            own[0][turns & (np.max(own, axis=0) <= SOUNDING)] = _OPEN
+        if theirs := [shares for track, shares, _ in positions if track == name]:
+            theirs[0][turns & (np.max(theirs, axis=0) <= SOUNDING)] = _OPEN
         else:
-            positions.append((name, turns * np.maximum(found.sound / on.sum(0).clip(1), _OPEN)))
-    positions += [(BACKGROUND, shares) for shares in found.shares[whose == BACKGROUND]]
-    tracks, rows = zip(*positions, strict=True)
+            shares = turns * np.maximum(found.sound / on.sum(axis=0).clip(1), _OPEN)
+            positions.append((name, shares, near[name]))
+    noises = np.flatnonzero(whose == BACKGROUND)
+    positions += [(BACKGROUND, found.shares[own], found.tenure[own]) for own in noises]
+    tracks, rows, tenure = zip(*positions, strict=True)
     return replace(
         found,
         present=present,
         start="activity",
-        parted=len(positions) > len(whose),
         talker_of_position=tracks,
         shares=np.array(rows, np.float32),
+        tenure=np.array(tenure) | (np.array(rows) > 0),
     )
 
 
@@ -97,13 +99,13 @@ def _names(found: Talkers, on: Flags, near: Flags) -> Iterator[list[int]]:
         yield names or [int(within.argmax())] * bool(within.max() >= _WITHIN)
 
 
-def _parted(shares: Values, names: Sequence[int], near: Flags) -> list[tuple[int, Values]]:
-    """A position for each name in whose turns it sounds. The main one has all that is left."""
+def _parted(shares: Values, names: Sequence[int], near: Flags) -> list[tuple[int, Flags]]:
+    """When a position is each name's in whose turns it sounds. The main one has the rest."""
     if len(names) == 1:
-        return [(names[0], shares.copy())]
+        return [(names[0], np.ones(len(shares), bool))]
     weights = near[names] @ np.square(shares)
     main = names[int(weights.argmax())]
     others = [name for name, each in zip(names, weights, strict=True) if each > weights.max() / 8]
     others = [name for name in others if name != main]
     rest = near[main] | ~near[others].any(axis=0)
-    return [(main, shares * rest), *((name, shares * near[name]) for name in others)]
+    return [(main, rest), *((name, near[name]) for name in others)]

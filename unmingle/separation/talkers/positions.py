@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from unmingle.dsp.arrays import Frequencies
+from unmingle.dsp.arrays import TINY, Frequencies
 from unmingle.dsp.kernels.lanes import padded
 from unmingle.separation.methods.spatial.cacgmm import weighted_scms
 from unmingle.separation.talkers.directions import Stretch, Values, as_features
@@ -68,6 +68,12 @@ class Position:
     def shrinkage(self) -> Values:
         """(bins,)"""
         return np.asarray(self.masses.sum(axis=0) / (self.masses.sum(axis=0) + 2))
+
+    @cached_property
+    def agreement(self) -> float:
+        """The mean cosine between the features of two of its points in one bin."""
+        bins, numbers = self.sums.shape[1:]
+        return float(self.strengths(np.ones((1, bins), np.float32))[0] / (1 - numbers**-0.5 + TINY))
 
     def strengths(self, bands: Values) -> Values:
         """(bands,): the squared length of the true mean feature."""

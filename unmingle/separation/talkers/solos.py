@@ -23,8 +23,10 @@ _CLEAR = 0.06
 _CUT = 0.35
 """Of average linkage, on 1 less the cosine relative to those of the nearest segments."""
 _FEWEST_SEGMENTS = 3
-_SAME = 0.85
-"""The likeness above which two positions are linked with no judge."""
+SAME = 0.15
+"""The distance below which two positions are linked with no judge."""
+_SCATTER, _LEAST_SCATTER = 0.6, 0.15
+"""How far one position's features are from agreeing in an ordinary room, and in the driest."""
 
 
 def solo_frames(stretch: Stretch) -> Iterator[NDArray[np.intp]]:
@@ -38,7 +40,7 @@ def solo_frames(stretch: Stretch) -> Iterator[NDArray[np.intp]]:
     if len(clear) < _FEWEST_SEGMENTS:
         return
     alike = cosines[np.ix_(clear, clear)] / np.sqrt(np.outer(own[clear], own[clear]))
-    distances = np.maximum(1 - alike[np.triu_indices(len(clear), 1)], 0)
+    distances = _distances(alike, own[clear])[np.triu_indices(len(clear), 1)]
     labels = fcluster(linkage(distances, "average"), _CUT, "distance")
     for label in np.unique(labels):
         members = clear[labels == label]
@@ -68,12 +70,20 @@ def _same_pairs(positions: Sequence[Position], frequencies: Frequencies) -> dict
     """The most alike first. No position is in two."""
     pairs: dict[int, int] = {}
     if len(positions) > 1:
-        likeness = np.triu(Likeness.of(positions, frequencies).overall, 1)
-        for flat in np.argsort(-likeness, axis=None)[: np.count_nonzero(likeness > _SAME)]:
+        agreements = np.array([each.agreement for each in positions])
+        distances = _distances(Likeness.of(positions, frequencies).overall, agreements)
+        distances[np.tril_indices(len(positions))] = np.inf
+        for flat in np.argsort(distances, axis=None)[: np.count_nonzero(distances < SAME)]:
             one, other = divmod(int(flat), len(positions))
             if not {one, other} & {*pairs, *pairs.values()}:
                 pairs[one] = other
     return pairs
+
+
+def _distances(likeness: Values, agreements: Values) -> Values:
+    """With little echo and noise, features scatter less, and a small difference counts for more."""
+    scatter = np.clip((1 - agreements) / _SCATTER, _LEAST_SCATTER, 1)
+    return np.asarray(np.maximum(1 - likeness, 0) / np.sqrt(np.outer(scatter, scatter)))
 
 
 def _cosines(stretch: Stretch) -> tuple[NDArray[np.intp], Values]:

@@ -69,7 +69,13 @@ EXAMPLES: dict[str, dict[str, Any]] = {
         "scores": [{**_SCORES, "mer": 31.4, "reason": None}],
         "unmatched_references": [],
     },
-    "ClockFacts": {"file": 2, "against": 1, "offset_ms": 1520.4, "drift_ppm": -21.5},
+    "ClockFacts": {
+        "file": 2,
+        "against": 1,
+        "offset_ms": 1520.4,
+        "drift_ppm": -21.5,
+        "recorded": [{"start": 1.52, "end": 612.4}],
+    },
     "CountFacts": {"sources": 3, "confidence": 0.9, "runner_up": 4, "runner_up_confidence": 0.08},
     "SamplerFacts": {"acceptance_rate": 0.3, "sweeps": [5, 10], "log_likelihoods": [-9e5, -8e5]},
     "Previews": {

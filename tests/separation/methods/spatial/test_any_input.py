@@ -103,7 +103,7 @@ def test_any_sound_gives_finite_images_that_sum_to_it(sound, seed):
 def test_any_sound_may_be_said_to_be_in_turns(sound):
     mixture, rate, options = drawn_case(sound, 5)
     shares = np.float32([[1, 0, 0, 0], [0, 0, 0, 1], [0, 0, 0, 0], [0, 1, 1, 0]])
-    talkers = Talkers(2, "solos", [0, 1, 1, -1], shares, np.ones(4, np.float32))
+    talkers = Talkers(2, "solos", [0, 1, 1, -1], shares, shares > -1, np.ones(4, np.float32))
     options = resolve(Options(method="spatial", **options | {"sources": 2}), mixture.shape[1])
     audio = Normalised.measure(ArrayRecording(mixture, rate))
     assert_sound(engine.fit(audio, options, talkers), mixture)

@@ -22,6 +22,8 @@ _BEFORE_SECONDS, _AFTER_SECONDS = 0.25, 0.65
 _HEARD = 0.05
 """A position also sounds where the listener gives it this share."""
 _LEAST_PRIOR = 0.08
+_FAINTEST, _LULL_SECONDS = 0.1, 0.8
+"""In a lull, no cell within the second has the first chance of holding a talker's sound."""
 
 
 class Opening(NamedTuple):
@@ -35,21 +37,20 @@ class Opening(NamedTuple):
 @dataclass(frozen=True)
 class Gating:
     talkers: Talkers
-    listener: Listener | None = None
+    listener: Listener
 
     def at(self, spectra: Spectra, times: Times, last_heard: Times | None = None) -> Opening:
         """For a block of whitened spectra, which follows the one that gave `last_heard`."""
         cells = self.talkers.cells(times)
-        priors, opened = self.talkers.shares[:, cells], self._open[:, cells]
-        last_heard = np.full(len(priors), -np.inf) if last_heard is None else last_heard
-        if self.listener:
-            shares = self.listener.shares(spectra)
-            heard = shares > _HEARD
-            opened |= _widened(heard, _BEFORE_SECONDS, _AFTER_SECONDS, times[1] - times[0])
-            opened |= times <= last_heard[:, None] + _AFTER_SECONDS
-            priors = np.maximum(priors, SOUNDING / _HEARD * shares)
-            last_heard = np.maximum(last_heard, np.where(heard, times, -np.inf).max(axis=1))
-        gates = (opened * priors.clip(_LEAST_PRIOR, 1)).astype(np.float32)
+        tenure = self.talkers.tenure[:, cells]
+        shares = self.listener.shares(spectra, tenure)
+        heard = shares > _HEARD
+        opened = _widened(heard, _BEFORE_SECONDS, _AFTER_SECONDS, times[1] - times[0])
+        last_heard = np.full(len(shares), -np.inf) if last_heard is None else last_heard
+        opened |= self._open[:, cells] | (times <= last_heard[:, None] + _AFTER_SECONDS)
+        last_heard = np.maximum(last_heard, np.where(heard, times, -np.inf).max(axis=1))
+        priors = np.maximum(self.talkers.shares[:, cells], SOUNDING / _HEARD * shares)
+        gates = ((opened & tenure) * priors.clip(_LEAST_PRIOR, 1)).astype(np.float32)
         positions = self._strongest(gates)
         return Opening(positions, gates[positions], last_heard)
 
@@ -69,6 +70,24 @@ class Gating:
     @cached_property
     def _open(self) -> Flags:
         return _widened(self.talkers.shares > SOUNDING, _BEFORE_SECONDS, _AFTER_SECONDS)
+
+
+@dataclass(frozen=True)
+class CrowdGating:
+    """Where nobody's own times are known, all may sound but in the lulls."""
+
+    talkers: Talkers
+
+    def at(self, spectra: Spectra, times: Times, last_heard: Times | None = None) -> Opening:
+        gates = np.tile(~lulls(self.talkers, times), (self.talkers.present, 1)).astype(np.float32)
+        positions = list(range(len(gates) * bool(gates.any())))
+        return Opening(positions, gates[positions], np.zeros(0))
+
+
+def lulls(talkers: Talkers, times: Times) -> Flags:
+    """Whether no voice is heard for some seconds."""
+    heard = _widened(talkers.sound > _FAINTEST, _LULL_SECONDS, _LULL_SECONDS)
+    return np.asarray(~heard[talkers.cells(times)] & talkers.spoken)
 
 
 def pauses(talkers: Talkers, times: Times) -> Flags:

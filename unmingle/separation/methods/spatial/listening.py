@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from scipy import ndimage
 from scipy.special import softmax
 
+from unmingle.base.spans import Flags
 from unmingle.dsp.arrays import TINY, Frequencies, Spectra, power
 from unmingle.dsp.kernels.hermitian import LOADING
 from unmingle.separation.methods.spatial.noise import Levels, Noise
@@ -42,8 +43,8 @@ class Listener:
         precisions = (np.linalg.inv(classes) * scales).reshape(*classes.shape[:2], size**2)
         return cls(bins, precisions.astype(np.complex64), (noise.floor * noise.unsteadiness)[bins])
 
-    def shares(self, spectra: Spectra) -> NDArray[np.float32]:
-        """(positions, frames): how much of each frame's sound comes from each."""
+    def shares(self, spectra: Spectra, tenure: Flags) -> NDArray[np.float32]:
+        """(positions, frames): how much of each frame's sound comes from each, in its tenure."""
         z = spectra[self.bins]
         (bins, size, frames), powers = z.shape, power(z).sum(axis=1) + np.float32(TINY)
         z /= np.sqrt(powers)[:, None]
@@ -52,6 +53,7 @@ class Listener:
         likelihoods = softmax(-size * np.log(forms), axis=1) + np.float32(1e-12)
         weights = np.maximum(1 - _ABOVE_NOISE * self.noise[:, None] / powers, 0)
         priors = np.ones(likelihoods.shape[1:], np.float32)
+        likelihoods[:, :-1] *= tenure
         for _ in range(_STEPS):
             evidence = np.einsum("fnt,nt->ft", likelihoods, priors)
             priors *= np.einsum("fnt,ft->nt", likelihoods, weights / evidence)

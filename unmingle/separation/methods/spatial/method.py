@@ -1,17 +1,19 @@
 """The `spatial` method: what it fits to talkers who take turns, to a crowd, and to tonal sound."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from unmingle.base.progress import Progress, Stage, held, part, unreported
+from unmingle.base.spans import Flags
 from unmingle.dsp.arrays import Spectra
+from unmingle.dsp.kernels.lanes import padded
 from unmingle.dsp.whitening import Mixture
 from unmingle.separation.excerpts import Excerpts
 from unmingle.separation.methods.spatial.adaptation import Adaptation
 from unmingle.separation.methods.spatial.clustering import Clustering
 from unmingle.separation.methods.spatial.ensemble import Ensemble, matching_permutation
-from unmingle.separation.methods.spatial.gates import Gating, pauses
+from unmingle.separation.methods.spatial.gates import CrowdGating, Gating, lulls, pauses
 from unmingle.separation.methods.spatial.listening import Listener
 from unmingle.separation.methods.spatial.model import Refiner, SpatialModel
 from unmingle.separation.methods.spatial.noise import Noise, noise_cluster
@@ -21,6 +23,8 @@ from unmingle.separation.methods.spatial.tonal import SmoothScmMask, is_tonal
 from unmingle.separation.permutation.search import Search
 from unmingle.separation.stages import Aligner
 from unmingle.separation.talkers.found import Talkers
+
+_FEWEST_FRAMES = 32
 
 
 @dataclass(frozen=True)
@@ -64,7 +68,8 @@ class Spatial:
             return self._fit_turns(excerpts, mixture, talkers, progress)
         if is_tonal(excerpts.spectra, excerpts.frequencies):
             return self._fit_tonal(excerpts.spectra, mixture, talkers.present, rng, progress)
-        return self._fit_crowd(mixture, talkers, rng, progress)
+        quiet = lulls(talkers, excerpts.stft.times(excerpts.frames))
+        return self._fit_crowd(mixture, talkers, quiet, rng, progress)
 
     def _fit_turns(
         self, excerpts: Excerpts, mixture: Mixture, talkers: Talkers, progress: Progress
@@ -72,14 +77,13 @@ class Spatial:
         whitening, frequencies = mixture.whitening, mixture.frequencies
         noise = Noise.fit(mixture.spectra, pauses(talkers, excerpts.stft.times(excerpts.frames)))
         scms = self.solos(excerpts, talkers, whitening, noise, progress)
-        listener = None if talkers.parted else Listener.of(scms, noise, frequencies)
         return SpatialModel(
             whitening,
             scms,
             talkers.talker_of_position,
             frequencies,
             self.gated_adaptation,
-            Gating(talkers, listener),
+            Gating(talkers, Listener.of(scms, noise, frequencies)),
             noise,
             refiner=self.refiner,
         )
@@ -88,11 +92,18 @@ class Spatial:
         self,
         mixture: Mixture,
         talkers: Talkers,
+        lull: Flags,
         rng: np.random.Generator,
         progress: Progress,
     ) -> SpatialModel:
-        """Noise may take a talker's cluster, so it is offered one of its own."""
-        aligner, count = self.aligner or Search(), talkers.present
+        """The frames in a `lull` show the noise, and nothing of the talkers.
+
+        Noise may take a talker's cluster, so it is offered one of its own.
+        """
+        aligner, count, alone = self.aligner or Search(), talkers.present, None
+        if _FEWEST_FRAMES <= np.count_nonzero(lull) <= len(lull) - _FEWEST_FRAMES:
+            alone = Noise.fit(mixture.spectra, lull)
+            mixture = replace(mixture, spectra=padded(mixture.spectra.compress(~lull, axis=2)))
         scms = self.clustering(mixture, count, aligner, rng, progress)[0]
         if noise := Noise.under(mixture.spectra, scms, spoken=talkers.spoken):
             more = self.clustering(mixture, count + 1, aligner, rng, held(progress, Stage.TYING, 1))
@@ -104,7 +115,8 @@ class Spatial:
             range(count),
             mixture.frequencies,
             self.adaptation,
-            noise=noise,
+            gating=CrowdGating(talkers) if alone else None,
+            noise=alone or noise,
             refiner=self.refiner,
         )
 

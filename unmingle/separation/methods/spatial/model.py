@@ -22,7 +22,7 @@ from unmingle.separation.checks import checked_images
 from unmingle.separation.method import BlockResult, Model
 from unmingle.separation.methods.spatial.adaptation import Adaptation, Classes
 from unmingle.separation.methods.spatial.full_rank import FullRank
-from unmingle.separation.methods.spatial.gates import Gating, Opening
+from unmingle.separation.methods.spatial.gates import CrowdGating, Gating, Opening
 from unmingle.separation.methods.spatial.noise import Noise
 from unmingle.separation.methods.spatial.scms import Scms, at_microphones
 from unmingle.separation.methods.spatial.smoothing import smooth_scms
@@ -43,7 +43,7 @@ class SpatialModel(Model):
     """A talker's first position is their main one."""
     frequencies: Frequencies
     adaptation: Adaptation = field(default_factory=Adaptation)
-    gating: Gating | None = None
+    gating: Gating | CrowdGating | None = None
     """With none, every position may sound at any time."""
     noise: Noise | None = None
     mask: SmoothScmMask | None = None
