@@ -31,19 +31,29 @@ class Stack:
 
 
 @dataclass(frozen=True)
-class Channels:
-    """Some channels of a recording."""
+class View:
+    """Has the rate and the channels of its source, unless it says otherwise."""
 
     source: Recording
+
+    @property
+    def rate(self) -> int:
+        return self.source.rate
+
+    @property
+    def channels(self) -> int:
+        return self.source.channels
+
+
+@dataclass(frozen=True)
+class Channels(View):
+    """Some channels of a recording."""
+
     numbers: Sequence[int]
 
     @property
     def channels(self) -> int:
         return len(self.numbers)
-
-    @property
-    def rate(self) -> int:
-        return self.source.rate
 
     @property
     def length(self) -> int:

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from scipy import special
 
 from unmingle.base.recording import Recording, Samples, read_padded
+from unmingle.base.views import View
 from unmingle.dsp.clock import Clock
 from unmingle.dsp.kernels.compiling import kernel
 
@@ -22,23 +23,14 @@ REACH = _TAPS // 2 + 1
 
 
 @dataclass(frozen=True)
-class Resampled:
+class Resampled(View):
     """Sample `n` is the source at `clock.at(n)`, or silence where that is outside of it.
 
     A shift by whole samples copies them exactly. Anything else is band-limited interpolation.
     """
 
-    source: Recording
     clock: Clock
     length: int
-
-    @property
-    def rate(self) -> int:
-        return self.source.rate
-
-    @property
-    def channels(self) -> int:
-        return self.source.channels
 
     def read(self, start: int, stop: int) -> Samples:
         offset, drift = self.clock.offset, self.clock.drift

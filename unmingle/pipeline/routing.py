@@ -8,6 +8,7 @@ import numpy as np
 from unmingle.base.progress import Progress, Stage
 from unmingle.base.recording import Recording, Samples, blocks
 from unmingle.base.views import Channels
+from unmingle.dsp.stft import Stft
 from unmingle.pipeline.admission import Admission
 from unmingle.pipeline.provenance import no_method
 from unmingle.pipeline.separation import Separation, fit_room
@@ -120,7 +121,7 @@ def _nobody(recording: Recording, options: Options, spoken: bool) -> Separation:
     spec = spec_of(options)
     plan = Plan(recording.rate, 0, recording.length, 0, spec.window_ms, spec.hop_ms)
     columns = np.zeros((plan.bins, 0, 0), complex)
-    frequencies = np.linspace(0, recording.rate / 2, plan.bins)
+    frequencies = Stft(plan.rate, plan.window, plan.hop).frequencies
     mixing = Mixing(
         frequencies, plan.window, columns, columns[..., None] if spec.full_rank else None
     )

@@ -12,6 +12,7 @@ from unmingle.base.errors import Notice
 from unmingle.base.progress import Progress, Stage, held
 from unmingle.base.recording import Recording, Samples
 from unmingle.base.spans import Spans, duration, flags_of, spans_of
+from unmingle.base.views import View
 from unmingle.dsp.normalisation import Normalised
 from unmingle.separation.separability import one_signal
 from unmingle.sync.silences import find_silences
@@ -23,17 +24,12 @@ _TIMES_NAMED = 3
 
 
 @dataclass(frozen=True)
-class Gated:
+class Gated(View):
     """Some channels of a stretch of a recording, all of them silent outside of some spans."""
 
-    source: Recording
     microphones: Microphones
     spans: Spans
     stretch: range
-
-    @property
-    def rate(self) -> int:
-        return self.source.rate
 
     @property
     def channels(self) -> int:

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from unmingle.base.recording import Recording, Samples
 from unmingle.base.spans import Spans, flags_of
+from unmingle.base.views import View
 
 
 @dataclass(frozen=True)
@@ -47,24 +48,15 @@ class Gaps:
 
 
 @dataclass(frozen=True)
-class _View:
-    source: Recording
+class _Gapped(View):
     gaps: Gaps
     length: int
-
-    @property
-    def rate(self) -> int:
-        return self.source.rate
-
-    @property
-    def channels(self) -> int:
-        return self.source.channels
 
     def _recorded(self, start: int, stop: int) -> NDArray[np.bool_]:
         return ~flags_of(self.gaps.spans, start, stop)
 
 
-class _Filled(_View):
+class _Filled(_Gapped):
     def read(self, start: int, stop: int) -> Samples:
         samples = np.zeros((stop - start, self.channels), np.float32)
         own = self.source.read(self.gaps.own_sample(start), self.gaps.own_sample(stop))
@@ -72,7 +64,7 @@ class _Filled(_View):
         return samples
 
 
-class _Cut(_View):
+class _Cut(_Gapped):
     def read(self, start: int, stop: int) -> Samples:
         start, stop = self.gaps.filled_sample(start), self.gaps.filled_sample(stop)
         return self.source.read(start, stop)[self._recorded(start, stop)]

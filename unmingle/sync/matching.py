@@ -91,6 +91,8 @@ def find_timings(monos: Sequence[Recording], offsets: Offsets, progress: Progres
 
 def liveliest(recording: Recording, channels: Sequence[int]) -> int:
     """The one whose loud moments stand out most stands for these, since a downmix could cancel."""
+    if len(channels) == 1:
+        return channels[0]
     size = min(_GLANCE, recording.length)
     starts = np.linspace(0, recording.length - size, _GLANCES if size else 0).astype(int).tolist()
     powers = [recording.read(at, at + size)[:, channels].var(axis=0, dtype="f8") for at in starts]

@@ -6,7 +6,7 @@ Only the phases count, as in GCC-PHAT, so faint bleed shows as well as a microph
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import product
+from itertools import combinations
 from typing import NamedTuple, Self, TypeAlias
 
 import numpy as np
@@ -31,8 +31,7 @@ ROOM_SECONDS = 0.025
 """The longest delay that is put down to a room: sound goes 8.5 m in it."""
 
 _FRAME_SECONDS = 0.256
-LOW_HZ, TOP_HZ = 100, 4000
-_BAND_EDGES_HZ = (LOW_HZ, 400, 1000, 2000)
+_BAND_EDGES_HZ, _TOP_HZ = (100, 400, 1000, 2000), 4000
 _LOWEST_HZ, _BINS_AN_OCTAVE = 60, 32
 _AGREEING, _PEAKED, _PLAIN = 5, 6, 10
 """In deviations. Unrelated voices reach an agreement of 2.5, and a peak of 4.5, or 8 if buzzy."""
@@ -62,7 +61,7 @@ class Snapshot(NamedTuple):
         rows -= np.median(rows[:, ::16], axis=1, keepdims=True)
         peaks = np.maximum(np.abs(rows).max(axis=1, keepdims=True), _TINY)
         spectra = stft.analyse((rows / peaks).astype(np.float32).T)
-        thinned, spectra = spectra[kept] * peaks, spectra[stft.frequencies < TOP_HZ]
+        thinned, spectra = spectra[kept] * peaks, spectra[stft.frequencies < _TOP_HZ]
         edges = np.searchsorted(stft.frequencies, _BAND_EDGES_HZ)
         bands = np.add.reduceat(power(spectra), edges[edges < len(spectra)]) * np.square(peaks)
         phases = phase_transform(spectra)
@@ -108,26 +107,31 @@ class Snapshots:
         powers = self.bands.sum(axis=1)
         return np.asarray(powers / np.maximum(powers.mean(axis=2).max(axis=0), _TINY)[:, None])
 
+    @cached_property
+    def _loud(self) -> Flags:
+        """(snapshots, channels)"""
+        return np.asarray(self.levels.mean(axis=2) > _LOUD)
+
     def in_step(self) -> list[Microphones]:
         """The groups of channels that are so nearly whenever they are loud."""
-        loud = self.levels.mean(axis=2) > _LOUD
-        either = loud[:, :, None] | loud[:, None]
+        either = self._loud[:, :, None] | self._loud[:, None]
         agreeing = (either & [each.in_step for each in self.each]).sum(axis=0)
         return groups_of(agreeing > _MOSTLY * either.sum(axis=0))
 
     def bleeding(self, channels: Microphones) -> list[Microphones]:
         """The groups of these that hear each other's sound."""
-        related, ties = np.array([each.related for each in self.each]), []
-        loud = self.levels.mean(axis=2) > _LOUD
-        for one, other in product(channels, repeat=2):
-            levels = self.levels[related[:, one, other]]
-            fainter, louder = np.sort([levels[:, one], levels[:, other]], axis=0)
-            heard = fainter[(louder > _LOUD) & (fainter > 0)]
-            both = loud[:, [one, other]]
-            often = (related[:, one, other] @ both.astype(int) > _OFTEN * both.sum(axis=0)).any()
-            ties.append(often and heard.size > 0 and np.median(heard) > _BLEED)
-        groups = groups_of(np.reshape(ties, (len(channels), len(channels))))
-        return [tuple(channels[each] for each in group) for group in groups]
+        ties = np.zeros((len(channels), len(channels)), bool)
+        for one, other in combinations(range(len(channels)), 2):
+            ties[one, other] = self._tied(channels[one], channels[other])
+        return [tuple(channels[each] for each in group) for group in groups_of(ties)]
+
+    def _tied(self, one: int, other: int) -> bool:
+        related = np.array([each.related[one, other] for each in self.each])
+        levels, loud = self.levels[related], self._loud[:, [one, other]]
+        fainter, louder = np.sort([levels[:, one], levels[:, other]], axis=0)
+        heard = fainter[(louder > _LOUD) & (fainter > 0)]
+        often = (loud[related].sum(axis=0) > _OFTEN * loud.sum(axis=0)).any()
+        return bool(often and heard.size > 0 and np.median(heard) > _BLEED)
 
 
 def groups_of(ties: Flags) -> list[Microphones]:

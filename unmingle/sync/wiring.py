@@ -72,7 +72,7 @@ class Wiring:
         if recording.length < SECONDS * recording.rate:
             return plain
         snapshots = Snapshots.of(recording)
-        if _steady(snapshots).any() or len(snapshots.bleeding(plain.room)) > 1:
+        if _steady(_ranges(snapshots)).any() or len(snapshots.bleeding(plain.room)) > 1:
             # A channel with a rare talker looks so too, in snapshots that are spread evenly.
             starts = _loud_moments(recording, progress)
             snapshots = Snapshots.of(recording, sorted(set(chain(*starts))))
@@ -92,9 +92,9 @@ class Wiring:
         every = tuple(range(recording.channels))
         lasting = np.count_nonzero(snapshots.levels, axis=(0, 2)) >= _FEWEST_FRAMES
         dead = _without(every, with_signal(lasting * snapshots.bands.sum(axis=(0, 1, 3))).tolist())
-        if _ranges(snapshots).max() < _LIVELY:
+        if (ranges := _ranges(snapshots)).max() < _LIVELY:
             return None
-        steady = np.flatnonzero(_steady(snapshots)).tolist()
+        steady = np.flatnonzero(_steady(ranges)).tolist()
         groups = snapshots.bleeding(_without(every, [*dead, *steady]))
         spoken = len(groups) > 1 and any(_spoken(recording, n, starts[n]) for n, *_ in groups)
         groups = [each for each in groups if not spoken or _ever_speaks(recording, each[0])]
@@ -146,8 +146,7 @@ def _ranges(snapshots: Snapshots) -> Values:
     return ranges
 
 
-def _steady(snapshots: Snapshots) -> Flags:
-    ranges = _ranges(snapshots)
+def _steady(ranges: Values) -> Flags:
     return (ranges > 0) & (ranges < _STEADY)
 
 

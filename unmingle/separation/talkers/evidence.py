@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from scipy import fft, ndimage
 
-from unmingle.dsp.arrays import TINY, Frequencies
+from unmingle.dsp.arrays import TINY, Frequencies, Spectra
 from unmingle.dsp.gcc_phat import MAX_TDOA_SECONDS, phase_transform
 from unmingle.separation.talkers.directions import Values
 from unmingle.separation.talkers.found import CELL_SECONDS
@@ -74,11 +74,14 @@ class Evidence:
     ) -> Self:
         """`shares` are those of all the positions."""
         setting = [from_bins, *np.log([len(positions), *positions[0].sums.shape[2:]])]
+        scms = np.stack([each.scms for each in positions])
+        trust = np.stack([each.shrinkage for each in positions])[:, None]
+        phases, energies = _phases(scms) * trust, np.einsum("pfmm->pmf", scms).real
         own, between = _stacked(
             (setting, []),
             _of_centroids(positions, likeness, frequencies),
-            _of_direct_sound(positions, frequencies),
-            _of_echoes(positions, frequencies),
+            _of_direct_sound(phases, energies, trust, frequencies),
+            _of_echoes(phases, energies, trust, frequencies),
             _of_bands(projections.moments),
         )
         at, tenure = occupants.positions, occupants.tenure
@@ -119,10 +122,10 @@ def _of_centroids(
     return own, between
 
 
-def _of_direct_sound(positions: Sequence[Position], frequencies: Frequencies) -> Measures:
+def _of_direct_sound(
+    phases: Spectra, energies: Values, trust: Values, frequencies: Frequencies
+) -> Measures:
     """The delays and levels between microphones change little when a head moves."""
-    scms = np.stack([each.scms for each in positions])
-    phases, trust = _phases(positions), np.stack([each.shrinkage for each in positions])[:, None]
     size = fft.next_fast_len(8 * len(frequencies))
     reach = int(MAX_TDOA_SECONDS * frequencies[1] * size)
     lags = np.arange(-reach, reach + 1)
@@ -131,8 +134,7 @@ def _of_direct_sound(positions: Sequence[Position], frequencies: Frequencies) ->
     delays_ms = 1000 * lags[powers.argmax(axis=2)] / (size * frequencies[1])
     delays_apart = np.abs(delays_ms[:, None] - delays_ms)
 
-    levels = np.einsum("pfmm->pmf", scms).real @ bands_of(frequencies).T
-    levels = np.log(levels / (levels.sum(axis=1, keepdims=True) + TINY) + 1e-4)
+    levels = _log_shares(energies @ bands_of(frequencies).T)
     levels_apart = levels[:, None] - levels
     own: list[ArrayLike] = [
         _log(powers.max(axis=2).mean(axis=1)),
@@ -149,19 +151,17 @@ def _of_direct_sound(positions: Sequence[Position], frequencies: Frequencies) ->
     ]
 
 
-def _of_echoes(positions: Sequence[Position], frequencies: Frequencies) -> Measures:
+def _of_echoes(
+    phases: Spectra, energies: Values, trust: Values, frequencies: Frequencies
+) -> Measures:
     """A jump in one channel's delay leaves the ripple that echoes give to the levels and phases."""
-    scms, trust = (
-        np.stack(each) for each in zip(*((p.scms, p.shrinkage) for p in positions), strict=True)
-    )
-    levels = np.einsum("pfmm->pmf", scms).real
-    levels = np.log(levels / (levels.sum(axis=1, keepdims=True) + TINY) + 1e-4)
-    ripples = (levels - ndimage.uniform_filter1d(levels, _RIPPLE_BINS)) * trust[:, None]
+    levels = _log_shares(energies)
+    ripples = (levels - ndimage.uniform_filter1d(levels, _RIPPLE_BINS)) * trust
     low = frequencies < _LOW_HZ
 
-    phases, size = _phases(positions), fft.next_fast_len(4 * len(frequencies))
+    size = fft.next_fast_len(4 * len(frequencies))
     lags = np.abs(fft.fftfreq(size, frequencies[1]))
-    heights, shifts = np.zeros((2, len(scms), len(scms), phases.shape[1]))
+    heights, shifts = np.zeros((2, len(phases), len(phases), phases.shape[1]))
     for one, own in enumerate(phases):
         responses = fft.ifft(own * phases[one:].conj(), size, norm="forward").real
         heights[one, one:] = heights[one:, one] = responses.max(axis=2)
@@ -176,14 +176,16 @@ def _of_echoes(positions: Sequence[Position], frequencies: Frequencies) -> Measu
     ]
 
 
-def _phases(positions: Sequence[Position]) -> NDArray[np.complex64]:
-    """(positions, pairs, bins): between some pairs of microphones, shrunk where points were few."""
-    first, second = np.triu_indices(positions[0].scms.shape[1], 1)
+def _phases(scms: Spectra) -> Spectra:
+    """(positions, pairs, bins): between some pairs of microphones."""
+    first, second = np.triu_indices(scms.shape[2], 1)
     chosen = np.unique(np.linspace(0, len(first) - 1, _MOST_MICROPHONE_PAIRS).round().astype(int))
-    pairs = first[chosen], second[chosen]
-    return np.stack(
-        [phase_transform(each.scms[:, *pairs].T) * each.shrinkage for each in positions]
-    )
+    return np.ascontiguousarray(phase_transform(scms[..., first[chosen], second[chosen]].mT))
+
+
+def _log_shares(energies: Values) -> Values:
+    """Each microphone's, of (positions, microphones, bins or bands)."""
+    return np.asarray(np.log(energies / (energies.sum(axis=1, keepdims=True) + TINY) + 1e-4))
 
 
 def _of_bands(moments: Values) -> Measures:
