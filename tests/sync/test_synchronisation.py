@@ -161,7 +161,7 @@ def test_files_at_different_rates_come_back_at_the_highest(rates, tmp_path):
     assert (written.samplerate, written.duration) == (max(rates), 8)
     ideal = sdr(truths, unmingle.separate(mixture, RATE, 3).images)
     assert mean(metrics, "sdr") > ideal.mean() - 0.5
-    assert {each.code for each in metrics.warnings} - {"narrowband_channel"} == {"resampled_input"}
+    assert [each.code for each in metrics.warnings] == ["resampled_input", "narrowband_channel"]
     assert details(metrics, "resampled_input")[0].startswith(f"{min(rates)}.wav")
 
 
