@@ -7,7 +7,8 @@ import soundfile
 
 from unmingle import Limits, example
 from unmingle.audio.files import AudioFile
-from unmingle.output.previews.stereo_pair import choose_stereo_pairs
+from unmingle.base.recording import ArrayRecording
+from unmingle.output.previews.stereo_pair import StereoPair, choose_stereo_pairs
 from unmingle.pipeline.files import separate_files
 from unmingle.schema.options import Options
 
@@ -44,3 +45,11 @@ def test_recorders_are_heard_in_step_on_the_timeline_of_who_spoke_when(tmp_path)
         lags = range(-rate // 200, rate // 200)  # Lining up centres the talkers' delays.
         assert max(np.corrcoef(np.roll(each, lag), microphone)[0, 1] for lag in lags) > 0.95
     assert np.linalg.norm(sum(sources) - mixture) < 0.2 * np.linalg.norm(mixture)
+
+
+def test_the_mixture_has_a_party_whom_only_a_middle_channel_holds():
+    delays = np.where(np.eye(3), 0, None)
+    sources = [SimpleNamespace(microphone=None, delays_ms=each) for each in delays]
+    mixture, *_ = choose_stereo_pairs(SimpleNamespace(sources=sources, tracks=sources))
+    heard = StereoPair(ArrayRecording(np.eye(3, dtype=np.float32), 8000), mixture).read(0, 3)
+    np.testing.assert_allclose(np.square(heard), [[1, 0.5, 0], [0, 0.5, 1]], atol=1e-6)

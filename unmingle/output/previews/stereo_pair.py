@@ -1,5 +1,6 @@
-"""Which two microphones each track is heard at."""
+"""Which microphones each track is heard at."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain
 from typing import Self
@@ -12,28 +13,35 @@ from unmingle.sync.synchronisation import Synchronisation
 
 @dataclass(frozen=True)
 class StereoPair:
-    """Two channels of a recording, from 0, or one of them twice."""
+    """Channels of a recording, from 0: the left, any in the centre, and the right."""
 
     recording: Recording
-    channels: tuple[int, int]
+    channels: Sequence[int]
 
     @classmethod
     def synchronised(
-        cls, image: Recording, channels: tuple[int, int], synchronisation: Synchronisation
+        cls, image: Recording, channels: Sequence[int], synchronisation: Synchronisation
     ) -> Self:
         """On the common timeline: that of who spoke when, on which no recorder echoes another."""
         if not synchronisation.moves:
             return cls(image, channels)
         moved = [synchronisation.channel(image, each) for each in dict.fromkeys(channels)]
-        return cls(Stack(moved), (0, len(moved) - 1))
+        return cls(Stack(moved), range(len(moved)))
 
     def read(self, start: int, stop: int) -> Samples:
         """As (2, samples), with silence outside the recording."""
-        return read_padded(self.recording, start, stop).T[list(self.channels)]
+        rows = read_padded(self.recording, start, stop).T
+        sides = rows[[self.channels[0], self.channels[-1]]]
+        for channel in self.channels[1:-1]:
+            sides += 0.5**0.5 * rows[channel]
+        return sides
 
 
-def choose_stereo_pairs(metrics: Metrics) -> list[tuple[int, int]]:
-    """For the mixture, then each track: the delivered microphone, or the outer two that hear it."""
+def choose_stereo_pairs(metrics: Metrics) -> list[tuple[int, ...]]:
+    """For the mixture, then each track: the delivered microphone, or the outer two that hear it.
+
+    The mixture has those of every source, so that one whom only a middle channel holds is heard.
+    """
     tracks = metrics.tracks
     kept = [track.microphone - 1 for track in tracks if track.microphone]
     if len(set(kept)) == 1:
@@ -42,7 +50,8 @@ def choose_stereo_pairs(metrics: Metrics) -> list[tuple[int, int]]:
         [channel for channel, delay in enumerate(each.delays_ms) if delay is not None]
         for each in metrics.sources
     ]
-    live = sorted(chain(*heard)) or [0]
-    heard += [[]] * (len(tracks) - len(heard))
-    chosen = [live, *([[channel] for channel in kept] or [each or live for each in heard])]
-    return [(channels[0], channels[-1]) for channels in chosen]
+    outer = [(*each[:1], *each[-1:]) for each in heard] + [()] * (len(tracks) - len(heard))
+    mixture = tuple(sorted(set(chain(*outer)))) or (0,)
+    if kept:
+        return [mixture, *((each, each) for each in kept)]
+    return [mixture, *(each or mixture for each in outer)]
