@@ -17,7 +17,7 @@ from scipy.sparse.csgraph import connected_components
 from unmingle.base.recording import Recording, Samples
 from unmingle.base.spans import Flags
 from unmingle.dsp.arrays import TINY, Frequencies, Spectra, power
-from unmingle.dsp.gcc_phat import phase_transform
+from unmingle.dsp.gcc_phat import cross_correlation, peak, phase_transform
 from unmingle.dsp.stft import Stft
 
 Microphones: TypeAlias = tuple[int, ...]
@@ -69,10 +69,12 @@ class Snapshot(NamedTuple):
         pairs = np.triu_indices(samples.shape[1], 1)
         halves = np.array_split(phases, 2, axis=2)
         first, second = ((each @ each.conj().mT)[:, *pairs].T for each in halves)
-        lags, heights = _peaks(first + second, stft)
+        seconds = stft.window / stft.rate
+        lags, heights = correlation_peaks(first + second, seconds, seconds / 2)
+        heights /= np.sqrt(_SMEARING)
         flags = np.zeros((2, *[samples.shape[1]] * 2), bool)
         flags[0, *pairs] = (_agreement(first, second) > _AGREEING) | (heights > _PLAIN)
-        flags[1, *pairs] = (heights > _PEAKED) & (lags < ROOM_SECONDS)
+        flags[1, *pairs] = (heights > _PEAKED) & (np.abs(lags) < ROOM_SECONDS)
         return cls(bands, thinned, *(flags | flags.mT))
 
 
@@ -140,13 +142,12 @@ def groups_of(ties: Flags) -> list[Microphones]:
     return [tuple(np.flatnonzero(labels == each).tolist()) for each in range(count)]
 
 
-def _peaks(cross: Spectra, stft: Stft) -> tuple[Values, Values]:
-    """How many seconds from zero each pair's correlation peaks, and by how many deviations."""
+def correlation_peaks(cross: Spectra, frame_seconds: float, reach: float) -> tuple[Values, Values]:
+    """The delay within `reach` seconds at which each row's peaks, and by how many deviations."""
     size = fft.next_fast_len(4 * cross.shape[1], real=True)
-    heights = np.abs(fft.irfft(cross, size))
-    deviations = np.sqrt(2 * _SMEARING * power(cross).sum(axis=1)) / size  # By Parseval.
-    lags = np.abs(fft.fftfreq(size, stft.rate / stft.window))[heights.argmax(axis=1)]
-    return lags, heights.max(axis=1) / (deviations + TINY)
+    lags, heights = peak(cross_correlation(cross, size, round(reach / frame_seconds * size)))
+    deviations = np.sqrt(2 * power(cross).sum(axis=1)).clip(TINY) / size  # By Parseval.
+    return np.asarray(lags * frame_seconds / size, float), np.asarray(heights / deviations, float)
 
 
 def _agreement(first: Spectra, second: Spectra) -> Values:

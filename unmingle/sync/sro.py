@@ -17,11 +17,11 @@ from scipy import fft, signal
 
 from unmingle.base.progress import Progress, Stage, part, unreported
 from unmingle.base.recording import Recording
-from unmingle.dsp.arrays import TINY, power
 from unmingle.dsp.clock import Clock
-from unmingle.dsp.gcc_phat import cross_correlation, peak, phase_transform
+from unmingle.dsp.gcc_phat import phase_transform
 from unmingle.dsp.resampling import Resampled
 from unmingle.sync.offset import Anchor
+from unmingle.sync.snapshots import correlation_peaks
 
 Reals: TypeAlias = NDArray[np.float64]
 Spectra: TypeAlias = NDArray[np.complex64]
@@ -61,12 +61,8 @@ class _Snapshots:
 
     def peaks(self, spectra: Spectra) -> tuple[Reals, Reals]:
         """The delay at which each spectrum's correlation peaks, and the weight that it deserves."""
-        size = fft.next_fast_len(4 * spectra.shape[1], real=True)
-        reach = round(_REACH_SECONDS / self.frame_seconds * size)
-        lags, heights = peak(cross_correlation(spectra, size, reach))
-        deviations = np.sqrt(2 * power(spectra).sum(axis=1)).clip(TINY) / size  # By Parseval.
-        weights = np.maximum(heights / deviations - _CLEAR, 0)
-        return np.asarray(lags * self.frame_seconds / size, float), weights.astype(float)
+        delays, heights = correlation_peaks(spectra, self.frame_seconds, _REACH_SECONDS)
+        return delays, np.maximum(heights - _CLEAR, 0)
 
 
 class _Slips(NamedTuple):
