@@ -164,6 +164,14 @@ def test_a_channel_that_lags_within_a_file_is_lined_up(plain, seconds):
     assert float(re.search(r"([\d.]+) ms", detail)[1]) == pytest.approx(1000 * seconds, abs=1)
 
 
+def test_the_ends_that_a_lag_leaves_empty_are_no_dropout_but_a_mute_is():
+    columns = [FOREIGN["hiss"], MIXTURE[:, 0], delayed(MIXTURE[:, 1], 0.3), MIXTURE[:, 2]]
+    assert not details(separated(*columns), "channel_dropout")
+    columns[2] *= np.abs(TIMES - 4) > 0.25
+    [detail] = details(separated(*columns), "channel_dropout")
+    assert detail.startswith("Channel 3 is silent from 3.75 to 4.25 s, while")
+
+
 def test_a_narrowband_microphone_counts_where_it_hears():
     images = IMAGES[..., ::2].copy()
     hertz = np.fft.rfftfreq(len(TIMES), 1 / RATE)

@@ -194,3 +194,9 @@ def test_files_that_were_moved_get_labels_on_their_own_timelines(tmp_path):
         np.testing.assert_allclose(labels(name), own[own[:, 0] < own[:, 1]], atol=2e-3)
     separate(MIXTURE[:, :1], MIXTURE[:, 1:])
     assert not list(tmp_path.glob("file_*"))
+
+
+@pytest.mark.parametrize(("late", "warnings"), [(1, 0), (4, 1)])
+def test_only_a_long_wait_for_a_recorder_is_named_as_a_dropout(run, late, warnings):
+    _, metrics = run(MIXTURE[:, :1], recorded(MIXTURE[:, 1:], late))
+    assert len(details(metrics, "channel_dropout")) == warnings

@@ -11,7 +11,7 @@ from unmingle.base.views import Channels
 from unmingle.dsp.stft import Stft
 from unmingle.pipeline.admission import Admission
 from unmingle.pipeline.provenance import no_method
-from unmingle.pipeline.separation import Separation, fit_room
+from unmingle.pipeline.separation import Separation, fit_room, possible_counts
 from unmingle.schema.options import MAX_SOURCES, Options
 from unmingle.separation.method import Method
 from unmingle.separation.mixing import Mixing
@@ -27,25 +27,23 @@ from unmingle.sync.wiring import Wiring
 def fit_channels(
     recording: Recording,
     wiring: Wiring,
-    labels: Sequence[str],
     admission: Admission,
     method: Method | None,
     progress: Progress,
 ) -> Separation:
     """The isolated sources follow the room's. If there are too few tracks, they share the last."""
     if len(wiring.room) == recording.channels:
-        return fit_room(recording, wiring.band, labels, admission, method, progress)
+        return fit_room(recording, wiring.band, admission, method, progress)
     options, isolated = admission.options, len(wiring.isolated)
     if wiring.room:
-        heard, labels = Channels(recording, wiring.room), [labels[n] for n in wiring.room]
-        room = fit_room(heard, wiring.band, labels, _without(admission, isolated), method, progress)
+        heard = Channels(recording, wiring.room)
+        room = fit_room(heard, wiring.band, _without(admission, isolated), method, progress)
         chances = np.pad(room.talkers.chances, (isolated, 0))
     else:
         room, chances = _nobody(recording, options, wiring.spoken), np.eye(isolated)[-1]
     chances = np.pad(chances, (0, MAX_SOURCES))
     chances = np.r_[chances[: MAX_SOURCES - 1], chances[MAX_SOURCES - 1 :].sum()]
-    most = min(options.counts[-1], spec_of(options).most_sources)
-    count = likeliest(chances, range(options.count, most + 1))
+    count = likeliest(chances, possible_counts(options))
     admission.recheck(options.model_copy(update={"sources": count.sources}))
     present = min(room.talkers.present + isolated, count.sources)
     tracks = [min(room.talkers.present + number, present - 1) for number in range(isolated)]
@@ -57,6 +55,7 @@ def fit_channels(
         talkers=replace(room.talkers, present=present, count=count, chances=chances),
         mixing=routes.mixing,
         blocks=routes.blocks,
+        off={wiring.room[number]: spans for number, spans in room.off.items()},
         untouched=[n for n in tracks if tracks.count(n) == 1 and n >= room.talkers.present],
     )
 

@@ -39,6 +39,8 @@ class Separation:
     """The images from start to end, in (tracks, samples, channels) blocks."""
     warnings: Sequence[Notice] = ()
     diagnostics: Mapping[str, Any] = field(default_factory=dict)
+    off: Mapping[int, Spans] = field(default_factory=dict)
+    """When each of the room's channels is off."""
     judged: Spans | None = None
     """When the microphones that it learned from are all on, if not always."""
     untouched: Sequence[int] = ()
@@ -52,12 +54,11 @@ class Separation:
 def fit_room(
     recording: Recording,
     band: Band,
-    labels: Sequence[str],
     admission: Admission,
     method: Method | None,
     progress: Progress,
 ) -> Separation:
-    """Two microphones hear in the `band`, and `labels` name the channels. Raises InputError."""
+    """Two microphones hear in the `band`. Raises InputError."""
     dropouts = Dropouts.find(recording, progress)
     learned = dropouts.most_telling(progress)
     audio = replace(Normalised.measure(dropouts.heard_by(learned), progress), band=band)
@@ -73,10 +74,16 @@ def fit_room(
         spoken=talkers.spoken and not separator.model.tonal,
         method=method_facts(separator, by_stages=method is not None),
         blocks=filler.blocks,
-        warnings=[*dropouts.warnings(labels), *separator.warnings],
+        warnings=separator.warnings,
         diagnostics=separator.model.diagnostics,
+        off=dict(enumerate(dropouts.spans)),
         judged=dropouts.common(learned) if dropouts else None,
     )
+
+
+def possible_counts(options: Options) -> range:
+    """The numbers of sources that both the options and their method allow."""
+    return range(options.count, min(options.counts[-1], spec_of(options).most_sources) + 1)
 
 
 def _find_talkers(
@@ -84,8 +91,7 @@ def _find_talkers(
 ) -> tuple[Options, Talkers]:
     """The options with a number of sources, and who is there to fill them."""
     options, spec = admission.options, spec_of(admission.options)
-    most = min(options.counts[-1], spec.most_sources)
-    bounded = options.model_copy(update={"max_sources": most})
+    bounded = options.model_copy(update={"max_sources": possible_counts(options)[-1]})
     talkers = find_talkers(audio, bounded, progress, admission.activity)
     if options.sources == "auto" and talkers.count:
         options = options.model_copy(update={"sources": talkers.count.sources})

@@ -67,12 +67,13 @@ def separate_recording(
     expect_steps(tracker, bool(references), admission.input.seconds)
     whole, labels = synchronisation.whole, synchronisation.labels
     wiring = Wiring.as_it_is(whole) if method else Wiring.find(whole, labels, tracker)
-    separation = fit_channels(whole, wiring, labels, admission, method, tracker)
+    separation = fit_channels(whole, wiring, admission, method, tracker)
     tracks = [new_track(number) for number in range(separation.tracks)]
     diagnosis = Diagnosis(separation.mixing, len(tracks), whole.rate, separation.judged)
     _separate(separation, synchronisation, diagnosis, tracks, tracker)
 
     warnings = [*admission.warnings, *synchronisation.warnings, *wiring.warnings(labels)]
+    warnings += synchronisation.dropout_warnings(separation.off)
     outcome = _finish(separation, diagnosis, admission, warnings)
     tracker(Stage.WRITING, 1)
     metrics = outcome.metrics

@@ -8,7 +8,6 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from unmingle.base.errors import Notice
 from unmingle.base.progress import Progress, Stage, held
 from unmingle.base.recording import Recording, Samples
 from unmingle.base.spans import Spans, duration, flags_of, spans_of
@@ -20,7 +19,6 @@ from unmingle.sync.snapshots import Microphones
 
 _FEWEST_SECONDS = 0.25
 """Nothing can be learned from microphones that are on together for less."""
-_TIMES_NAMED = 3
 
 
 @dataclass(frozen=True)
@@ -107,22 +105,6 @@ class Dropouts:
             raise one_signal()
         return best
 
-    def warnings(self, labels: Sequence[str]) -> list[Notice]:
-        """`labels` name the channels."""
-        notices = []
-        for label, spans in zip(labels, self.spans, strict=True):
-            if duration(spans) == self.recording.length:
-                detail = f"{label} is dead. Sources were told apart by the other channels."
-                notices.append(Notice("redundant_channels", detail))
-            elif len(spans):
-                detail = (
-                    f"{label} is silent {_times(spans / self.recording.rate)}, while other "
-                    "channels have sound. It was taken to be off, and those times were separated "
-                    "with the other channels alone."
-                )
-                notices.append(Notice("channel_dropout", detail))
-        return notices
-
     @cached_property
     def _stretches(self) -> tuple[NDArray[np.int64], NDArray[np.bool_]]:
         """The samples at which anything changes, and (stretches, channels): who is on between."""
@@ -134,9 +116,3 @@ class Dropouts:
 def _within(spans: Spans, samples: NDArray[np.int64]) -> NDArray[np.bool_]:
     starts, stops = spans.T
     return np.searchsorted(starts, samples, "right") > np.searchsorted(stops, samples, "right")
-
-
-def _times(seconds: NDArray[np.float64]) -> str:
-    named = ", ".join(f"from {start:.2f} to {stop:.2f} s" for start, stop in seconds[:_TIMES_NAMED])
-    more = len(seconds) - _TIMES_NAMED
-    return f"{named} and {more} more time{'s' * (more > 1)}" if more > 0 else named

@@ -1,15 +1,18 @@
 """Files on one common timeline, on which they are separated, and what is reported about that."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import accumulate, groupby, pairwise
 from pathlib import Path
 from typing import Self
 
+import numpy as np
+
 from unmingle.base.errors import Notice
 from unmingle.base.progress import Progress, Stage, held
 from unmingle.base.recording import Recording, Samples
+from unmingle.base.spans import Flags, Spans, duration
 from unmingle.base.views import Channels, Stack
 from unmingle.dsp.clock import Clock
 from unmingle.schema.metrics import ClockFacts
@@ -17,7 +20,17 @@ from unmingle.sync.matching import BETWEEN_FILES, WITHIN_A_FILE, Timing, find_ti
 from unmingle.sync.parts import Part
 from unmingle.sync.restoring import on_own_timelines
 from unmingle.sync.snapshots import SECONDS, Microphones, Snapshots
-from unmingle.sync.wording import channel_labels, listed, moved_notices, unrelated_notices
+from unmingle.sync.wording import (
+    channel_labels,
+    dead_notice,
+    dropout_notice,
+    listed,
+    moved_notices,
+    unrelated_notices,
+)
+
+_SLACK_SECONDS = 0.1
+"""A silence may be found to reach so far into what a channel recorded."""
 
 
 @dataclass(frozen=True)
@@ -92,12 +105,23 @@ class Synchronisation:
 
     def channel(self, image: Recording, number: int) -> Recording:
         """One channel of `synchronised(image)`, from 0, without resampling the others."""
-        parts = [part for part in self.parts for _ in range(part.recording.channels)]
-        return parts[number].to_common(Channels(image, [number]), self._length)
+        return self._part(number).to_common(Channels(image, [number]), self._length)
+
+    def dropout_warnings(self, off: Mapping[int, Spans]) -> Iterator[Notice]:
+        """Of channels of `whole`. A short time that lining up left empty is no fault of theirs."""
+        for number, spans in off.items():
+            label, part = self.labels[number], self._part(number)
+            if duration(spans) == self._length:
+                yield dead_notice(label)
+            elif len(spans := spans[~_left_empty(part, spans)] if self.moves else spans):
+                yield dropout_notice(label, spans, part.recording.rate)
 
     def restored(self, blocks: Iterable[Samples]) -> Iterable[Samples]:
         """Blocks of images, from the common timeline to the channels' own."""
         return on_own_timelines(blocks, self.parts, self.folder) if self.moves else blocks
+
+    def _part(self, channel: int) -> Part:
+        return [part for part in self.parts for _ in range(part.recording.channels)][channel]
 
     def _stacked(self, own: Sequence[Recording]) -> Recording:
         if self.moves:
@@ -107,6 +131,15 @@ class Synchronisation:
     @property
     def _length(self) -> int:
         return math.ceil(max(part.common_sample(part.recording.length) for part in self.parts))
+
+
+def _left_empty(part: Part, spans: Spans) -> Flags:
+    """Which spans of the common timeline it doesn't hold, and are no longer than a lag may be."""
+    seconds = spans / part.recording.rate
+    recorded = sum(np.diff(seconds.clip(each.start, each.end)) for each in part.recorded)
+    empty = np.diff(seconds) - recorded
+    brief = empty <= WITHIN_A_FILE.reach.seconds
+    return np.asarray(brief & (recorded < np.minimum(empty, _SLACK_SECONDS)))[:, 0]
 
 
 def _in_step(file: Recording) -> list[Microphones]:

@@ -1,4 +1,4 @@
-"""What the warnings call channels, and what they say of recordings that were lined up."""
+"""What the warnings call channels, and what they say of those that were lined up or were off."""
 
 import re
 from collections import Counter
@@ -6,10 +6,12 @@ from collections.abc import Iterator, Sequence
 
 from unmingle.base.errors import Notice
 from unmingle.base.recording import Recording
+from unmingle.base.spans import Spans
 from unmingle.dsp.clock import Clock
 from unmingle.sync.matching import BETWEEN_FILES, Timing
 
 _OWN_TIMELINE = "Each channel of the results is on the timeline that it came on."
+_TIMES_NAMED = 3
 
 
 def channel_labels(files: Sequence[Recording], names: Sequence[str]) -> list[str]:
@@ -58,6 +60,22 @@ def unrelated_notices(timings: Sequence[Timing], names: Sequence[str]) -> Iterat
             f"Check that they are of one event, begun within {seconds} s of each other."
         )
         yield Notice("unrelated_input", detail)
+
+
+def dead_notice(label: str) -> Notice:
+    detail = f"{label} is dead. Sources were told apart by the other channels."
+    return Notice("redundant_channels", detail)
+
+
+def dropout_notice(label: str, spans: Spans, rate: int) -> Notice:
+    times = ", ".join(f"from {a:.2f} to {b:.2f} s" for a, b in spans[:_TIMES_NAMED] / rate)
+    if (more := len(spans) - _TIMES_NAMED) > 0:
+        times += f" and {more} more time{'s' * (more > 1)}"
+    detail = (
+        f"{label} is silent {times}, while other channels have sound. It was taken to be off, and "
+        "those times were separated with the other channels alone."
+    )
+    return Notice("channel_dropout", detail)
 
 
 def within_sentence(name: str) -> str:
