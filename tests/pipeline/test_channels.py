@@ -161,6 +161,7 @@ def test_a_channel_that_lags_within_a_file_is_lined_up(plain, seconds):
     result = separated(images.sum(axis=0))
     assert drawn.sdr(images[:, RATE:-RATE], result.images[:, RATE:-RATE]).min() > 14
     [detail] = details(result, "unsynchronized_input")
+    assert re.match(r"Channel 2 lags \S+ ms behind the group of channels 1 and 3\.", detail)
     assert float(re.search(r"([\d.]+) ms", detail)[1]) == pytest.approx(1000 * seconds, abs=1)
 
 

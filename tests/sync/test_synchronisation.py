@@ -200,3 +200,12 @@ def test_files_that_were_moved_get_labels_on_their_own_timelines(tmp_path):
 def test_only_a_long_wait_for_a_recorder_is_named_as_a_dropout(run, late, warnings):
     _, metrics = run(MIXTURE[:, :1], recorded(MIXTURE[:, 1:], late))
     assert len(details(metrics, "channel_dropout")) == warnings
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_file_is_lined_up_by_its_microphone_though_a_call_has_more_channels(order):
+    caller = talkers(12.5, seed=5).sum(axis=0)[:, [0, 0]]
+    sounds = [np.hstack([caller, MIXTURE[:, :1]]), recorded(MIXTURE[:, 1:], 0.5)][::order]
+    found = Synchronisation.find(files(*sounds), ["a", "b"], None, Tracker())
+    assert [each.code for each in found.warnings] == ["unsynchronized_input"]
+    assert found.facts[1].offset_ms == pytest.approx(500 * order, abs=1)

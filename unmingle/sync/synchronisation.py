@@ -17,10 +17,13 @@ from unmingle.base.views import Channels, Stack
 from unmingle.dsp.clock import Clock
 from unmingle.schema.metrics import ClockFacts
 from unmingle.sync.matching import BETWEEN_FILES, WITHIN_A_FILE, Timing, find_timings, liveliest
+from unmingle.sync.offset import find_anchor
 from unmingle.sync.parts import Part
 from unmingle.sync.restoring import on_own_timelines
 from unmingle.sync.snapshots import SECONDS, Microphones, Snapshots
 from unmingle.sync.wording import (
+    CHANNELS,
+    FILES,
     channel_labels,
     dead_notice,
     dropout_notice,
@@ -61,14 +64,12 @@ class Synchronisation:
         progress: Progress,
     ) -> Self:
         """The files are lined up with each other, and then each one's channels among themselves."""
-        groups = [_in_step(file) for file in files]
-        monos = [_mono(file, each[0]) for file, each in zip(files, groups, strict=True)]
-        timings = find_timings(monos, BETWEEN_FILES, progress)
+        timings, groups = _between(files, progress)
         wholes = [
             Part(file, each.clock, each.gaps) for file, each in zip(files, timings, strict=True)
         ]
         labels, rate = channel_labels(files, names), files[0].rate
-        warnings = [*moved_notices(timings, names, rate), *unrelated_notices(timings, names)]
+        warnings = [*moved_notices(timings, names, rate, FILES), *unrelated_notices(timings, names)]
 
         parts: list[Part] = []
         for whole, own in zip(wholes, groups, strict=True):
@@ -156,6 +157,29 @@ def _mono(file: Recording, channels: Microphones) -> Recording:
     return Channels(file, [liveliest(file, channels)])
 
 
+def _between(
+    files: Sequence[Recording], progress: Progress
+) -> tuple[list[Timing], list[list[Microphones]]]:
+    """The files' timings, and each one's groups of channels, of which the first stands for it.
+
+    That may hold a call or timecode. If no other file shares its sound, the next groups are tried.
+    """
+    groups = [_in_step(file) for file in files]
+    monos = [_mono(file, each[0]) for file, each in zip(files, groups, strict=True)]
+    timings = find_timings(monos, BETWEEN_FILES, progress)
+    reach, trying = BETWEEN_FILES.reach, held(progress, Stage.SYNCHRONIZING, 1)
+    for number, (file, own) in enumerate(zip(files, groups, strict=True)):
+        others = [*monos[:number], *monos[number + 1 :]]
+        alone = [each.leader for each in timings].count(timings[number].leader) == 1
+        for group in own[1:] if others and alone else []:
+            mono = _mono(file, group)
+            if any(find_anchor(mono, other, reach, trying) for other in others):
+                monos[number], groups[number] = mono, sorted(own, key=lambda each: each != group)
+                timings = find_timings(monos, BETWEEN_FILES, trying)
+                break
+    return timings, groups
+
+
 def _within(
     whole: Part, groups: Sequence[Microphones], labels: Sequence[str], progress: Progress
 ) -> tuple[list[Part], list[Notice]]:
@@ -171,7 +195,7 @@ def _within(
         for first, *others in Snapshots.of(lined_up).bleeding(tuple(range(len(groups)))):
             timings[first] = timings[first] if others else Timing(Clock(), first)
     names = [listed([labels[channel] for channel in each]) for each in groups]
-    if not (notices := list(moved_notices(timings, names, file.rate))):
+    if not (notices := list(moved_notices(timings, names, file.rate, CHANNELS))):
         return [whole], []
     timing_of = {n: each for group, each in zip(groups, timings, strict=True) for n in group}
     runs = groupby(range(file.channels), timing_of.get)

@@ -13,6 +13,10 @@ from unmingle.sync.matching import BETWEEN_FILES, Timing
 _OWN_TIMELINE = "Each channel of the results is on the timeline that it came on."
 _TIMES_NAMED = 3
 
+FILES = "starts {} before", "starts {} after"
+CHANNELS = "lags {} behind", "is {} ahead of"
+"""What is said of one that has a sound at a later sample than another has, and at an earlier."""
+
 
 def channel_labels(files: Sequence[Recording], names: Sequence[str]) -> list[str]:
     """With its file's name, if there are several."""
@@ -29,14 +33,16 @@ def listed(labels: Sequence[str]) -> str:
     return f"The group of channels {', '.join(first)} and {last}"
 
 
-def moved_notices(timings: Sequence[Timing], names: Sequence[str], rate: int) -> Iterator[Notice]:
+def moved_notices(
+    timings: Sequence[Timing], names: Sequence[str], rate: int, phrases: tuple[str, str]
+) -> Iterator[Notice]:
     for timing, name in zip(timings, names, strict=True):
         if (clock := timing.clock) != Clock():
             late_ms = 1000 * clock.inverse().offset / rate
-            start = f"{abs(late_ms):.1f} ms {'after' if late_ms >= 0 else 'before'}"
+            start = phrases[late_ms >= 0].format(f"{abs(late_ms):.1f} ms")
             pace = f"{1e6 * abs(clock.drift):.2f} ppm {'faster' if clock.drift > 0 else 'slower'}"
             detail = (
-                f"{name} starts {start} {within_sentence(names[timing.leader])}"
+                f"{name} {start} {within_sentence(names[timing.leader])}"
                 + (f", and its clock runs {pace}." if clock.drift else ".")
                 + f" They were lined up to be separated. {_OWN_TIMELINE}"
             )
