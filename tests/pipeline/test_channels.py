@@ -107,6 +107,32 @@ def test_channels_with_no_bleed_come_back_untouched(sources, method):
     assert choose_stereo_pairs(metrics)[1:4] == [(each, each) for each in channels]
 
 
+@pytest.mark.parametrize("in_turns", [False, True])
+@pytest.mark.parametrize("kind", ["fixed", "stereo", "levelled"])
+def test_parties_beside_their_mix_come_back_untouched(kind, in_turns):
+    on = (np.arange(3)[:, None] == TIMES // 0.9 % 3) | (not in_turns)
+    parties = np.float32(CALLERS * on + 1e-4 * np.random.default_rng(2).normal(size=on.shape)).T
+    mixes = parties @ ([[1, 0.2], [0.6, 0.6], [0.2, 1]] if kind == "stereo" else np.ones((3, 1)))
+    result = separated(parties, levelled(mixes) if kind == "levelled" else mixes, sources="auto")
+    channels = result.images[..., :3].std(axis=1).argmax(axis=1)
+    np.testing.assert_array_equal(result.images[..., :3], parties * np.eye(3)[channels, None])
+    assert len(details(result, "channel_left_out")) == mixes.shape[1]
+    assert not result.background.any()
+
+
+def test_a_fixed_mix_of_a_rooms_microphones_is_kept():
+    result = separated(MIXTURE, MIXTURE.mean(axis=1))
+    assert [each.code for each in result.metrics.warnings] == ["redundant_channels"]
+
+
+def test_a_caller_who_says_little_is_tied_to_the_microphone_that_hears_the_loudspeaker():
+    remote = np.float32(CALLERS[0] * (TIMES % 2 < 0.6))
+    echo = voices.heard(remote[None], voices.seats(np.random.default_rng(2), 1, 1))[0, :, 0]
+    hiss = 1e-4 * np.random.default_rng(2).normal(size=len(TIMES))
+    result = separated(echo + CALLERS[1] * (TIMES % 2 > 0.7), remote + hiss)
+    assert not details(result, "no_bleed")
+
+
 def test_a_copy_of_a_partys_channel_and_faint_crosstalk_are_no_bleed():
     turns = np.arange(2)[:, None] == TIMES // 1.7 % 2
     first, second = CALLERS[:2] * turns + 0.002 * (CALLERS[:2] * turns)[::-1]

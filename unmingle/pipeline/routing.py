@@ -84,22 +84,24 @@ class _Routes:
         return replace(known, columns=columns, covariances=covariances)
 
     def blocks(self, progress: Progress) -> Iterator[Samples]:
-        """A mix is shared as the room's tracks sound. The background takes what is foreign."""
+        """A mix is shared as the tracks sound. The background takes what is foreign."""
         wiring, room, start = self.wiring, self.room, 0
         filled = np.array([*range(room.talkers.present), *[-1] * room.has_background], int)[:, None]
-        rest = [-1] if room.has_background else sorted({*filled.ravel(), *self.tracks})
+        sounding = np.union1d(filled, np.array(self.tracks, int))[:, None]
+        rest = [-1] if room.has_background else sounding
         for block in room.blocks(progress):
-            heard = block[filled.ravel()].mT
             whole = self.recording.read(start, start := start + block.shape[1]).T
             images = np.zeros((self.sources + room.has_background, *whole.shape), np.float32)
-            images[filled, list(wiring.room)] = heard
-            if wiring.mixes:
-                shares = recent_shares(np.linalg.norm(heard, axis=1)[:, None], self.recording.rate)
-                images[filled, list(wiring.mixes)] = shares * whole[list(wiring.mixes)]
-            for channel in wiring.foreign:
-                images[rest, channel] = whole[channel] / len(rest)
+            images[filled, list(wiring.room)] = block[filled.ravel()].mT
             for track, channels in zip(self.tracks, wiring.isolated, strict=True):
                 images[track, list(channels)] = whole[list(channels)]
+            if wiring.mixes:
+                shares = recent_shares(
+                    np.linalg.norm(images[sounding], axis=2), self.recording.rate
+                )
+                images[sounding, list(wiring.mixes)] = shares * whole[list(wiring.mixes)]
+            for channel in wiring.foreign:
+                images[rest, channel] = whole[channel] / len(rest)
             yield images.mT
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unmingle.dsp.arrays import TINY
-from unmingle.sync.snapshots import Microphones, Snapshots, Values, groups_of
+from unmingle.sync.snapshots import Microphones, Snapshots, Values, groups_of, without
 
 Complexes = NDArray[np.complex128]
 
@@ -27,14 +27,35 @@ _LOADING = 1e-7
 
 def copies(snapshots: Snapshots, channels: Microphones) -> list[Microphones]:
     """These channels, grouped by the signal that they carry. Dead ones are in no group."""
-    spectra = _spectra(snapshots, channels)
-    products = (spectra @ spectra.conj().mT).sum(axis=0).real
+    products = _products(snapshots, channels)
     powers = products.diagonal()
     groups = groups_of(np.square(products) > (1 - _COPY) * np.outer(powers, powers))
     return [tuple(channels[each] for each in group) for group in groups if powers[group[0]]]
 
 
-def processed_mixes(snapshots: Snapshots, channels: Microphones) -> Microphones:
+def find_mixes(snapshots: Snapshots, channels: Microphones) -> Microphones:
+    """Those to leave out. A fixed mix does no harm, unless it is all that ties some channels."""
+    processed = _processed_mixes(snapshots, channels)
+    rest = without(channels, processed)
+    parts = without(rest, _fixed_mixes(snapshots, rest))
+    if parts != rest and len(snapshots.bleeding(parts)) > len(snapshots.bleeding(rest)):
+        return without(channels, parts)
+    return processed
+
+
+def _fixed_mixes(snapshots: Snapshots, channels: Microphones) -> Microphones:
+    """Sums of other signals. A part is the sum less the rest, but it is less like the others."""
+    kept, mixes = copies(snapshots, channels), list[int]()
+    while len(kept) > 2:
+        products = _products(snapshots, tuple(each[0] for each in kept))
+        own = 1 / np.linalg.inv(products + _LOADING * np.eye(len(kept))).diagonal()
+        if own.min() > _COPY:
+            break
+        mixes += kept.pop(int(np.argmax((own <= _COPY) * np.square(products).sum(axis=1))))
+    return tuple(mixes)
+
+
+def _processed_mixes(snapshots: Snapshots, channels: Microphones) -> Microphones:
     """At most half of the signals, and only if all the others then behave as microphones do.
 
     Two microphones pass for a mix of their own stereo mix, but that is more like the rest.
@@ -60,6 +81,12 @@ def _spectra(snapshots: Snapshots, channels: Microphones) -> Complexes:
     return np.asarray(spectra / np.linalg.norm(spectra, axis=(0, 2), keepdims=True).clip(1e-150))
 
 
+def _products(snapshots: Snapshots, channels: Microphones) -> Values:
+    """(channels, channels): their correlation coefficients."""
+    spectra = _spectra(snapshots, channels)
+    return np.asarray((spectra @ spectra.conj().mT).sum(axis=0).real)
+
+
 def _suspicion(spectra: Complexes) -> tuple[Values, Values]:
     """Each channel's ratio of the two errors, and how like the others it is.
 
@@ -74,8 +101,8 @@ def _suspicion(spectra: Complexes) -> tuple[Values, Values]:
     if len(own) > 3:
         twins = (likeness - np.eye(len(own))).argmax(axis=1)
         through = precisions[:, own, twins] / precisions[:, twins, twins]
-        without = precisions - through[..., None] * precisions[:, twins]
-        ratios = np.maximum(ratios, _level_over_phase(spectra, without))
+        twinless = precisions - through[..., None] * precisions[:, twins]
+        ratios = np.maximum(ratios, _level_over_phase(spectra, twinless))
     return ratios, likeness.sum(axis=1)
 
 

@@ -6,7 +6,7 @@ Only the phases count, as in GCC-PHAT, so faint bleed shows as well as a microph
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import combinations
+from itertools import permutations
 from typing import NamedTuple, Self, TypeAlias
 
 import numpy as np
@@ -37,6 +37,8 @@ _AGREEING, _PEAKED, _PLAIN = 5, 6, 10
 """In deviations. Unrelated voices reach an agreement of 2.5, and a peak of 4.5, or 8 if buzzy."""
 _BLEED = 10 ** (-40 / 10)
 """Sound that two channels share is bleed if the fainter has it at this share of its usual power."""
+_HEARD = 0.75
+"""It must be so in this share of one channel's loud frames. The other may have talkers besides."""
 _OFTEN = 0.25
 """It must be in more than this share of one channel's loud snapshots. An announcement is not."""
 _LOUD, _MOSTLY = 0.1, 0.85
@@ -123,17 +125,24 @@ class Snapshots:
     def bleeding(self, channels: Microphones) -> list[Microphones]:
         """The groups of these that hear each other's sound."""
         ties = np.zeros((len(channels), len(channels)), bool)
-        for one, other in combinations(range(len(channels)), 2):
-            ties[one, other] = self._tied(channels[one], channels[other])
+        for one, other in permutations(range(len(channels)), 2):
+            ties[one, other] = self._bleeds(channels[one], channels[other])
         return [tuple(channels[each] for each in group) for group in groups_of(ties)]
 
-    def _tied(self, one: int, other: int) -> bool:
+    def _bleeds(self, one: int, other: int) -> bool:
+        """Whether the other hears what is loud in one."""
         related = np.array([each.related[one, other] for each in self.each])
-        levels, loud = self.levels[related], self._loud[:, [one, other]]
-        fainter, louder = np.sort([levels[:, one], levels[:, other]], axis=0)
-        heard = fainter[(louder > _LOUD) & (fainter > 0)]
-        often = (loud[related].sum(axis=0) > _OFTEN * loud.sum(axis=0)).any()
-        return bool(often and heard.size > 0 and np.median(heard) > _BLEED)
+        here, there, loud = (
+            self.levels[related, one],
+            self.levels[related, other],
+            self._loud[:, one],
+        )
+        heard = there[(here > _LOUD) & (there > 0)] > _BLEED
+        return bool(loud[related].sum() > _OFTEN * loud.sum() and heard.sum() > _HEARD * len(heard))
+
+
+def without(channels: Microphones, others: Sequence[int]) -> Microphones:
+    return tuple(each for each in channels if each not in others)
 
 
 def groups_of(ties: Flags) -> list[Microphones]:

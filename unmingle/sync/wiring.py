@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache
 from itertools import chain
 from math import inf
 from typing import Self
@@ -20,9 +21,9 @@ from unmingle.separation.separability import one_signal
 from unmingle.separation.talkers.directions import STRETCH_FRAMES, survey_stft
 from unmingle.separation.talkers.speech import mainly_speech, speech_chances, sure
 from unmingle.sync.bandwidths import bandwidths
-from unmingle.sync.mixes import copies, processed_mixes
+from unmingle.sync.mixes import copies, find_mixes
 from unmingle.sync.silences import FRAME_SECONDS, frame_levels
-from unmingle.sync.snapshots import MOST, SECONDS, Microphones, Snapshots, Values
+from unmingle.sync.snapshots import MOST, SECONDS, Microphones, Snapshots, Values, without
 from unmingle.sync.wording import listed, within_sentence
 
 _STEADY, _LIVELY = 10 ** (4.5 / 10), 10 ** (9 / 10)
@@ -45,7 +46,7 @@ class Wiring:
     isolated: Sequence[Microphones] = ()
     """For each talker whom nobody else hears: their channel, and its copies."""
     mixes: Microphones = ()
-    """A recorder's own, processed mixes of the room's channels."""
+    """A recorder's own mixes of the other channels."""
     foreign: Microphones = ()
     """Those that hold no talker: timecode, hiss, or a feed of music beside speech."""
     spoken: bool = True
@@ -66,44 +67,55 @@ class Wiring:
         return cls(tuple(range(recording.channels)))
 
     @classmethod
-    def find(cls, recording: Recording, labels: Sequence[str], progress: Progress) -> Self:
+    def find(cls, recording: Recording, labels: Sequence[str], progress: Progress) -> "Wiring":
         """Raises InputError if one microphone is all that is left."""
         plain = cls.as_it_is(recording)
         if recording.length < SECONDS * recording.rate:
             return plain
-        snapshots = Snapshots.of(recording)
-        if _steady(_ranges(snapshots)).any() or len(snapshots.bleeding(plain.room)) > 1:
-            # A channel with a rare talker looks so too, in snapshots that are spread evenly.
+        spread = Snapshots.of(recording)
+
+        @cache
+        def loudest() -> tuple[Snapshots, list[list[int]]]:
             starts = _loud_moments(recording, progress)
-            snapshots = Snapshots.of(recording, sorted(set(chain(*starts))))
-            plain = cls._of_groups(recording, snapshots, starts) or plain
-        if len(plain.isolated) == 1 and not plain.room and plain.foreign:
-            others = within_sentence(listed([labels[each] for each in plain.foreign]))
+            return Snapshots.of(recording, sorted(set(chain(*starts)))), starts
+
+        def among(channels: Microphones) -> tuple[Wiring, Snapshots]:
+            if not _steady(_ranges(spread)).any() and len(spread.bleeding(channels)) == 1:
+                return cls(channels), spread
+            # A channel with a rare talker looks so too, in snapshots that are spread evenly.
+            return cls._of_groups(recording, channels, *loudest()) or cls(channels), loudest()[0]
+
+        found, snapshots = among(plain.room)
+        if mixes := find_mixes(snapshots, found.room):  # They may have tied channels with no bleed.
+            found, snapshots = among(without(plain.room, mixes))
+        if len(found.isolated) == 1 and not found.room and found.foreign:
+            others = within_sentence(listed([labels[each] for each in found.foreign]))
             raise one_signal(f"{others} is silent, or holds a sound such as timecode or hiss")
-        mixes = processed_mixes(snapshots, plain.room)
-        room = _without(plain.room, mixes)
-        return replace(plain, room=room, mixes=mixes, bands=bandwidths(snapshots, room))
+        return replace(found, mixes=mixes, bands=bandwidths(snapshots, found.room))
 
     @classmethod
     def _of_groups(
-        cls, recording: Recording, snapshots: Snapshots, starts: Sequence[Sequence[int]]
+        cls,
+        recording: Recording,
+        every: Microphones,
+        snapshots: Snapshots,
+        starts: Sequence[Sequence[int]],
     ) -> Self | None:
         """None if no channel is lively enough to tell, or there is only one signal."""
-        every = tuple(range(recording.channels))
         lasting = np.count_nonzero(snapshots.levels, axis=(0, 2)) >= _FEWEST_FRAMES
-        dead = _without(every, with_signal(lasting * snapshots.bands.sum(axis=(0, 1, 3))).tolist())
+        dead = without(every, with_signal(lasting * snapshots.bands.sum(axis=(0, 1, 3))).tolist())
         if (ranges := _ranges(snapshots)).max() < _LIVELY:
             return None
         steady = np.flatnonzero(_steady(ranges)).tolist()
-        groups = snapshots.bleeding(_without(every, [*dead, *steady]))
+        groups = snapshots.bleeding(without(every, [*dead, *steady]))
         spoken = len(groups) > 1 and any(_spoken(recording, n, starts[n]) for n, *_ in groups)
         groups = [each for each in groups if not spoken or _ever_speaks(recording, each[0])]
         isolated = [each for each in groups if len(copies(snapshots, each)) == 1]
         room = [*chain(*(each for each in groups if each not in isolated))]
-        foreign = _without(every, [*chain(*groups), *dead * bool(room)])
+        foreign = without(every, [*chain(*groups), *dead * bool(room)])
         if len(groups) == len(isolated) == 1 and foreign == dead:
             return None
-        return cls(_without(every, [*foreign, *chain(*isolated)]), isolated, (), foreign, spoken)
+        return cls(without(every, [*foreign, *chain(*isolated)]), isolated, (), foreign, spoken)
 
     def warnings(self, labels: Sequence[str]) -> Iterator[Notice]:
         for channel in self.foreign:
@@ -114,7 +126,7 @@ class Wiring:
             yield Notice("channel_left_out", detail)
         for channel in self.mixes:
             detail = (
-                f"{labels[channel]} is a processed mix of the others, and was left out of the "
+                f"{labels[channel]} is a mix of the others, and was left out of the "
                 "separation. The sources are cleaner in the other channels of the results."
             )
             yield Notice("channel_left_out", detail)
@@ -179,7 +191,3 @@ def _ever_speaks(recording: Recording, channel: int) -> bool:
 
 def _spectra(samples: Samples, stft: Stft) -> Spectra:
     return stft.of((samples - np.median(samples)) / (np.ptp(samples) or 1))
-
-
-def _without(channels: Microphones, others: Sequence[int]) -> Microphones:
-    return tuple(each for each in channels if each not in others)
