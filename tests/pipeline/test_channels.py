@@ -80,6 +80,18 @@ def test_one_microphone_beside_such_a_channel_is_refused(kind):
     assert refusal.value.code == "no_spatial_information"
 
 
+@pytest.mark.parametrize("late", [0, 0.005, 0.1])
+def test_one_microphone_beside_its_levelled_copy_is_refused(late):
+    with pytest.raises(unmingle.InputError, match="through a compressor") as refusal:
+        separated(MIXTURE[:, 0], delayed(levelled(MIXTURE[:, :1])[:, 0], late))
+    assert refusal.value.code == "no_spatial_information"
+
+
+def test_a_levelled_copy_of_a_partys_channel_stays_with_that_party():
+    result = separated(CALLERS[0], levelled(CALLERS[:1].T), CALLERS[1], sources="auto")
+    assert sorted(result.images.any(axis=1).tolist()) == [[False, False, True], [True, True, False]]
+
+
 @pytest.mark.parametrize("weights", [[[1, 1, 1]], [[1, 0.6, 0.2], [0.2, 0.6, 1]]])
 @pytest.mark.parametrize("late", [0, 0.05])
 def test_a_recorders_levelled_mix_is_left_out_and_is_nobodys_nearest(plain, weights, late):

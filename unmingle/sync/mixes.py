@@ -5,10 +5,13 @@ likely to change its phase as its level. A limiter, a gain control or a noise su
 the level alone.
 """
 
+from itertools import pairwise
+
 import numpy as np
 from numpy.typing import NDArray
 
 from unmingle.dsp.arrays import TINY
+from unmingle.sync.gains import gain_drifts
 from unmingle.sync.snapshots import Microphones, Snapshots, Values, groups_of, without
 
 Complexes = NDArray[np.complex128]
@@ -31,6 +34,16 @@ def copies(snapshots: Snapshots, channels: Microphones) -> list[Microphones]:
     powers = products.diagonal()
     groups = groups_of(np.square(products) > (1 - _COPY) * np.outer(powers, powers))
     return [tuple(channels[each] for each in group) for group in groups if powers[group[0]]]
+
+
+def one_microphone(snapshots: Snapshots, channels: Microphones) -> bool:
+    """Whether they carry one signal, at fixed gains or at ones that drift."""
+    signals = [each[0] for each in copies(snapshots, channels)]
+    return bool(signals) and all(
+        _suspicion(_spectra(snapshots, pair))[0].max() >= _LEVEL_ALONE
+        and gain_drifts(snapshots.samples(pair), snapshots.recording.rate)
+        for pair in pairwise(signals)
+    )
 
 
 def find_mixes(snapshots: Snapshots, channels: Microphones) -> Microphones:

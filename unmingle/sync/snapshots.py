@@ -3,7 +3,7 @@
 Only the phases count, as in GCC-PHAT, so faint bleed shows as well as a microphone's own talker.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import permutations
@@ -85,9 +85,11 @@ class Snapshots:
     each: Sequence[Snapshot]
     frequencies: Frequencies
     """Of the thinned bins."""
+    recording: Recording
+    starts: Sequence[int]
 
     @classmethod
-    def of(cls, recording: Recording, starts: Iterable[int] | None = None) -> Self:
+    def of(cls, recording: Recording, starts: Sequence[int] | None = None) -> Self:
         """With no `starts`, they are spread evenly."""
         size, rate = SECONDS * recording.rate, recording.rate
         if starts is None:
@@ -98,7 +100,12 @@ class Snapshots:
         octaves = np.arange(np.log2(_LOWEST_HZ), np.log2(rate / 2), 1 / _BINS_AN_OCTAVE)
         kept = np.unique(np.searchsorted(stft.frequencies, 2**octaves))
         each = [Snapshot.of(recording.read(start, start + size), stft, kept) for start in starts]
-        return cls(each, stft.frequencies[kept])
+        return cls(each, stft.frequencies[kept], recording, starts)
+
+    def samples(self, channels: Microphones) -> Samples:
+        """Those of all snapshots, end to end."""
+        size = SECONDS * self.recording.rate
+        return np.vstack([self.recording.read(at, at + size)[:, channels] for at in self.starts])
 
     @cached_property
     def bands(self) -> Values:

@@ -21,7 +21,7 @@ from unmingle.separation.separability import one_signal
 from unmingle.separation.talkers.directions import STRETCH_FRAMES, survey_stft
 from unmingle.separation.talkers.speech import mainly_speech, speech_chances, sure
 from unmingle.sync.bandwidths import bandwidths
-from unmingle.sync.mixes import copies, find_mixes
+from unmingle.sync.mixes import copies, find_mixes, one_microphone
 from unmingle.sync.silences import FRAME_SECONDS, frame_levels
 from unmingle.sync.snapshots import MOST, SECONDS, Microphones, Snapshots, Values, without
 from unmingle.sync.wording import listed, within_sentence
@@ -91,6 +91,8 @@ class Wiring:
         if len(found.isolated) == 1 and not found.room and found.foreign:
             others = within_sentence(listed([labels[each] for each in found.foreign]))
             raise one_signal(f"{others} is silent, or holds a sound such as timecode or hiss")
+        if len(copies(snapshots, found.room)) > 1 and one_microphone(snapshots, found.room):
+            raise one_signal("the others are copies of it, through a compressor or a gain control")
         return replace(found, mixes=mixes, bands=bandwidths(snapshots, found.room))
 
     @classmethod
@@ -110,7 +112,7 @@ class Wiring:
         groups = snapshots.bleeding(without(every, [*dead, *steady]))
         spoken = len(groups) > 1 and any(_spoken(recording, n, starts[n]) for n, *_ in groups)
         groups = [each for each in groups if not spoken or _ever_speaks(recording, each[0])]
-        isolated = [each for each in groups if len(copies(snapshots, each)) == 1]
+        isolated = [each for each in groups if one_microphone(snapshots, each)]
         room = [*chain(*(each for each in groups if each not in isolated))]
         foreign = without(every, [*chain(*groups), *dead * bool(room)])
         if len(groups) == len(isolated) == 1 and foreign == dead:
