@@ -211,6 +211,14 @@ def test_the_ends_that_a_lag_leaves_empty_are_no_dropout_but_a_mute_is():
     assert detail.startswith("Channel 3 is silent from 3.75 to 4.25 s, while")
 
 
+def test_nor_is_a_faint_start_beside_such_an_end():
+    early = MIXTURE[:, 0] * np.where(TIMES < 0.12, 1e-5, 1)
+    late = delayed(MIXTURE[:, 1], 0.06) + CALLERS[0] * (TIMES < 0.2)
+    assert [each.code for each in separated(early, late).metrics.warnings] == [
+        "unsynchronized_input"
+    ]
+
+
 def test_a_narrowband_microphone_counts_where_it_hears():
     images = IMAGES[..., ::2].copy()
     hertz = np.fft.rfftfreq(len(TIMES), 1 / RATE)

@@ -32,8 +32,8 @@ from unmingle.sync.wording import (
     unrelated_notices,
 )
 
-_SLACK_SECONDS = 0.1
-"""A silence may be found to reach so far into what a channel recorded."""
+_SLACK_SECONDS = 0.2
+"""A silence that starts as an empty stretch may take in so much faint sound beside it."""
 
 
 @dataclass(frozen=True)
@@ -139,8 +139,8 @@ def _left_empty(part: Part, spans: Spans) -> Flags:
     seconds = spans / part.recording.rate
     recorded = sum(np.diff(seconds.clip(each.start, each.end)) for each in part.recorded)
     empty = np.diff(seconds) - recorded
-    brief = empty <= WITHIN_A_FILE.reach.seconds
-    return np.asarray(brief & (recorded < np.minimum(empty, _SLACK_SECONDS)))[:, 0]
+    brief = (empty > 0) & (empty <= WITHIN_A_FILE.reach.seconds)
+    return np.asarray(brief & (recorded < _SLACK_SECONDS))[:, 0]
 
 
 def _in_step(file: Recording) -> list[Microphones]:
