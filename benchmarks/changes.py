@@ -37,8 +37,9 @@ class Outcome(NamedTuple):
     warned: bool
 
 
-def outcome(material: Material, method: str, seed: int, kind: Kind) -> Outcome:
+def outcome(material: Material, method: str, equalised: bool, seed: int, kind: Kind) -> Outcome:
     talk = draw_talk(seed, material, kind)
+    talk = talk.equalised() if equalised else talk
     result = unmingle.separate(talk.mixture, RATE, method=method)
     holders = np.einsum("nts,kts->ntk", _frames(talk.images), _frames(result.images)).argmax(axis=2)
     active = talk.active[:, (np.arange(holders.shape[1]) * _FRAME + _FRAME // 2) // FRAME]
@@ -74,8 +75,10 @@ def main() -> None:
     parser.add_argument("--talks", type=int, default=100)
     parser.add_argument("--kinds", nargs="+", choices=KINDS, default=MOVES)
     parser.add_argument("--method", default="best")
+    parser.add_argument("--equalised", action="store_true", help="give all voices one spectrum")
     given = parser.parse_args()
-    run = partial(outcome, Material.of(given.speech, given.noise, held_out=True), given.method)
+    material = Material.of(given.speech, given.noise, held_out=True)
+    run = partial(outcome, material, given.method, given.equalised)
     with makers(usable_cpus()) as executor:
         seeds = range(HELD_OUT_SEED, HELD_OUT_SEED + given.talks)
         outcomes = list(executor.map(run, seeds, cycle(given.kinds)))

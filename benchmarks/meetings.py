@@ -13,11 +13,12 @@ from typing import NamedTuple, Self
 
 import numpy as np
 import soundfile
-from scipy import fft, ndimage, signal
+from scipy import ndimage, signal
 from scipy.optimize import linear_sum_assignment
 
 import unmingle
 from benchmarks import contest, long
+from simulation.scene import equalised
 from unmingle.base.recording import Samples
 from unmingle.base.spans import Flags, flags_of
 from unmingle.dsp.arrays import power
@@ -61,16 +62,7 @@ class Meeting:
         return cls(folder, rate, images, background, active, mixture)
 
     def equalised(self) -> Self:
-        """With each talker filtered to their mean long-term spectrum, in sixths of an octave."""
-        length = self.images.shape[1]
-        spectra, hertz = fft.rfft(self.images, axis=1), fft.rfftfreq(length, 1 / self.rate)
-        bands = np.floor(6 * np.log2(np.maximum(hertz, 50) / 50)).astype(int)
-        levels = np.array([np.bincount(bands, power(each).sum(axis=1)) for each in spectra])
-        levels = np.log(levels / levels.sum(axis=1, keepdims=True)) / 2
-        middles = np.bincount(bands, hertz) / np.bincount(bands)
-        gains = np.exp([np.interp(hertz, middles, levels.mean(axis=0) - each) for each in levels])
-        images = fft.irfft(spectra * np.float32(gains[..., None]), length, axis=1)
-        images *= (self.images.std(axis=(1, 2)) / images.std(axis=(1, 2)))[:, None, None]
+        images = equalised(self.images, self.rate)
         return replace(self, images=images, mixture=images.sum(axis=0) + self.background)
 
     def measures(self, found: Estimate) -> list[float]:

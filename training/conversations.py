@@ -13,7 +13,7 @@ from simulation.changes import Change, Kind
 from simulation.hybrid import Shading, hybrid_responses, swaying_responses
 from simulation.layout import log_uniform
 from simulation.room import Layout, responses_of, shoebox
-from simulation.scene import images_of
+from simulation.scene import equalised, images_of
 from simulation.seating import RIGS, Rig, anywhere, draw_seating
 from simulation.sources import bursts, read_dry
 from simulation.turns import FRAME, Manners, Phrase, speaking, take_turns
@@ -64,6 +64,10 @@ class Talk:
     @property
     def mixture(self) -> Signals:
         return np.asarray(self.images.sum(axis=0) + self.background)
+
+    def equalised(self) -> Self:
+        """With no voice known by its long-term spectrum, which its own microphone coloured."""
+        return replace(self, images=equalised(self.images, RATE))
 
 
 def share_of(paths: Sequence[Path], held_out: bool) -> list[Path]:

@@ -6,10 +6,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from training.optimiser import CPU_HAS_BFLOAT16
+
 _WIDTHS = (16, 32, 32, 48)
 _IMAGE_FEATURES = 12
-CPU_HAS_BFLOAT16 = torch.cpu.get_capabilities().get("avx512_bf16", False)
-"""A processor without it emulates it, many times slower than single precision."""
 
 
 def image_features(real: Tensor, imag: Tensor) -> Tensor:

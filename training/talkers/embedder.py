@@ -1,18 +1,24 @@
 """The voice embedder: convolutions over a log mel spectrum, and then over most of a second."""
 
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from training.network import CPU_HAS_BFLOAT16
-from training.talkers.fitting import fit
+from training.optimiser import CPU_HAS_BFLOAT16, Optimiser
 from unmingle.separation.talkers.voices import BANDS
 
 _WIDTH, _DIMENSIONS = 192, 64
 _MARGIN, _SCALE = 0.2, 24
 """Of the additive-margin softmax (Wang and others, 2018)."""
-_EQUALISER_BELS, _EQUALISER_KNOTS = 0.5, 9
-_FRAMES = 48
+_EQUALISERS = ((0.5, 9), (0.1, 32))
+"""The deviation in bels, and the number of knots, of each."""
+_DISGUISED = (0, 0.3)
+"""For each of two networks, the share of its clips that get another speaker's long-term spectrum.
+
+The second then does without it. Together they tell voices apart better than either does."""
+_FRAMES, _BATCH = 48, 128
 
 
 class Residual(nn.Sequential):
@@ -42,23 +48,44 @@ class Embedder(nn.Module):
         return self.temporal(self.spectral(spectra[:, None] / 2 + 0.5))[:, :, 0]
 
 
-def train_embedder(spectra: Tensor, speakers: Tensor, epochs: int) -> Embedder:
+class Embedders(nn.Module):
+    """Several side by side, whose embeddings of these spectra are about equally long."""
+
+    def __init__(self, members: Sequence[Embedder], spectra: Tensor) -> None:
+        super().__init__()
+        self.members = nn.ModuleList(members)
+        with torch.no_grad():
+            lengths = [each(spectra.float()).sum(2).norm(dim=1).mean() for each in members]
+        self.scales = [float(lengths[-1] / each) / len(members) ** 0.5 for each in lengths]
+
+    def forward(self, spectra: Tensor) -> Tensor:
+        pairs = zip(self.scales, self.members, strict=True)
+        return torch.cat([scale * each(spectra) for scale, each in pairs], 1)
+
+
+def train_embedder(spectra: Tensor, speakers: Tensor, epochs: int) -> Embedders:
+    members = [_trained(spectra, speakers, epochs, each) for each in _DISGUISED]
+    return Embedders(members, spectra[:: -(-len(spectra) // 500)]).eval()
+
+
+def _trained(spectra: Tensor, speakers: Tensor, epochs: int, disguised: float) -> Embedder:
     embedder = Embedder().to(memory_format=torch.channels_last)
     centres = nn.Linear(_DIMENSIONS, int(speakers.max()) + 1, bias=False)
-
-    def loss(batch: Tensor) -> Tensor:
-        with torch.autocast("cpu", enabled=CPU_HAS_BFLOAT16):
-            voices = embedder(_varied(spectra[batch])).float().sum(2)
-        cosines = functional.normalize(voices) @ functional.normalize(centres.weight).T
-        margins = _MARGIN * functional.one_hot(speakers[batch], len(centres.weight))
-        return functional.cross_entropy(_SCALE * (cosines - margins), speakers[batch])
-
     both = nn.ModuleList([embedder, centres])
-    fit(both, loss, len(spectra), batch=128, epochs=epochs, rate=4e-3, decay=0.1)
-    return embedder
+    optimiser, usual = Optimiser(both, 0.015, 4e-3, 0.05), _long_term_spectra(spectra, speakers)
+    batches = torch.cat([torch.randperm(len(spectra)) for _ in range(epochs)]).split(_BATCH)
+    for done, batch in enumerate(batches):
+        own = speakers[batch]
+        with torch.autocast("cpu", enabled=CPU_HAS_BFLOAT16):
+            voices = embedder(_varied(spectra[batch], usual[own], disguised)).float().sum(2)
+        cosines = functional.normalize(voices) @ functional.normalize(centres.weight).T
+        margins = _MARGIN * functional.one_hot(own, len(usual))
+        functional.cross_entropy(_SCALE * (cosines - margins), own).backward()
+        optimiser.step(done / len(batches))
+    return embedder.eval()
 
 
-def equal_error_rate(embedder: Embedder, spectra: Tensor, speakers: Tensor) -> float:
+def equal_error_rate(embedder: nn.Module, spectra: Tensor, speakers: Tensor) -> float:
     """Of telling by their cosine whether two utterances are one speaker's."""
     with torch.no_grad():
         voices = functional.normalize(embedder(spectra.float()).sum(2))
@@ -69,12 +96,21 @@ def equal_error_rate(embedder: Embedder, spectra: Tensor, speakers: Tensor) -> f
     return float(torch.maximum(missed, false).min())
 
 
-def _varied(spectra: Tensor) -> Tensor:
-    """A part of each, through an equaliser that hides its long-term spectrum."""
+def _long_term_spectra(spectra: Tensor, speakers: Tensor) -> Tensor:
+    """(speakers, bands), in bels."""
+    powers = torch.cat([(10 ** each.float()).mean(2) for each in spectra.split(_BATCH)])
+    sums = torch.zeros(int(speakers.max()) + 1, BANDS).index_add(0, speakers, powers)
+    return torch.log10(sums / speakers.bincount()[:, None])
+
+
+def _varied(spectra: Tensor, usual: Tensor, disguised: float) -> Tensor:
+    """A part of each, through equalisers that hide its speaker's `usual` spectrum."""
+    gains = (torch.rand(len(usual), 1) < disguised) * (usual.roll(1, 0) - usual)
+    for bels, knots in _EQUALISERS:
+        curves = bels * torch.randn(len(usual), 1, knots)
+        gains += functional.interpolate(curves, BANDS, mode="linear")[:, 0]
     first = int(torch.randint(spectra.shape[2] - _FRAMES + 1, ()))
-    knots = _EQUALISER_BELS * torch.randn(len(spectra), 1, _EQUALISER_KNOTS)
-    gains = functional.interpolate(knots, BANDS, mode="linear").mT
-    return spectra[..., first : first + _FRAMES].float() + gains
+    return spectra[..., first : first + _FRAMES].float() + gains[..., None]
 
 
 def _layer(

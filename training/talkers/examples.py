@@ -100,7 +100,8 @@ def stored_examples(
     """Those of one conversation and some excerpts. They are made if the folder lacks them."""
     path = folder / f"{kind or 'talk'}_{seed}.pickle"
     if not path.exists():
-        talk, rng = Labelled.of(draw_talk(seed, material, kind)), np.random.default_rng([16, seed])
+        drawn, rng = draw_talk(seed, material, kind), np.random.default_rng([16, seed])
+        talk = Labelled.of(drawn.equalised() if kind and seed % 3 == 0 else drawn)
         made, crowded = list(examples(talk, from_bins=talk.crowded > 0)), talk.crowded == 1
         if crowded or rng.random() < 0.5:
             excerpt = talk.excerpt(rng)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from unmingle.separation.talkers.counting import Counter, likeliest
-from unmingle.separation.talkers.grouping import chances, fillable, groupings, in_doubt, owners
+from unmingle.separation.talkers.grouping import chances, fillable, groupings, mistaken, owners
 from unmingle.separation.talkers.judge import Verdict
 
 
@@ -44,12 +44,18 @@ def test_someone_with_no_track_joins_the_most_alike_and_noise_goes_to_the_backgr
 
 
 @pytest.mark.parametrize(
-    ("log_odds", "seconds", "doubt"), [(-9, 9, False), (0, 9, True), (0, 1, False)]
+    ("log_odds", "count", "expected"),
+    [
+        (-9, 3, [[0, 0], [0, 0], [0, 0]]),
+        (0, 3, [[0, 0], [0, 1 / 7], [0, 3 / 5]]),
+        (-8, 2, [[0, 0], [1 / 4, 0]]),
+    ],
 )
-def test_an_unsure_pair_is_doubted_if_both_say_much(log_odds, seconds, doubt):
+def test_mistakes_are_the_shares_that_a_track_has_and_lacks_wrongly(log_odds, count, expected):
     unsure = verdict([0, 1, 2, None])
     unsure.same[1, 2] = unsure.same[2, 1] = log_odds
-    assert in_doubt(unsure, owners(unsure, 3), np.array([9, 9, seconds, 9])) == doubt
+    whose = {0: 0, 1: 1, 2: count - 1}
+    np.testing.assert_allclose(mistaken(unsure, whose, np.array([9, 9, 3, 9])), expected, atol=2e-3)
 
 
 def test_a_spare_track_is_filled_by_a_doubtful_talker_and_never_by_noise():

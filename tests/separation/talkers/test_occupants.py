@@ -37,3 +37,9 @@ def test_one_voice_or_two_that_are_alike_stay_one_occupant(rng, people, options)
 
 def test_one_who_is_left_out_leaves_the_position_to_the_others(rng):
     assert occupants(rng, in_turns(2))[[1]].tenure.all()
+
+
+def test_a_change_of_voice_is_put_in_a_pause_rather_than_within_a_turn(rng):
+    speakers = in_turns(2, CELLS // 2)
+    speakers[CELLS // 2 : CELLS // 2 + 3] = 0
+    assert np.diff(occupants(rng, speakers).tenure[:, CELLS // 2 :]).sum(axis=1).tolist() == [0, 0]

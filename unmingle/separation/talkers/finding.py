@@ -12,7 +12,7 @@ from unmingle.schema.activity import Activity
 from unmingle.schema.options import MAX_AT_ONCE, Options
 from unmingle.separation.talkers.counting import Counter, likeliest
 from unmingle.separation.talkers.found import AUDIBLE, CELL_SECONDS, Talkers
-from unmingle.separation.talkers.grouping import fillable, in_doubt, owners
+from unmingle.separation.talkers.grouping import fillable, mistaken, owners
 from unmingle.separation.talkers.guidance import guided, in_cells, take_turns
 from unmingle.separation.talkers.judge import Verdict, judge
 from unmingle.separation.talkers.survey import Survey
@@ -49,8 +49,8 @@ def find_talkers(
     whose = owners(verdict, shown)
     kept, shares, tenure = solos.seating(whose)
     seated = [whose[each] for each in kept], shares, tenure
-    doubtful = spoken and in_doubt(verdict, whose, CELL_SECONDS * solos.occupants.leading.sum(1))
-    talkers = Talkers(shown, "solos", *seated, sound, spoken, count, chances, doubtful)
+    mistakes = mistaken(verdict, whose, CELL_SECONDS * solos.occupants.leading.sum(1))
+    talkers = Talkers(shown, "solos", *seated, sound, spoken, count, chances, mistakes)
     if activity and take_turns(on := in_cells(activity, len(sound))) and not counter.overlap(shown):
         talkers = guided(talkers, on, verdict.same[np.ix_(kept, kept)], counts[-1])
         if len(counts) == 1:

@@ -25,6 +25,9 @@ _SELDOM = 0.3
 """Talkers take turns if they overlap for no more than this share of their time."""
 _MORE = 0.8
 """More talkers than were asked for are reported from this chance on."""
+_MISTAKEN, _SURE = 0.06, 0.6
+"""It is unsure who is who if it expects more than the first share of the speech on wrong tracks, or
+if the count's confidence is under the second."""
 _FIRST_CELL_SECONDS = 0.032
 """The middle of the first cell."""
 
@@ -50,8 +53,8 @@ class Talkers:
     """The likeliest number of those that the options allow."""
     chances: NDArray[np.float64] = field(default_factory=lambda: np.ones(1))
     """Those of 1, 2, ... talkers, whatever the options say."""
-    doubtful: bool = False
-    """Whether it is unsure which positions are one talker's."""
+    mistakes: NDArray[np.float32] = field(default_factory=lambda: np.zeros((1, 2), np.float32))
+    """(talkers, 2): the expected shares of speech that each track has wrongly, and lacks."""
 
     @classmethod
     def all_at_once(cls, present: int) -> Self:
@@ -90,13 +93,19 @@ class Talkers:
                 f"{asked} asked for, so some share a track. Ask for more sources."
             )
             return [Notice("more_sources", detail)]
-        if self.doubtful and self.start == "solos":
+        if self.spoken and self.start == "solos" and self._doubtful:
             detail = (
                 "Neither the places nor the voices tell for sure who is who, so one person may "
                 "have two tracks, or two people one. Check the tracks, or give the known turns."
             )
             return [Notice("uncertain_talkers", detail)]
         return []
+
+    @property
+    def _doubtful(self) -> bool:
+        speech = self.by_talker.sum(axis=1)[: len(self.mistakes)]
+        mistaken = speech @ self.mistakes[: len(speech)].sum(axis=1) > _MISTAKEN * speech.sum()
+        return bool(mistaken or (self.count and self.count.confidence < _SURE))
 
     def cells(self, times: Times) -> NDArray[np.intp]:
         """The nearest to each time."""

@@ -19,8 +19,6 @@ _PURE = 2.0
 """The log odds from which a talker's further position is kept. An overlap among them does harm."""
 _IMPLAUSIBLE = 5.0
 """A grouping is ruled out if its log chance is so far below the best one's."""
-_MUCH_SECONDS, _SURE = 3, 0.5
-"""The second is in log odds."""
 _ANOTHER = (0.6, 0.5, 0.4, 0)
 """If three talkers have no position, the chance that a fourth has none, and so on."""
 
@@ -76,12 +74,17 @@ def owners(verdict: Verdict, count: int) -> dict[int, int]:
     return whose
 
 
-def in_doubt(verdict: Verdict, whose: Mapping[int, int], seconds: Values) -> bool:
-    """Whether two occupants who each say much may have been joined, or kept apart, wrongly."""
-    heard = [each for each in whose if whose[each] != BACKGROUND and seconds[each] >= _MUCH_SECONDS]
+def mistaken(verdict: Verdict, whose: Mapping[int, int], seconds: Values) -> Values:
+    """(talkers, 2): the expected share of each track that is another person's, and that of its
+    person's speech which is on other tracks. The occupants speak for so many `seconds`."""
+    heard = [each for each in whose if whose[each] != BACKGROUND]
     talkers = np.array([whose[each] for each in heard])
-    agreeing = np.where(talkers[:, None] == talkers, 1, -1) * verdict.same[np.ix_(heard, heard)]
-    return bool((agreeing[np.triu_indices(len(heard), 1)] < _SURE).any())
+    weights = (np.arange(talkers.max() + 1)[:, None] == talkers) * (seconds[heard] + 1e-3)
+    same = np.maximum(expit(verdict.same[np.ix_(heard, heard)]), np.eye(len(heard)))
+    own = weights @ same * (weights > 0)
+    main = own.argmax(axis=1)
+    kept, whole = own.max(axis=1), weights.sum(axis=0) @ same[:, main]
+    return np.asarray(1 - np.stack([kept / weights.sum(axis=1), kept / whole], axis=1), np.float32)
 
 
 def chances(verdict: Verdict) -> Chances:

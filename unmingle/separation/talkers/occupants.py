@@ -22,10 +22,12 @@ _LEADING = 0.4
 _MOST = 80
 _FEWEST_CELLS = 10
 _SMOOTHING_CELLS = 6
+_PAUSE_CELLS = 4
+"""A voice seldom changes without a pause of about this length."""
 _STEPS = 6
 _ONCE = 0.8
 """One change of voice is preferred to many, if it explains so much of what they would."""
-_UNLIKE_ONCE, _UNLIKE_IN_TURNS = 0.85, 0.52
+_UNLIKE_ONCE, _UNLIKE_IN_TURNS = 0.85, 0.62
 """Two parts differ if their cosine is under this, times what their sizes leave of it."""
 _HALF_SURE_CELLS = 15
 
@@ -71,23 +73,24 @@ class Occupants:
 def _by_voice(cells: Cells, voices: Values) -> Iterator[Cells]:
     if len(cells) >= 2 * _FEWEST_CELLS:
         own = voices[cells]
-        first = _parting(cells, own)
-        if _differ(own, first):
-            yield from _by_voice(cells[first], voices)
-            yield from _by_voice(cells[~first], voices)
-            return
+        for first in _partings(cells, own):
+            if _differ(own, first):
+                yield from _by_voice(cells[first], voices)
+                yield from _by_voice(cells[~first], voices)
+                return
     yield cells
 
 
-def _parting(cells: Cells, voices: Values) -> Flags:
-    """The one that makes the two parts' sums longest: by one change, or by spherical 2-means."""
+def _partings(cells: Cells, voices: Values) -> list[Flags]:
+    """Those that make the two parts' sums longest: by spherical 2-means, and by one change."""
     total = voices.sum(axis=0)
 
     def gain(sums: Values) -> Values:
         lengths = np.linalg.norm(sums, axis=-1) + np.linalg.norm(total - sums, axis=-1)
         return np.asarray(lengths - np.linalg.norm(total))
 
-    gains = gain(np.cumsum(voices, axis=0))[_FEWEST_CELLS - 1 : -_FEWEST_CELLS]
+    pauses = 1 - np.exp((0.6 - np.diff(cells)) / _PAUSE_CELLS)
+    gains = (gain(np.cumsum(voices[:-1], axis=0)) * pauses)[_FEWEST_CELLS - 1 : 1 - _FEWEST_CELLS]
     once = np.arange(len(cells)) < _FEWEST_CELLS + gains.argmax()
 
     smooth = _smoothed(cells, voices)
@@ -95,7 +98,7 @@ def _parting(cells: Cells, voices: Values) -> Flags:
     turns = across @ np.linalg.eigh(across.T @ across).eigenvectors[:, -1] > 0
     for _ in range(_STEPS):
         turns = smooth @ (_unit(turns @ voices) - _unit(~turns @ voices)) > 0
-    return once if gains.max() >= _ONCE * gain(turns @ voices) else turns
+    return [once] if gains.max() >= _ONCE * gain(turns @ voices) else [turns, once]
 
 
 def _smoothed(cells: Cells, voices: Values) -> Values:

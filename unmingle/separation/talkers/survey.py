@@ -14,13 +14,14 @@ from unmingle.dsp.arrays import Powers
 from unmingle.dsp.normalisation import Normalised
 from unmingle.separation.talkers.crowds import Crowd
 from unmingle.separation.talkers.directions import CELL, Directions, Stretch, Values
-from unmingle.separation.talkers.evidence import Evidence, Timeline
+from unmingle.separation.talkers.evidence import Evidence
 from unmingle.separation.talkers.found import BACKGROUND
 from unmingle.separation.talkers.occupants import Occupants
 from unmingle.separation.talkers.positions import Likeness, Position
 from unmingle.separation.talkers.shares import Projections, non_negative
 from unmingle.separation.talkers.solos import SAME, linked, solo_frames
 from unmingle.separation.talkers.speech import mainly_speech, speech_chances
+from unmingle.separation.talkers.timeline import Timeline
 from unmingle.separation.talkers.voices import embeddings
 
 MOST_POSITIONS = 64
@@ -42,8 +43,10 @@ class Proposal:
     likeness: Likeness
     projections: Projections
     timeline: Timeline
+    shares: Values
+    """(positions, cells)"""
+    of_positions: Evidence
     occupants: Occupants
-    evidence: Evidence
 
     @classmethod
     def of(
@@ -61,9 +64,15 @@ class Proposal:
         likeness, projections = Likeness.of(positions, hertz), Projections.joined(parts)
         shares = projections.shares(likeness.overall, range(len(positions)))
         occupants = Occupants.of(shares, timeline.voices, parting=not from_bins)
-        known = positions, likeness, projections, shares, occupants, timeline, hertz
-        evidence = Evidence.of(*known, from_bins=from_bins)
-        return cls(likeness, projections, timeline, occupants, evidence)
+        evidence = Evidence.of_positions(
+            positions, likeness, projections, hertz, from_bins=from_bins
+        )
+        return cls(likeness, projections, timeline, shares, evidence, occupants)
+
+    @cached_property
+    def evidence(self) -> Evidence:
+        known = self.occupants, self.projections, self.shares, self.timeline
+        return self.of_positions.of_occupants(*known)
 
     def seating(self, whose: Mapping[int, int]) -> Seating:
         """If these occupants are all that there are. A talker's most alike become one."""

@@ -1,0 +1,1 @@
+"""The measures that make up the judge's evidence."""
