@@ -100,3 +100,9 @@ def test_bounds_rule_numbers_out():
     count = likeliest(spread, range(3, 17))
     assert (count.sources, count.runner_up) == (3, 4)
     assert count.confidence == pytest.approx(2 / 3)
+
+
+@pytest.mark.parametrize(("by_bins", "count"), [(9, 3), (-9, 1)])
+def test_a_fit_to_the_bins_is_asked_if_the_solos_half_doubt_a_crowd(by_bins, count):
+    counter = Counter(verdict([0], crowded=-2), lambda _: verdict([0, 1, 2], crowded=by_bins), 60)
+    assert counter.chances().argmax() + 1 == count

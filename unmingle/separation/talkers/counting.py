@@ -41,7 +41,7 @@ class Counter:
     def chances(self, expected: int | None = None) -> Chances:
         """If one fit bears out the `expected` number, no other is made."""
         each = [chances(self.from_solos)]
-        if self.from_solos.crowded <= _CROWDED:
+        if not self._may_be_crowded:
             return _pooled(each)
         if expected and 1 < expected <= MAX_AT_ONCE:
             alone = chances(self.from_bins(expected))
@@ -58,7 +58,7 @@ class Counter:
         enough, heard = chances[asked - 1 :].sum(), int(chances.argmax()) + 1
         if not self.spoken:  # The judge knows too little of other sounds.
             return asked
-        if self.from_solos.crowded <= _CROWDED:
+        if not self._may_be_crowded:
             ample = self.seconds >= _SECONDS_A_TALKER * (heard + 1) or asked > heard + 2
             return fillable(self.from_solos, asked) if ample and enough < _UNSEEN else asked
         # Under two others, a faint talker shows no more than one who isn't there.
@@ -81,6 +81,13 @@ class Counter:
             return False
         unseen = fillable(self.from_solos, present) < present <= MAX_AT_ONCE
         return unseen or self.overlap(present)
+
+    @property
+    def _may_be_crowded(self) -> bool:
+        """A crowd that the solos take for one talker would never be looked for again."""
+        if self.from_solos.crowded > _CROWDED:
+            return True
+        return self.spoken and self.overlap(max(int(chances(self.from_solos).argmax()) + 1, 2))
 
 
 def likeliest(chances: Chances, bounds: range) -> CountFacts:
