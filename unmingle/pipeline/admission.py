@@ -103,10 +103,15 @@ def resampled_length(length: int, rate: int, new_rate: int) -> int:
     return round(length * new_rate / rate)
 
 
+def possible_counts(options: Options) -> range:
+    """The numbers of sources that both the options and their method allow."""
+    return range(options.count, min(options.counts[-1], spec_of(options).most_sources) + 1)
+
+
 def _turns(file: AudioFile, recording_name: str, mixture: Header, options: Options) -> Activity:
     seconds = mixture.length / mixture.rate if mixture.exact else math.inf
     activity = read_rttm(file.stream, file.name, rttm_label(recording_name), seconds)
-    most = min(options.counts[-1], spec_of(options).most_sources)
+    most = possible_counts(options).stop - 1
     if len(activity) > most:
         detail = f"{file.name} names {len(activity)} talkers, and there can be only {most} sources."
         raise InputError("invalid_activity", detail)

@@ -9,9 +9,9 @@ from unmingle.base.progress import Progress, Stage
 from unmingle.base.recording import Recording, Samples, blocks
 from unmingle.base.views import Channels
 from unmingle.dsp.stft import Stft
-from unmingle.pipeline.admission import Admission
+from unmingle.pipeline.admission import Admission, possible_counts
 from unmingle.pipeline.provenance import no_method
-from unmingle.pipeline.separation import Separation, fit_room, possible_counts
+from unmingle.pipeline.separation import Separation, fit_room
 from unmingle.schema.options import MAX_SOURCES, Options
 from unmingle.separation.method import Method
 from unmingle.separation.mixing import Mixing

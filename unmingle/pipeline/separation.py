@@ -9,7 +9,7 @@ from unmingle.base.progress import Progress, Stage, held
 from unmingle.base.recording import Recording, Samples
 from unmingle.base.spans import Spans
 from unmingle.dsp.normalisation import Band, Normalised
-from unmingle.pipeline.admission import Admission
+from unmingle.pipeline.admission import Admission, possible_counts
 from unmingle.pipeline.provenance import method_facts
 from unmingle.schema.metrics import MethodFacts
 from unmingle.schema.options import Options
@@ -79,11 +79,6 @@ def fit_room(
         off=dict(enumerate(dropouts.spans)),
         judged=dropouts.common(learned) if dropouts else None,
     )
-
-
-def possible_counts(options: Options) -> range:
-    """The numbers of sources that both the options and their method allow."""
-    return range(options.count, min(options.counts[-1], spec_of(options).most_sources) + 1)
 
 
 def _find_talkers(

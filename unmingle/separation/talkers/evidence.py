@@ -1,7 +1,7 @@
 """What the judge is told of each occupant of a position, and of each pair of them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -25,16 +25,19 @@ class Evidence:
     from_bins: bool
 
     @classmethod
-    def of_positions(
+    def of(
         cls,
         positions: Sequence[Position],
         likeness: Likeness,
         projections: Projections,
+        shares: Values,
+        occupants: Occupants,
+        timeline: Timeline,
         frequencies: Frequencies,
         *,
         from_bins: bool,
     ) -> Self:
-        """The part that doesn't depend on who is there."""
+        """`shares` are those of all the positions."""
         setting = [from_bins, *np.log([len(positions), *positions[0].sums.shape[2:]])]
         scms = np.stack([each.scms for each in positions])
         trust = np.stack([each.shrinkage for each in positions])[:, None]
@@ -46,22 +49,16 @@ class Evidence:
             space.of_echoes(phases, energies, trust, frequencies),
             space.of_bands(projections.moments),
         )
-        return cls(own, between, from_bins)
-
-    def of_occupants(
-        self, occupants: Occupants, projections: Projections, shares: Values, timeline: Timeline
-    ) -> Self:
-        """The whole, from that of the positions, whose `shares` these are."""
         at, tenure = occupants.positions, occupants.tenure
         along = np.clip(projections.along / projections.lengths, 0, 1)
         own, between = _stacked(
-            (list(self.own[at].T), list(self.between[np.ix_(at, at)].transpose(2, 0, 1))),
+            (list(own[at].T), list(between[np.ix_(at, at)].transpose(2, 0, 1))),
             time.of_times(shares[at] * tenure, timeline),
             time.of_times(along[at] * tenure, timeline),
             time.of_voices(occupants, np.square(shares[at]) * tenure, timeline),
             time.of_order(occupants, timeline),
         )
-        return replace(self, own=own, between=between)
+        return cls(own, between, from_bins)
 
 
 def _stacked(*groups: Measures) -> tuple[Values, Values]:

@@ -43,10 +43,8 @@ class Proposal:
     likeness: Likeness
     projections: Projections
     timeline: Timeline
-    shares: Values
-    """(positions, cells)"""
-    of_positions: Evidence
     occupants: Occupants
+    evidence: Evidence
 
     @classmethod
     def of(
@@ -64,15 +62,9 @@ class Proposal:
         likeness, projections = Likeness.of(positions, hertz), Projections.joined(parts)
         shares = projections.shares(likeness.overall, range(len(positions)))
         occupants = Occupants.of(shares, timeline.voices, parting=not from_bins)
-        evidence = Evidence.of_positions(
-            positions, likeness, projections, hertz, from_bins=from_bins
-        )
-        return cls(likeness, projections, timeline, shares, evidence, occupants)
-
-    @cached_property
-    def evidence(self) -> Evidence:
-        known = self.occupants, self.projections, self.shares, self.timeline
-        return self.of_positions.of_occupants(*known)
+        known = positions, likeness, projections, shares, occupants, timeline, hertz
+        evidence = Evidence.of(*known, from_bins=from_bins)
+        return cls(likeness, projections, timeline, occupants, evidence)
 
     def seating(self, whose: Mapping[int, int]) -> Seating:
         """If these occupants are all that there are. A talker's most alike become one."""
