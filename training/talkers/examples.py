@@ -28,6 +28,8 @@ _CUT = 5 * STFT.hop
 _HEARD_SECONDS = 1.2
 """In an excerpt, a talker who says less may be found or not."""
 _MOST_FROM_BINS = 7
+_EQUALISED = 0.3
+"""The share of the conversations with a change in which all voices have one spectrum."""
 
 
 class Example(NamedTuple):
@@ -101,7 +103,8 @@ def stored_examples(
     path = folder / f"{kind or 'talk'}_{seed}.pickle"
     if not path.exists():
         drawn, rng = draw_talk(seed, material, kind), np.random.default_rng([16, seed])
-        talk = Labelled.of(drawn.equalised() if kind and seed % 3 == 0 else drawn)
+        alike = kind and np.random.default_rng([22, seed]).random() < _EQUALISED
+        talk = Labelled.of(drawn.equalised() if alike else drawn)
         made, crowded = list(examples(talk, from_bins=talk.crowded > 0)), talk.crowded == 1
         if crowded or rng.random() < 0.5:
             excerpt = talk.excerpt(rng)
