@@ -26,8 +26,8 @@ _SELDOM = 0.3
 _MORE = 0.8
 """More talkers than were asked for are reported from this chance on."""
 _MISTAKEN, _SURE = 0.06, 0.6
-"""It is unsure who is who if it expects more than the first share of the speech on wrong tracks, or
-if the count's confidence is under the second."""
+"""It is unsure who is who if what the tracks have wrongly and what they lack add up to more than
+the first share of the speech, or if the count's confidence is under the second."""
 _FIRST_CELL_SECONDS = 0.032
 """The middle of the first cell."""
 
