@@ -14,11 +14,12 @@ from benchmarks.contest import print_table, timed
 from tests.servers import Postgres
 from unmingle.audio.files import Header
 from unmingle.jobs.backend import Backend, open_backend
-from unmingle.jobs.record import LOCAL_OWNER, Status
+from unmingle.jobs.record import LOCAL_OWNER
 from unmingle.jobs.settings import Settings
 from unmingle.jobs.tables import jobs
 from unmingle.jobs.uploads import Upload
 from unmingle.pipeline.admission import admit_headers
+from unmingle.schema.job import Status
 from unmingle.schema.options import Options
 
 REPEATS = 200

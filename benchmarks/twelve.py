@@ -27,6 +27,7 @@ from simulation.turns import Manners, take_turns
 from unmingle.base.recording import Samples
 
 TALKERS, MICROPHONES = 12, 6
+_FEW = 4
 _SNR_DB = 25
 _LEVEL = 0.03
 
@@ -40,25 +41,29 @@ class Noisy(Conversation):
         return super().read(start, stop) + _LEVEL * 10 ** (_SNR_DB / -20) * hiss
 
 
-def meeting(readers: Sequence[Path], seconds: int) -> Noisy:
+def meeting(
+    readers: Sequence[Path], seconds: int, talkers: int = TALKERS, microphones: int = MICROPHONES
+) -> Noisy:
+    """Of more than a few talkers, the first speaks once."""
+
     def ring(count: int, radius: float, height: float) -> np.ndarray:
         angles = 2 * np.pi * (np.arange(count) + 0.1) / count
         return [3.4, 2.9, height] + radius * np.c_[np.cos(angles), np.sin(angles), 0 * angles]
 
     rng, room = np.random.default_rng(0), Room.with_rt60(np.array([7, 6, 2.8]), 0.4)
-    layout = Layout(room, ring(MICROPHONES, 0.045, 0.8), ring(TALKERS, 1.7, 1.2))
+    layout = Layout(room, ring(microphones, 0.045, 0.8), ring(talkers, 1.7, 1.2))
     responses = hybrid_responses(rng, layout).astype(np.float32)
     responses *= _LEVEL / np.linalg.norm(responses, axis=1).mean(axis=1)[:, None, None]
-    voices, shares = [read_dry(each) for each in readers[:TALKERS]], rng.uniform(1, 4, TALKERS)
-    phrases = list(take_turns(rng, voices, range(TALKERS), shares, Manners(), seconds * RATE))
+    voices, shares = [read_dry(each) for each in readers[:talkers]], rng.uniform(1, 4, talkers)
+    phrases = list(take_turns(rng, voices, range(talkers), shares, Manners(), seconds * RATE))
     rare = [each for each in phrases if each.talker == 0]
-    once = next(each for each in rare[len(rare) // 2 :] if len(each.speech) > 3 * RATE)
+    once = next((each for each in rare[len(rare) // 2 :] if len(each.speech) > 3 * RATE), None)
     turns = [
         Turn(p.talker, p.start, signal.fftconvolve(p.speech[:, None], responses[p.talker], axes=0))
         for p in phrases
-        if p.talker or p is once
+        if p.talker or p is once or talkers <= _FEW
     ]
-    return Noisy(turns, TALKERS, RATE, MICROPHONES, seconds * RATE)
+    return Noisy(turns, talkers, RATE, microphones, seconds * RATE)
 
 
 def timed(*command: object) -> tuple[float, bytes]:

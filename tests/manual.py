@@ -1,11 +1,14 @@
 """The README and the pages in docs/, as GitHub reads them."""
 
 import re
+import subprocess
 from collections import Counter
 from itertools import pairwise
 from pathlib import Path
 
 from markdown_it import MarkdownIt
+
+from tests.acceptance.processes import environment
 
 ROOT = Path(__file__).parents[1]
 README = ROOT / "README.md"
@@ -18,6 +21,12 @@ def _tokens(page):
 
 def examples(page, language):
     return [each.content for each in _tokens(page) if (each.type, each.info) == ("fence", language)]
+
+
+def shell(script, env=None):
+    """What an example prints. It must succeed."""
+    env = (env or environment()) | {"no_proxy": "127.0.0.1"}
+    return subprocess.check_output(["bash", "-euo", "pipefail", "-c", script], env=env, text=True)
 
 
 def links(page):

@@ -60,6 +60,8 @@ class Talk:
     """(talkers, frames of 10 ms)"""
     spoken: bool
     """If not, the sources are other sounds."""
+    phrases: Sequence[Sequence[Phrase]] = ()
+    """Each talker's, as they were drawn. A change may keep some from being said."""
 
     @property
     def mixture(self) -> Signals:
@@ -136,7 +138,8 @@ def draw_talk(seed: int, material: Material, kind: Kind | None = None) -> Talk:
         f"{seed:05}_{rig}{images.shape[2]}_{talkers}talkers_{floors}floors_{1000 * rt60:.0f}ms"
         f"_sway{100 * sway:.0f}cm_{noise}{snr_db:.0f}dB{f'_{kind}' if kind else ''}"
     )
-    return Talk(name, images, background * np.float32(gains), active, spoken)
+    said = [[each for each in phrases if each.talker == n] for n in np.flatnonzero(spoke)]
+    return Talk(name, images, background * np.float32(gains), active, spoken, said)
 
 
 def _responses(

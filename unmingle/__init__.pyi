@@ -6,4 +6,6 @@ from .base.errors import UnmingleError as UnmingleError
 from .client.calls import Client as Client
 from .client.replies import Job as Job
 from .client.replies import ServiceError as ServiceError
+from .comparison.trials import compare as compare
+from .pipeline.debleeding import debleed as debleed
 from .schema.limits import Limits as Limits

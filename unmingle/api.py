@@ -5,21 +5,24 @@ from collections.abc import Iterable
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from unmingle.audio.arrays import as_samples
-from unmingle.audio.files import AudioFile, Header
+from unmingle.audio.files import Header
+from unmingle.audio.paths import open_files
 from unmingle.audio.tracks import MemoryTrack, Track
 from unmingle.base.errors import InputError
 from unmingle.base.progress import Progress, Stage, unreported
 from unmingle.base.recording import ArrayRecording, Samples
 from unmingle.base.tracker import Tracker
+from unmingle.base.views import Joined
 from unmingle.evaluation import bss_eval
 from unmingle.pipeline.admission import admit_headers, admit_scoring
 from unmingle.pipeline.steps import separate_recording
+from unmingle.schema.keywords import Settings
 from unmingle.schema.limits import Limits
 from unmingle.schema.metrics import Metrics
 from unmingle.separation.methods.papers.method import ColumnMethod
@@ -33,7 +36,7 @@ _DEFAULT_LIMITS = Limits()
 
 @dataclass(frozen=True)
 class Result:
-    """A finished separation. Sources are loudest first throughout."""
+    """A finished separation. Sources are in the order of their index throughout."""
 
     images: Samples
     """Each source as the microphones heard it: (sources, samples, channels).
@@ -56,13 +59,14 @@ def separate(
     activity: str | os.PathLike[str] | None = None,
     limits: Limits = _DEFAULT_LIMITS,
     progress: Progress = unreported,
-    **settings: Any,
+    **settings: Unpack[Settings],
 ) -> Result:
     """Separate `audio`, which is (samples, channels), into images and a background that sum to it.
 
     `method` is a name, or stages put together from `unmingle.stages`. `settings` are the other
     options, such as `microphone` and the method's own. With `references`, the true images, the
-    metrics hold scores. `activity` is the path of an RTTM file of known turns. Raises InputError.
+    metrics hold scores. `activity` is the path of an RTTM file of known turns. With `join`, `audio`
+    is a list of parts. Raises InputError.
     """
     tracker, stages = Tracker(progress), None
     tracker(Stage.CHECKING, 0)
@@ -72,11 +76,12 @@ def separate(
         # Stages carry their own constants, so they take the STFT of a method that has no others.
         stages, method = method, "mask" if isinstance(method, ColumnMethod) else "spatial"
     options = parse_options({"sources": sources, "method": method, "seed": seed, **settings})
-    mixture = ArrayRecording(as_samples(audio, "the audio"), _whole_hertz(rate))
+    parts, part_headers = _parts(audio, options.join, _whole_hertz(rate))
+    mixture = Joined(parts) if len(parts) > 1 else parts[0]
     truths, headers = _images(references, "reference", mixture.rate)
     with ExitStack() as stack:
-        rttm = None if activity is None else _opened(Path(activity), stack)
-        admission = admit_headers([_header(mixture, "the audio")], headers, options, limits, rttm)
+        rttm = None if activity is None else open_files([Path(activity)], stack)[0]
+        admission = admit_headers(part_headers, headers, options, limits, rttm)
 
     tracks: list[Track] = []
 
@@ -89,8 +94,7 @@ def separate(
     else:
         synchronisation = Synchronisation.find([mixture], ["the audio"], None, tracker)
     outcome = separate_recording(synchronisation, truths, admission, new_track, tracker, stages)
-    full = (tracks[number].read(0, mixture.length) for number in outcome.order)
-    images = np.stack([outcome.delivery.samples(*each) for each in enumerate(full)])
+    images = np.stack([outcome.delivery.samples(each) for each in outcome.delivery.tracks])
     images, background = (images[:-1], images[-1]) if outcome.metrics.background else (images, None)
     tracker.complete(Stage.ENCODING)
     outcome.metrics.timings = tracker.timings()
@@ -104,10 +108,10 @@ def evaluate(
     limits: Limits = _DEFAULT_LIMITS,
     progress: Progress = unreported,
 ) -> bss_eval.Scores:
-    """SDR, ISR, SIR and SAR in dB, one value a reference, and the estimate that each matches.
+    """SDR, ISR, SIR, SAR and SI-SDR in dB for each reference, and the estimate that it matches.
 
     Both are (sources, samples, channels), or (sources, samples) for one channel. Their order and
-    number need not agree. Raises InputError.
+    number need not agree, and the estimates may have only one channel. Raises InputError.
     """
     rate = limits.max_rate  # Scores don't depend on the rate, and this one admits the most.
     truths, true_headers = _images(references, "reference", rate)
@@ -116,12 +120,11 @@ def evaluate(
     return bss_eval.evaluate(truths, images, progress)
 
 
-def _opened(path: Path, stack: ExitStack) -> AudioFile:
-    try:
-        return AudioFile(path.name, stack.enter_context(path.open("rb")))
-    except OSError as error:
-        detail = f"Can't read {path}: {str(error.strerror).lower()}."
-        raise InputError("unreadable_file", detail) from None
+def _parts(audio: ArrayLike, join: bool, rate: int) -> tuple[list[ArrayRecording], list[Header]]:
+    if join and isinstance(audio, list | tuple) and audio:
+        return _images(audio, "part", rate)
+    whole = ArrayRecording(as_samples(audio, "the audio"), rate)
+    return [whole], [_header(whole, "the audio")]
 
 
 def _whole_hertz(rate: float) -> int:

@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 import signal
 import socket
 import time
@@ -11,6 +12,7 @@ from email.utils import formatdate
 from pathlib import Path
 
 import pytest
+import soundfile
 
 import unmingle
 from tests.acceptance.gateway import gateway_to
@@ -63,6 +65,47 @@ def test_the_service_gives_what_this_process_gives_and_keeps_nothing(embedded, u
     assert here.keys() == there.keys()
     assert [here[f"source_{n}.flac"] == there[f"source_{n}.flac"] for n in (1, 2)] == [True] * 2
     assert ids(embedded) == before
+
+
+def test_debleed_through_the_service_gives_the_same_files(url):
+    mixture, rate = soundfile.read("talk.wav")
+    soundfile.write("a.wav", mixture[:, 0], rate)
+    soundfile.write("b.aif", mixture[:, 1], rate, format="AIFF")
+    for words in (["--out", "here"], ["--out", "there", "--server", url]):
+        assert run("debleed", "a.wav", "b.aif", *words).status == 0
+    here, there = contents("here"), contents("there")
+    assert {name for name in here.keys() | there.keys() if here[name] != there[name]} == {
+        "metrics.json"
+    }
+
+
+def test_it_takes_bytes_and_streams_and_gives_each_part_of_a_job(embedded, gateway, client):
+    content, (reader, writer) = speech(0.5), os.pipe()
+    os.write(writer, content[:-4000] + bytes(4000))
+    os.close(writer)
+    with Path("talk.wav").open("rb") as file, os.fdopen(reader, "rb") as pipe:
+        gateway.faults += ["cut"]
+        given = pipe, file, ("día.wav", io.BytesIO(content)), content
+        jobs = [client.wait(client.submit(each, 2, metadata={"n": 1})) for each in given]
+        assert not file.closed
+    assert [job.files for job in jobs] == [["audio"], ["talk.wav"], ["día.wav"], ["audio"]]
+    job = client.rename(jobs[-1], ["Ann", None])
+    assert job.model_dump(mode="json") == embedded.client.get(f"/v1/separations/{job.id}").json()
+    assert client.metrics(job).sources[0].name == "Ann"
+    assert client.track(job, 2) == embedded.client.get(job.sources[1].url).content
+    assert client.track(job, "background") == embedded.client.get(job.background.url).content
+    turns = client.turns(job)
+    assert len(turns) == len(client.rttm(job).splitlines()) > 0
+    assert client.clip(turns[0]) == embedded.client.get(turns[0].url).content
+
+
+def test_it_lists_jobs_page_by_page(embedded, gateway, client):
+    jobs = [client.cancel(client.submit("talk.wav")).model_dump(mode="json") for _ in range(2)]
+    cursor = embedded.client.get("/v1/separations?limit=1").json()["next_cursor"]
+    gateway.faults += [(200, {}, json.dumps({"items": jobs[1:], "next_cursor": cursor}).encode())]
+    listed = [job.id for job in client.jobs()]
+    assert (listed[:2], set(listed)) == ([jobs[1]["id"], jobs[0]["id"]], ids(embedded))
+    assert {job.status for job in client.jobs("queued")} <= {"queued"}
 
 
 def test_each_goes_on_past_a_refused_and_a_failed_job(embedded, url):

@@ -1,14 +1,13 @@
 """The examples of the README and of the Python page, as they are written."""
 
-import subprocess
 from pathlib import Path
 
 import numpy as np
 import pytest
 import soundfile
 
-from tests.acceptance.processes import UNMINGLE, environment
-from tests.manual import README, ROOT, examples
+from tests.acceptance.processes import UNMINGLE
+from tests.manual import README, ROOT, examples, shell
 from unmingle import example
 
 MAKE, CURL, COMMAND = examples(README, "sh")
@@ -24,11 +23,6 @@ def checkout(tmp_path, monkeypatch):
     Path("unmingle/example").symlink_to(example.MIXTURE.parent)
     Path(".venv").mkdir()
     Path(".venv/bin").symlink_to(Path(UNMINGLE).parent)
-
-
-def shell(script):
-    env = environment() | {"no_proxy": "127.0.0.1"}
-    return subprocess.check_output(["bash", "-euo", "pipefail", "-c", script], env=env, text=True)
 
 
 def aimed(text, service):

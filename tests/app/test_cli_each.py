@@ -7,7 +7,8 @@ import soundfile
 
 from tests.app.commands import run
 from tests.audio.scenes import RATE, true_images
-from unmingle_app.cli.recordings import find, folder_names
+from unmingle.schema.options import Options
+from unmingle_app.cli.recordings import Found, find, folder_names
 
 
 @pytest.fixture(autouse=True)
@@ -77,7 +78,39 @@ def test_a_folder_gives_its_recordings_alone():
         path.parent.mkdir(exist_ok=True)
         path.touch()
     Path("takes/loop").symlink_to(".")
-    assert find([Path("takes"), Path("takes/day/../a.wav")]) == list(map(Path, wanted))
+    found = find([Path("takes"), Path("takes/day/../a.wav")], Options())
+    assert [each.path for each in found] == list(map(Path, wanted))
+
+
+def test_a_scenes_true_images_are_no_recordings():
+    for name in ("mixture.flac", "source_1.flac", "source_2.aiff", "background.flac"):
+        Path("takes", name).touch()
+    assert [each.path.name for each in find([Path("takes")], Options())] == [
+        "a.wav",
+        "mixture.flac",
+    ]
+
+
+def test_a_folder_of_microphones_or_of_parts_is_one_recording():
+    for name in ("take-10.wav", "take-2.wav", "take.wav"):
+        shutil.copy("takes/a.wav", Path("takes", name))
+    (found,) = find([Path("takes")], Options(join=True))
+    assert [path.stem for path in found.files] == ["a", "take", "take-2", "take-10"]
+    assert len(find([Path("takes")], Options())) == 4
+
+
+@pytest.mark.parametrize("command", ["separate", "debleed"])
+def test_each_episode_gets_a_folder_and_is_done_once(command):
+    for episode in ("show/ep.1", "show/ep.2"):
+        Path(episode).mkdir(parents=True)
+        for name, samples in zip("ab", true_images(8000).sum(axis=0).T, strict=True):
+            soundfile.write(f"{episode}/{name}.wav", samples, RATE)
+    words = command, "--each", "show", "--sources", "2", "--out", "show/out", "--json"
+    first, again = (json.loads(run(*words).out) for _ in range(2))
+    assert [each["status"] for each in first + again] == ["separated"] * 2 + ["skipped"] * 2
+    names = ["a.wav", "b.wav"] if command == "debleed" else ["source_1.wav", "source_2.wav"]
+    assert first[1]["files"] == [f"show/out/ep.2/{name}" for name in names]
+    assert all(Path(path).exists() for path in first[1]["files"])
 
 
 def test_a_folder_without_recordings_is_refused():
@@ -87,7 +120,7 @@ def test_a_folder_without_recordings_is_refused():
 
 def test_equal_stems_get_folders_of_their_own():
     paths = ["a.wav", "x/b.wav", "x/B.flac", "x/c.wav", "y/c.wav", "p/x/d.wav", "q/x/d.wav", "...a"]
-    *plain, first, second, dots = folder_names(list(map(Path, paths)))
+    *plain, first, second, dots = folder_names([Found(Path(p), [Path(p)]) for p in paths])
     assert plain == ["a", "b_wav", "B_flac", "x_c", "y_c"]
     assert first != second
     assert not dots.startswith(".")

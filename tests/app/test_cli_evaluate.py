@@ -42,8 +42,22 @@ def test_matches_and_scores_files_and_lists_the_rest(references):
 
 def test_prints_a_table():
     heading, row = evaluate("--reference a.flac --estimate half_a.wav").stdout.splitlines()
-    assert heading.split() == ["reference", "estimate", "SDR", "ISR", "SIR", "SAR"]
+    assert heading.split() == ["reference", "estimate", "SDR", "ISR", "SIR", "SAR", "SI-SDR"]
     assert row.split()[:3] == ["a.flac", "half_a.wav", "6.02"]
+
+
+def test_one_microphone_is_scored_against_that_channel_of_the_references():
+    for name, image, channel in zip("abc", true_images(), (1, 0, 1), strict=True):
+        soundfile.write(f"one_{name}.wav", 0.9 * image[:, channel], RATE, "FLOAT")
+    words = "--reference a.flac b.flac c.flac --estimate one_c.wav one_a.wav one_b.wav --json"
+    rows = json.loads(evaluate(words).stdout)
+    assert [(row["estimate"], row["microphone"]) for row in rows] == [
+        ("one_a.wav", 2),
+        ("one_b.wav", 1),
+        ("one_c.wav", 2),
+    ]
+    assert [row["sdr"] for row in rows] == pytest.approx([20] * 3, abs=0.01)
+    assert min(row["si_sdr"] for row in rows) > 60
 
 
 def test_a_file_of_another_length_is_refused_by_name():

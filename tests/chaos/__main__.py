@@ -49,7 +49,7 @@ def passes(mode, arguments):
     room = arguments.jobs + arguments.faults if "fill_disks" in arguments.kinds else None
     with Rig(mode, folder, arguments.lease, room) as rig:
         rig.start()
-        with Clients(rig.client) as clients:
+        with Clients(rig.client, rig.site) as clients:
             report = run(
                 rig,
                 clients,

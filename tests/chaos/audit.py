@@ -1,11 +1,13 @@
 """What must hold at the end of a run. Each check gives the things that break it."""
 
 from collections import Counter
+from itertools import chain
 
 import sqlalchemy as sa
 
-from unmingle.jobs.record import FINAL, JOBS_PREFIX, Status, attempt_prefix, upload_key
+from unmingle.jobs.record import FINAL, JOBS_PREFIX, attempt_prefix, upload_key
 from unmingle.jobs.tables import jobs
+from unmingle.schema.job import Status
 
 _RECORD = "INSERT INTO publications VALUES (NEW.id);"
 _ON_PUBLISHING = "CREATE TRIGGER published AFTER UPDATE OF results ON jobs FOR EACH ROW"
@@ -34,6 +36,8 @@ def audit(rig, clients, undisturbed):
         "stuck": stuck(rig),
         "published twice": published_twice(rig),
         "orphaned files": orphaned_files(rig),
+        "not reported": unreported(clients),
+        "reported under two ids": misreported(clients),
         "different results": [
             id_
             for number, id_ in set(clients.promised)
@@ -52,8 +56,18 @@ def published_twice(rig):
     """Jobs whose results were written twice, and requests that became two jobs."""
     with rig.backend.engine.connect() as connection:
         counts = Counter(connection.scalars(sa.text("SELECT id FROM publications")))
-    counts.update(row.uploads["audio"][0] for row in _rows(rig))  # Files are named for requests.
+    counts.update(row.metadata["request"] for row in _rows(rig) if row.metadata)
     return [name for name, count in counts.items() if count > 1]
+
+
+def unreported(clients):
+    reported = {job["id"] for _, job in clients.reports if job["status"] == "succeeded"}
+    return sorted(clients.promised_ids() - reported)
+
+
+def misreported(clients):
+    pairs = {(webhook_id, job["id"]) for webhook_id, job in clients.reports}
+    return [name for name, count in Counter(chain(*pairs)).items() if count > 1]
 
 
 def orphaned_files(rig):

@@ -1,6 +1,7 @@
 """Users who send each request until it is answered, as an Idempotency-Key allows."""
 
 import hashlib
+import itertools
 import json
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -8,8 +9,10 @@ from contextlib import suppress
 
 import httpx
 import soundfile
+from standardwebhooks import Webhook
 
 from tests.jobs.samples import EXAMPLE, wav
+from tests.web import SECRET, reply
 
 JOBS = "/v1/separations"
 TIMEOUT_SECONDS = 180
@@ -24,9 +27,16 @@ def clips(count=4):
 
 
 class Clients(ThreadPoolExecutor):
-    def __init__(self, client):
+    """Every other job is sent by its address, and each asks for a webhook."""
+
+    def __init__(self, client, site):
         super().__init__(4)
-        self.client, self.clips = client, clips()
+        self.client, self.clips, self.site = client, clips(), site
+        site.routes |= {f"/{n}": reply(body=clip) for n, clip in enumerate(self.clips)}
+        site.routes["/hook"] = self._receive
+        self.reports = []
+        """The id and the job of each well-signed webhook that was answered with success."""
+        self._calls = itertools.count()
         self.promised = []
         """The request's number and the job's id, for each 202."""
         self._closed = False
@@ -39,7 +49,7 @@ class Clients(ThreadPoolExecutor):
         return number % len(self.clips)
 
     def order(self, number):
-        job_id = self.post(f"job-{number}", self.clip_of(number))
+        job_id = self.post(f"job-{number}", self.clip_of(number), by_address=number % 2)
         self.promised.append((number, job_id))
 
     def promised_ids(self):
@@ -77,8 +87,20 @@ class Clients(ThreadPoolExecutor):
         metrics = json.dumps(replies.pop().json() | {"timings": None}).encode()
         return hashlib.sha256(b"".join(reply.content for reply in replies) + metrics).hexdigest()
 
-    def post(self, key, clip):
-        form = {"files": {"audio": (key, self.clips[clip])}, "data": {"sources": 3}}
+    def _receive(self, handler):
+        """It is slow enough for a kill to fall within a try, and refuses every seventh."""
+        accepts = next(self._calls) % 7
+        if accepts:
+            message = Webhook(SECRET).verify(handler.seen.body, dict(handler.headers))
+            self.reports.append((handler.headers["webhook-id"], message["data"]))
+        reply(204 if accepts else 503, pause=0.3)(handler)
+
+    def post(self, key, clip, by_address=False):
+        fields = {"sources": 3, "webhook_url": f"{self.site.url}/hook"}
+        fields["metadata"] = json.dumps({"request": key})
+        form = {"files": {"audio": (key, self.clips[clip])}, "data": fields}
+        if by_address:
+            form = {"json": {"audio_url": f"{self.site.url}/{clip}", **fields}}
         reply = self._insist("POST", JOBS, (202,), headers={"Idempotency-Key": key}, **form)
         return reply.json()["id"]
 

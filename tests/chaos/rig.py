@@ -11,6 +11,7 @@ import httpx
 from tests.acceptance.processes import UNMINGLE, Process, environment
 from tests.disks import MIB, small_disk
 from tests.servers import HOST, Postgres, Redis, SeaweedFS, free_port
+from tests.web import SECRET, web_server
 from unmingle.jobs.backend import open_backend
 from unmingle.jobs.settings import Settings
 
@@ -46,6 +47,11 @@ class Rig(ExitStack):
         self._settings = {"lease_seconds": lease_seconds}
 
     def start(self):
+        self.site = self.enter_context(web_server())
+        self._settings |= {
+            "outbound_allow": self.site.address,
+            "webhook_secrets": f"local:{SECRET}",
+        }
         if self.mode == "scaled":
             self.redis, self.postgres, self.s3 = (
                 self.enter_context(server()) for server in (Redis, Postgres, SeaweedFS)

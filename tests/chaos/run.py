@@ -9,12 +9,17 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
+import sqlalchemy as sa
+
 from tests.acceptance.processes import until
 from tests.chaos import audit
 from tests.chaos.faults import OUTAGES, fill_disks
+from unmingle.jobs.tables import jobs as rows
 
 STEP_SECONDS = 120
 """The longest wait for a worker to take a job, or for the last jobs to end."""
+WEBHOOK_SECONDS = 300
+"""For the last webhooks, which may have been refused four times."""
 
 
 @dataclass(frozen=True)
@@ -39,7 +44,7 @@ def run(rig, clients, *, jobs, faults, kinds, seed, say=lambda line: None):
 
     def catch():
         """Three blows would rightly fail a job, so none falls while one is being tried again."""
-        if any(attempt > 1 for _, attempt in rig.backend.leases.held()):
+        if _repeats(rig, rows.c.status == "running"):
             return None
         if all(order.done() for order in orders) and not rig.backend.store.count_queued():
             orders.append(clients.submit(clients.order, next(numbers)))  # The batch was too quick.
@@ -68,11 +73,21 @@ def run(rig, clients, *, jobs, faults, kinds, seed, say=lambda line: None):
     with suppress(TimeoutError):  # The audit says what is left.
         until(lambda: time.sleep(0.5) or not audit.stuck(rig), STEP_SECONDS + jobs)
         until(lambda: time.sleep(0.5) or not audit.orphaned_files(rig), rig.lease_seconds + 30)
-    ended = rig.backend.store.newest("local", len(clients.promised))
+    with suppress(TimeoutError):
+        until(lambda: time.sleep(0.5) or not audit.unreported(clients), WEBHOOK_SECONDS)
     return Report(
         faults=Counter(fault.__name__ for fault in plan),
-        attempts_repeated=sum(max(job.attempt - 1, 0) for job in ended),
+        attempts_repeated=_repeats(rig),
         recovery_seconds=recoveries,
         undisturbed=undisturbed,
         findings=audit.audit(rig, clients, undisturbed),
     )
+
+
+def _repeats(rig, *conditions):
+    """The attempts that followed one which broke off. A fetch hands its job back."""
+    repeats = rows.c.attempt - rows.c.releases - 1
+    with rig.backend.engine.connect() as connection:
+        return (
+            connection.scalar(sa.select(sa.func.sum(repeats)).where(repeats > 0, *conditions)) or 0
+        )

@@ -26,7 +26,7 @@ def aftermath(request, tmp_path_factory):
             rig.start()
         except MissingProgram as error:
             pytest.skip(str(error))
-        with Clients(rig.client) as clients:
+        with Clients(rig.client, rig.site) as clients:
             report = run(rig, clients, jobs=count, faults=len(kinds), kinds=kinds, seed=0)
             yield rig, clients, report
 
@@ -51,11 +51,15 @@ def test_each_check_finds_the_damage_that_it_looks_for(aftermath):
     storage.write("jobs/stranger/audio/0", BytesIO(b"x"))
     with storage.open(wrong.result_key("source_1.wav")) as image:
         storage.write(wrong.result_key("source_2.wav"), image)
+    clients.reports[:] = [each for each in clients.reports if each[1]["id"] != lost.id]
+    clients.reports.append(("another", {"id": twice.id, "status": "succeeded"}))
 
     assert audit(rig, clients, report.undisturbed) == {
         "lost": [lost.id],
         "stuck": [stuck.id],
         "published twice": [twice.id],
         "orphaned files": ["jobs/stranger/audio/0"],
+        "not reported": [lost.id],
+        "reported under two ids": [twice.id],
         "different results": [wrong.id],
     }

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from scipy import signal
 
+import unmingle
 from unmingle.base.errors import InputError
 from unmingle.base.recording import ArrayRecording
 from unmingle.evaluation.bss_eval import evaluate
@@ -184,3 +185,12 @@ def test_references_with_more_filter_taps_than_samples():
     scores = score(references, references / 2)
     np.testing.assert_allclose([scores.sdr, scores.isr], 6.0206, atol=1e-3)
     assert min(*scores.sir, *scores.sar) > 70
+
+
+def test_si_sdr_is_the_sdr_at_the_references_best_gain(rng):
+    true, noise = rng.normal(size=(2, 2, 4000, 2))
+    estimates = 0.3 * (true + 0.1 * noise)
+    gains = (true * estimates).sum((1, 2), keepdims=True) / (true**2).sum((1, 2), keepdims=True)
+    ratios = ((gains * true) ** 2).sum((1, 2)) / ((estimates - gains * true) ** 2).sum((1, 2))
+    scores = unmingle.evaluate(true, estimates)
+    np.testing.assert_allclose(scores.si_sdr, 10 * np.log10(ratios), atol=1e-3)

@@ -60,6 +60,7 @@ def submit(backend, content=None, owner=LOCAL_OWNER, key=None, sources=3):
 def publish(backend, job, **timings):
     """Publish a claimed job as if it had been separated."""
     facts = {"input": job.input, "options": job.options, "warnings": [], "timings": timings}
+    facts["sources"] = []
     return backend.leases.publish(job, Metrics.model_construct(**facts), ["source_1.wav"])
 
 

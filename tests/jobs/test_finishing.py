@@ -4,8 +4,9 @@ import pytest
 
 from tests.jobs.samples import publish, submit
 from unmingle.jobs import finishing
-from unmingle.jobs.record import FINAL, Failure, Status
+from unmingle.jobs.record import FINAL, Failure
 from unmingle.jobs.tables import jobs
+from unmingle.schema.job import Status
 
 
 def last_attempt(backend):

@@ -237,7 +237,7 @@ def test_a_job_waits_out_a_disk_that_fills_at_any_stage(backend, client, disk, f
 
 @mounts
 def test_a_job_that_fits_passes_one_that_waits(backend, disk):
-    submit(backend, speech(2), sources=4)
+    submit(backend, speech(1.7), sources=4)
     running = backend.leases.claim()
     submit(backend, CLIP, sources=2)
     backend.leases.release(running)

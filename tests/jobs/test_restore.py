@@ -14,8 +14,9 @@ from tests.jobs.samples import publish, settings_in, stored, submit, wav
 from tests.servers import program
 from unmingle.jobs.backend import open_backend
 from unmingle.jobs.intake import erase
-from unmingle.jobs.record import LOCAL_OWNER, Status
+from unmingle.jobs.record import LOCAL_OWNER
 from unmingle.jobs.sweeper import remove_dead_files, report_unknown_files
+from unmingle.schema.job import Status
 from unmingle_worker.attempt import run_next
 
 

@@ -18,7 +18,6 @@ from tests.servers import HOST, MinIO, free_port
 from unmingle.base.errors import UnmingleError
 from unmingle.jobs.s3 import Bucket
 from unmingle.jobs.storage import is_full, open_storage
-from unmingle_app.http.download import chunks
 
 
 def assert_works(url):
@@ -289,7 +288,7 @@ def test_a_download_is_one_get(proxy, span):
     storage = open_storage(proxy.new_storage())
     storage.write("audio", BytesIO(LARGE))
     proxy.requests.clear()
-    assert b"".join(chunks(storage, "audio", span)) == LARGE[span.start : span.stop]
+    assert b"".join(storage.read("audio", span)) == LARGE[span.start : span.stop]
     assert len(proxy.sent("GET")) == 1
 
 
@@ -297,7 +296,7 @@ def test_a_download_that_is_cut_goes_on_and_is_never_silently_short(proxy):
     storage = open_storage(proxy.new_storage())
     storage.write("audio", BytesIO(LARGE))
     proxy.rule = lambda _: Cut(after=5 * 2**20 + 3)
-    assert b"".join(chunks(storage, "audio", range(len(LARGE)))) == LARGE
+    assert b"".join(storage.read("audio", range(len(LARGE)))) == LARGE
     proxy.rule = lambda _: Cut(after=0)
     with pytest.raises(OSError, match=f"IncompleteRead|expected is {len(LARGE)}"):
         read(storage, "audio")

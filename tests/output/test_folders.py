@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from unmingle.output.folders import FolderError, drafting
+from unmingle.output.folders import FolderError, drafting, possible_tracks
 from unmingle.schema.options import Options
 
 RELEASED = Path(__file__).with_name("metrics-0.1.0.json").read_text()
@@ -41,7 +41,12 @@ def test_only_what_the_metrics_list_is_removed(tmp_path):
 @pytest.mark.parametrize("overwrite", [False, True])
 def test_images_of_another_format_are_not_in_the_way(tmp_path, overwrite):
     write(tmp_path, true_images := {"source_1.flac": "true", "source_2.flac": "true"})
-    fill(tmp_path, results("new", "wav"), overwrite=overwrite, options=Options(sources=2))
+    fill(
+        tmp_path,
+        results("new", "wav"),
+        overwrite=overwrite,
+        expected=possible_tracks(Options(sources=2)),
+    )
     assert contents(tmp_path) == results("new", "wav") | true_images
 
 
@@ -66,7 +71,7 @@ def test_no_other_file_is_replaced(tmp_path, before, sources):
             results("new", "wav"),
             lambda: worked.append(True),
             overwrite=True,
-            options=options,
+            expected=possible_tracks(options) if options else [],
         )
     assert contents(tmp_path) == before
     assert not (options and worked)

@@ -15,7 +15,6 @@ from unmingle.audio.writing import encoder
 from unmingle.base.errors import InputError
 from unmingle.base.progress import unreported
 from unmingle.base.tracker import Tracker
-from unmingle.output.delivery import nearest
 from unmingle.pipeline.files import separate_files
 from unmingle.schema.encodings import ENCODINGS
 from unmingle.schema.limits import Limits
@@ -94,19 +93,6 @@ def test_one_microphone_is_that_channel_of_the_full_images_and_scores_stay(run, 
     np.testing.assert_array_equal(run(MIXTURE, microphone=microphone)[0], expected)
     assert one.metrics.scores == full.metrics.scores
     assert {each.microphone for each in full.metrics.sources} == {None}
-
-
-@pytest.mark.parametrize(
-    ("rms", "delays", "expected"),
-    [
-        ([1, 2, 1], [0, 1, -1], 2),
-        ([1, 1.02, 0.99], [0, 0.1, -0.1], 3),
-        ([0, 1, 1.05], [None, 0, 0.001], 3),
-        ([0, 0], [None, None], 1),
-    ],
-)
-def test_the_nearest_microphone_is_the_loudest_and_then_the_earliest(rms, delays, expected):
-    assert nearest(np.array(rms, float), delays) == expected
 
 
 @pytest.mark.parametrize(

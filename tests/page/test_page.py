@@ -178,7 +178,7 @@ def test_downloads(visitor, service, job):
 
     visitor.open(job)
     source = download("Download Source 2")
-    assert source.suggested_filename == "source_2.wav"
+    assert source.suggested_filename == "meeting-source_2.wav"
     assert source.path().read_bytes() == service.client.get(job["sources"][1]["url"]).content
     with zipfile.ZipFile(download("Download all").path()) as archive:
         assert "source_3.wav" in archive.namelist()

@@ -13,6 +13,7 @@ from unmingle.base.errors import InputError
 from unmingle.base.progress import Stage
 from unmingle.base.tracker import Tracker
 from unmingle.pipeline.files import separate_files
+from unmingle.pipeline.products import Products
 from unmingle.pipeline.warm_up import warm_up
 from unmingle.schema.limits import Limits
 from unmingle.schema.metrics import Metrics
@@ -133,7 +134,9 @@ def test_each_stage_reports_rising_counts_and_is_timed(run, seconds, format):
     images = true_images(seconds * RATE)
     microphones = map(as_file, images.sum(axis=0).T)
     tracker = Overheard(lambda _, fraction: fractions.append(fraction))
-    _, metrics = run(*microphones, references=images, format=format, previews=True, tracker=tracker)
+    _, metrics = run(
+        *microphones, references=images, format=format, products=Products.ALL, tracker=tracker
+    )
     assert [stage for stage, each in counts.items() if np.diff([0, *each, 1]).min() < -1e-9] == []
     assert (fractions[0], fractions[-1]) == (0, 1)
     assert {"decoding", "separating", "scoring", "previewing"} <= set(counts) <= set(Stage)

@@ -8,6 +8,7 @@ from tests.separation import drawn
 from unmingle.base.errors import InputError
 from unmingle.pipeline.admission import admit
 from unmingle.pipeline.files import separate_files
+from unmingle.pipeline.products import Products
 from unmingle.schema.limits import Limits
 from unmingle.schema.metrics import InputFacts
 from unmingle.schema.options import Options
@@ -31,7 +32,7 @@ def cost(options, *shape, threads=None):
 def test_the_room_predicted_holds_every_file(tmp_path, channels, rate, seconds, options):
     mixture = drawn.scene(np.random.default_rng(0), channels, 2, seconds, rate).sum(axis=0)
     audio = as_file(mixture, "\N{CJK UNIFIED IDEOGRAPH-20000}" * 200, rate)
-    separate_files([audio], [], options, tmp_path, limits=Limits(), previews=True)
+    separate_files([audio], [], options, tmp_path, limits=Limits(), products=Products.ALL)
     stored = sum(path.stat().st_size for path in tmp_path.iterdir())
     assert stored <= cost(options, rate, channels, len(mixture)).output_bytes
     assert cost(options, rate, channels, len(mixture)).output_bytes < 2 * stored

@@ -1,11 +1,14 @@
 import json
 from pathlib import Path
+from typing import get_type_hints
 
 import numpy as np
 import pytest
+from pydantic import create_model
 
 import unmingle
 from unmingle.base.errors import InputError
+from unmingle.schema import keywords
 from unmingle.schema.limits import Limits
 from unmingle.schema.metrics import InputFacts, Metrics
 from unmingle.schema.options import Options
@@ -75,7 +78,7 @@ def test_a_bad_option_is_refused_by_name(name, value):
         resolve(parse_options({"sources": 3, "method": "ssdc", name: value}), 2)
 
 
-@pytest.mark.parametrize("name", OptionsRequest.model_fields)
+@pytest.mark.parametrize("name", [each for each in OptionsRequest.model_fields if each != "join"])
 @pytest.mark.parametrize(
     "value", [True, False, np.True_, np.array(True), b"1", np.ones(1, int), [1], 1 + 0j]
 )
@@ -125,3 +128,17 @@ def test_what_another_version_wrote_is_read_whole_and_refused_only_when_run():
     assert later.items() <= options.model_dump().items()
     with pytest.raises(InputError, match="no method later"):
         resolve(options, 2)
+
+
+def test_the_typed_keywords_are_the_options():
+    fields = OptionsRequest.model_fields
+    assert {"sources", *get_type_hints(keywords.Submission)} == set(fields)
+    assert {"format", "microphone", *get_type_hints(keywords.Debleeding)} == set(fields)
+    typed = create_model("Typed", **get_type_hints(keywords.Submission)).model_json_schema()
+    known = OptionsRequest.model_json_schema()["properties"]
+
+    def choices(field):
+        return {(each["type"], *each.get("enum", [])) for each in field.get("anyOf", [field])}
+
+    for name, field in typed["properties"].items():
+        assert choices(field) == choices(known[name]), name

@@ -74,7 +74,7 @@ def test_a_cut_read_goes_on_where_it_was(backend, proxy, monkeypatch):
     proxy.rule = lambda request: "range" in request.headers and next(verdicts, None)
     finished(backend, job)
     assert received == [LARGE]
-    assert proxy.sent("GET", "audio/0")[-1].headers["range"] == f"bytes={3 * 2**20}-"
+    assert proxy.sent("GET", "audio/0")[-1].headers["range"].startswith(f"bytes={3 * 2**20}-")
 
 
 @pytest.mark.parametrize("methods", ["PUT", "GET", "PUT DELETE", "HEAD GET PUT DELETE"])

@@ -8,7 +8,7 @@ import av
 import numpy as np
 
 from unmingle.base.errors import InputError
-from unmingle.base.recording import BLOCK, Samples
+from unmingle.base.recording import BLOCK, Recording, Samples, blocks
 
 _MAX_RATIO = 48
 """A greater change of rate could turn one block into gigabytes."""
@@ -23,9 +23,9 @@ class Block(NamedTuple):
         return self.rate, self.samples.shape[1]
 
 
-def conformed(blocks: Iterable[Block], rate: int, channels: int) -> Iterator[Samples]:
+def conformed(sound: Iterable[Block], rate: int, channels: int) -> Iterator[Samples]:
     """At this rate, with silence for the channels that a block lacks."""
-    for (old_rate, count), run in itertools.groupby(blocks, Block.shape):
+    for (old_rate, count), run in itertools.groupby(sound, Block.shape):
         parts = (block.samples for block in run)
         for part in parts if old_rate == rate else _resampled(parts, old_rate, rate):
             yield (
@@ -33,6 +33,16 @@ def conformed(blocks: Iterable[Block], rate: int, channels: int) -> Iterator[Sam
                 if count >= channels
                 else np.pad(part, [(0, 0), (0, channels - count)])
             )
+
+
+def at_rate(recording: Recording, rate: int, length: int) -> Iterator[Samples]:
+    """Its blocks, cut or padded to exactly so many samples."""
+    own = (Block(recording.rate, samples) for samples, _ in blocks(recording))
+    for samples in conformed(own, rate, recording.channels):
+        yield samples[:length]
+        length = max(length - len(samples), 0)
+    if length:
+        yield np.zeros((length, recording.channels), np.float32)
 
 
 def _resampled(parts: Iterable[Samples], old_rate: int, rate: int) -> Iterator[Samples]:

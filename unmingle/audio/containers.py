@@ -7,8 +7,9 @@ size holds only if the file, or another, or a trailer is found where it points.
 import io
 import math
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
+from itertools import chain, takewhile
 from typing import BinaryIO, Literal, NamedTuple, Self
 
 from unmingle.audio.signatures import (
@@ -35,7 +36,7 @@ _FRAGMENT = re.compile(rb"moof\0\0\0\x10mfhd")
 _SAMPLE_RUN = re.compile(rb"traf....tfhd.*?trun....(?!\0{4})", re.DOTALL)
 _ASF_PROPERTIES = bytes.fromhex("a1dcab8c47a9cf11")
 _MAX_CHUNKS, _MAX_MENDS = 10_000, 100
-_MAX_PADDING = 2**16
+_MAX_PADDING, _MAX_KEPT_BYTES = 2**16, 2**25
 _NESTED_HEADERS = 2048
 """Ogg and Matroska hold their codecs' own signatures, within this many bytes of their start."""
 
@@ -131,6 +132,21 @@ def parts(stream: BinaryIO, search: int) -> Iterator[Part]:
             promised = span.cut(0, _past_boxes(span, _MAX_MENDS))
         yield Part(span, promised if stated else rest.cut(0, 0), layout.plain)
         offset += following
+
+
+def wave_chunks(file: Span, names: Collection[bytes]) -> list[tuple[bytes, bytes]]:
+    """A RIFF WAV's chunks of these names, before its sound and after it, with their content."""
+    span = file.cut(past_tags(file, 0), file.size)
+    if span.at(0, 4) not in (b"RIFF", b"RF64", b"BW64"):
+        return []
+    layout, kept, room = _layout(span), [], _MAX_KEPT_BYTES
+    before = takewhile(lambda each: each[1] < layout.start, _RIFF.walk(span, 12))
+    after = _RIFF.walk(span, _RIFF.past_padding(span, layout.end, layout.end - layout.start))
+    for name, start, end in chain(before, after):
+        if name in names and end <= min(span.size, start + room):
+            kept.append((name, span.at(start, end - start)))
+            room -= end - start
+    return kept
 
 
 def _past_trailer(span: Span, layout: _Layout) -> int | None:

@@ -12,6 +12,15 @@ def full_scale(bits: int) -> int:
 
 
 def quantised(samples: Samples, gain: float, bits: int) -> NDArray[np.int32]:
-    """The nearest PCM values, with no dither, so that silence stays silence. None may clip."""
+    """The nearest PCM values, with no dither, so that silence stays silence."""
     steps = np.multiply(samples, gain * full_scale(bits), dtype=np.float64)
+    np.clip(steps, -full_scale(bits), full_scale(bits) - 1, out=steps)
     return np.asarray(np.rint(steps, out=steps), np.int32, order="C")
+
+
+def pcm_bytes(samples: Samples, gain: float, bits: int) -> bytes:
+    """As a WAV holds them, in which samples of 8 bits have no sign."""
+    steps = quantised(samples, gain, bits).astype("<i4", copy=False)
+    steps += 128 * (bits == 8)
+    low_bytes = np.dtype({"names": ["low"], "formats": [f"V{bits // 8}"], "itemsize": 4})
+    return steps.view(low_bytes)["low"].tobytes()

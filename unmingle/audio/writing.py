@@ -1,7 +1,7 @@
 """Writing an image to a file as its blocks arrive. A file's bytes depend on its samples alone."""
 
 import io
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -9,14 +9,16 @@ from typing import Any, TypeAlias
 import numpy as np
 import soundfile
 
-from unmingle.audio.pcm import quantised
+from unmingle.audio.pcm import pcm_bytes, quantised
 from unmingle.audio.tracks import FileTrack
-from unmingle.audio.wav import float_header, pcm_header
+from unmingle.audio.wav import Chunk, float_header, pcm_header
 from unmingle.base.recording import Samples
 from unmingle.schema.encodings import Encoding
 
 Append: TypeAlias = Callable[[Samples], None]
 
+_BITS = {"PCM_S8": 8, "PCM_U8": 8, "PCM_16": 16, "PCM_24": 24, "PCM_32": 32}
+_BITS |= {"FLOAT": 32, "DOUBLE": 64}
 _NO_LOUDSPEAKERS = "WAVEFORMATEXTENSIBLE_CHANNEL_MASK=0x0"
 """The tag of RFC 9639 without which a player takes microphone 4 for the subwoofer's channel."""
 _STAND_IN = "comment=".ljust(len(_NO_LOUDSPEAKERS), "-")
@@ -37,52 +39,68 @@ def encoder(
     path: Path, encoding: Encoding, gain: float, rate: int, channels: int, length: int
 ) -> AbstractContextManager[Append]:
     """A new file, to which exactly `length` samples must be appended. Only PCM takes the gain."""
-    if encoding.bits is None:
-        return _float_wav(path, rate, channels, length)
+    subtype = f"PCM_{encoding.bits}" if encoding.bits else "FLOAT"
     if encoding.suffix == "flac":
-        return _flac(path, encoding.bits, gain, rate, channels)
-    return _pcm_wav(path, encoding.bits, gain, rate, channels, length)
+        return sndfile_encoder(path, "FLAC", subtype, gain, rate, channels, {})
+    return wav_encoder(path, subtype, gain, rate, channels, length)
 
 
 @contextmanager
-def _float_wav(path: Path, rate: int, channels: int, length: int) -> Iterator[Append]:
-    with wav_track(path, rate, channels, length) as track:
-        yield track.append
-
-
-@contextmanager
-def _pcm_wav(
-    path: Path, bits: int, gain: float, rate: int, channels: int, length: int
+def wav_encoder(
+    path: Path,
+    subtype: str,
+    gain: float,
+    rate: int,
+    channels: int,
+    length: int,
+    chunks: Sequence[Chunk] = (),
 ) -> Iterator[Append]:
-    low_bytes = np.dtype({"names": ["low"], "formats": [f"V{bits // 8}"], "itemsize": 4})
+    """The `subtype` is libsndfile's name for PCM or floats."""
+    bits, is_pcm = _BITS[subtype], subtype.startswith("PCM")
     with path.open("xb") as file:
 
         def append(block: Samples) -> None:
-            steps = quantised(block, gain, bits).astype("<i4", copy=False)
-            file.write(steps.view(low_bytes)["low"].tobytes())
+            file.write(
+                pcm_bytes(block, gain, bits)
+                if is_pcm
+                else np.ascontiguousarray(block, f"<f{bits // 8}").data
+            )
 
-        file.write(pcm_header(rate, channels, length, bits))
+        file.write((pcm_header if is_pcm else float_header)(rate, channels, length, bits, chunks))
         yield append
         file.write(bytes(file.tell() % 2))  # Chunks are padded to an even size.
 
 
 @contextmanager
-def _flac(path: Path, bits: int, gain: float, rate: int, channels: int) -> Iterator[Append]:
+def sndfile_encoder(
+    path: Path,
+    container: str,
+    subtype: str,
+    gain: float,
+    rate: int,
+    channels: int,
+    tags: Mapping[str, str],
+) -> Iterator[Append]:
+    bits, is_pcm = _BITS[subtype], subtype.startswith("PCM")
+    masked = container == "FLAC" and channels > 2
+    if masked:  # libsndfile writes only its own tags, so one is written over.
+        tags = {**tags, "comment": _STAND_IN.removeprefix("comment=")}
     with PatientFile(io.FileIO(path, "x")) as file:
-        with soundfile.SoundFile(file, "w", rate, channels, f"PCM_{bits}", format="FLAC") as sound:
-            if channels > 2:  # libsndfile writes only its own tags, so one is written over.
-                sound.comment = _STAND_IN.removeprefix("comment=")
+        with soundfile.SoundFile(file, "w", rate, channels, subtype, format=container) as sound:
+            for name, text in tags.items():
+                setattr(sound, name, text)
 
             def append(block: Samples) -> None:
-                sound.write(quantised(block, gain, bits) << (32 - bits))
+                sound.write(quantised(block, gain, bits) << (32 - bits) if is_pcm else block)
                 file.check()
 
             yield append
         file.check()
-    with path.open("r+b") as written:
-        head = written.read(1024).replace(_STAND_IN.encode(), _NO_LOUDSPEAKERS.encode(), 1)
-        written.seek(0)
-        written.write(head)
+    if masked:
+        with path.open("r+b") as written:
+            head = written.read(2**16).replace(_STAND_IN.encode(), _NO_LOUDSPEAKERS.encode(), 1)
+            written.seek(0)
+            written.write(head)
 
 
 class PatientFile(io.BufferedWriter):

@@ -16,6 +16,7 @@ that into the fraction of the whole job, which is what a user's callback gets.
 
 class Stage(StrEnum):
     UPLOADING = "uploading"
+    FETCHING = "fetching"
     DECODING = "decoding"
     SYNCHRONIZING = "synchronizing"
     CHECKING = "checking"

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 
 import numpy as np
 
@@ -61,6 +62,51 @@ class Channels(View):
 
     def read(self, start: int, stop: int) -> Samples:
         return self.source.read(start, stop).T[list(self.numbers)].T
+
+
+@dataclass(frozen=True)
+class Stretch(View):
+    """So many samples of a recording, from its `origin` on."""
+
+    origin: int
+    length: int
+
+    def read(self, start: int, stop: int) -> Samples:
+        return self.source.read(self.origin + start, self.origin + stop)
+
+
+@dataclass(frozen=True)
+class Sum(View):
+    """Recordings of its source's shape, added up at these gains. With none it is silent."""
+
+    terms: Sequence[tuple[Recording, float]]
+
+    @property
+    def length(self) -> int:
+        return self.source.length
+
+    def read(self, start: int, stop: int) -> Samples:
+        total = np.zeros((stop - start, self.channels), np.float32)
+        for recording, gain in self.terms:
+            total += np.float32(gain) * recording.read(start, stop)
+        return total
+
+
+class Joined:
+    """Recordings of one rate and channel count, one after another."""
+
+    def __init__(self, parts: Sequence[Recording]) -> None:
+        self.rate, self.channels = parts[0].rate, parts[0].channels
+        self.origins = list(accumulate((part.length for part in parts), initial=0))
+        self.length = self.origins.pop()
+        self._parts = parts
+
+    def read(self, start: int, stop: int) -> Samples:
+        samples = np.empty((stop - start, self.channels), np.float32)
+        for part, origin in zip(self._parts, self.origins, strict=True):
+            if (first := max(start, origin)) < (last := min(stop, origin + part.length)):
+                samples[first - start : last - start] = part.read(first - origin, last - origin)
+        return samples
 
 
 def with_length(recordings: Sequence[Recording], length: int) -> list[Recording]:

@@ -1,31 +1,43 @@
 """`unmingle.Client`: a job on a running service, from its upload to its deletion."""
 
+import json
 import math
 import os
 import re
 import shutil
 import time
-from collections.abc import Iterable
-from contextlib import ExitStack
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import IO, Any, Literal, Self, TypeAlias
+from typing import IO, Any, Literal, Self, TypeAlias, TypeVar, Unpack
 from urllib.parse import quote
 from uuid import uuid4
 from zipfile import BadZipFile, ZipFile
 
 import httpx
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 
 from unmingle.base.errors import UnmingleError
-from unmingle.base.progress import Progress, ReportingFile, Stage, part, unreported
-from unmingle.client.replies import Job, ServiceError
+from unmingle.base.progress import Progress, unreported
+from unmingle.client.replies import Job, JobPage, ServiceError, as_error
 from unmingle.client.retrying import with_retries
+from unmingle.client.uploads import File, as_list, form_parts
 from unmingle.output.folders import drafting
-from unmingle.output.results import METRICS, is_result
+from unmingle.output.results import (
+    METRICS,
+    is_result,
+    name_own_files,
+    own_file,
+    stored_suffix,
+    write_reports,
+)
+from unmingle.schema.job import Metadata, Status
+from unmingle.schema.keywords import Count, Submission
 from unmingle.schema.metrics import Metrics
+from unmingle.schema.turns import Turn, Turns
 
-File: TypeAlias = str | os.PathLike[str]
+Folder: TypeAlias = str | os.PathLike[str]
+Reply = TypeVar("Reply", bound=BaseModel)
 
 _SEPARATIONS = "v1/separations"
 _POLL_SECONDS = 1
@@ -53,7 +65,7 @@ class Client:
         )
         self._address = str(base)
         self._at_risk: set[Path] = set()
-        """The files that were sent and have a result's name, which no download may replace."""
+        """The files that were sent, which no download may replace."""
 
     def __enter__(self) -> Self:
         return self
@@ -66,48 +78,57 @@ class Client:
 
     def submit(
         self,
-        audio: File | Iterable[File],
-        sources: int | Literal["auto"] = "auto",
+        audio: File | Iterable[File] | None = None,
+        sources: Count = "auto",
         *,
+        audio_url: str | Sequence[str] | None = None,
         references: Iterable[File] = (),
         activity: File | None = None,
+        webhook_url: str | None = None,
+        metadata: Metadata | None = None,
         idempotency_key: str | None = None,
         progress: Progress = unreported,
-        **options: Any,
+        **options: Unpack[Submission],
     ) -> Job:
-        """Upload one multichannel file, or one for each microphone, and return the queued job.
+        """Send one multichannel file, or one for each microphone, and return the queued job.
 
-        Every retry bears the same `idempotency_key`, so a lost reply makes no second job.
+        A file is a path, bytes, a binary file object, or a name paired with one of the last two.
+        With `audio_url`, the service fetches the audio. Every retry bears the same
+        `idempotency_key`, so a lost reply makes no second job.
         """
-        recordings = [audio] if isinstance(audio, str | os.PathLike) else audio
-        parts = [("audio", Path(file)) for file in recordings]
-        parts += [("references", Path(file)) for file in references]
-        parts += [("activity", Path(activity))] if activity else []
-        resolved = (path.resolve() for _, path in parts)
-        self._at_risk.update(path for path in resolved if is_result(path.name))
-        total, sent = sum(path.stat().st_size for _, path in parts) or 1, 0
-        with ExitStack() as stack:
-            files = []
-            for field, path in parts:
-                size = path.stat().st_size
-                stream = ReportingFile(path, Stage.UPLOADING, part(progress, sent, total, size))
-                name = os.fsencode(path.name).decode(errors="replace")
-                files.append((field, (name, stack.enter_context(stream))))
-                sent += size
-            given = {name: str(value) for name, value in options.items() if value is not None}
+        roles = {"audio": audio, "references": list(references), "activity": activity}
+        files = [(role, file) for role, each in roles.items() for file in as_list(each)]
+        paths = (Path(file).resolve() for _, file in files if isinstance(file, str | os.PathLike))
+        self._at_risk.update(paths)
+        urls = [audio_url] if isinstance(audio_url, str) else list(audio_url or [])
+        given = {"sources": sources, "webhook_url": webhook_url, **options}
+        fields = {name: str(value) for name, value in given.items() if value is not None}
+        if metadata is not None:
+            fields["metadata"] = json.dumps(metadata, ensure_ascii=False, separators=(",", ":"))
+        data = {**fields, "audio_url": urls}
+        with form_parts(files, progress) as parts:
             reply = self._send(
                 "POST",
                 _SEPARATIONS,
-                files=files,
-                data={"sources": str(sources), **given},
                 headers={"Idempotency-Key": idempotency_key or uuid4().hex},
                 timeout=_STORING_TIMEOUT,
+                **({"data": data, "files": parts} if parts else {"json": data}),
             )
-        return self._job_in(reply)
+        return self._read(Job, reply)
 
     def get(self, job: Job | str) -> Job:
         """The job, or the one with this id, as it is now."""
-        return self._job_in(self._send("GET", _path(job)))
+        return self._read(Job, self._send("GET", _path(job)))
+
+    def jobs(self, status: Status | str | None = None) -> Iterator[Job]:
+        """All of the owner's, or those with this status, newest first, a page at a time."""
+        query = {"status": str(status)} if status else {}
+        while True:
+            page = self._read(JobPage, self._send("GET", _SEPARATIONS, params=query))
+            yield from page.items
+            if page.next_cursor is None:
+                return
+            query["cursor"] = page.next_cursor
 
     def wait(
         self, job: Job | str, *, timeout: float = math.inf, progress: Progress = unreported
@@ -116,13 +137,15 @@ class Client:
         deadline, held = time.monotonic() + timeout, {"Prefer": f"wait={_POLL_SECONDS}"}
         while True:
             asked = time.monotonic()
-            job = self._job_in(self._send("GET", _path(job), headers=held))
+            job = self._read(Job, self._send("GET", _path(job), headers=held))
             if job.status == "succeeded":
                 return job
             if job.error:
-                raise job.error.as_error()
+                raise as_error(job.error)
             if job.status not in ("queued", "running"):
-                raise ServiceError(job.status, f"Job {job.id} was {job.status}. Send it again.")
+                raise ServiceError(
+                    str(job.status), f"Job {job.id} was {job.status}. Send it again."
+                )
             position = f", number {job.queue_position}" if job.queue_position else ""
             progress(job.progress.stage + position, job.progress.fraction)
             if time.monotonic() >= deadline:
@@ -132,7 +155,7 @@ class Client:
     def download(
         self,
         job: Job | str,
-        folder: File,
+        folder: Folder,
         *,
         overwrite: bool = False,
         progress: Progress = unreported,
@@ -142,15 +165,63 @@ class Client:
             drafting(Path(folder), overwrite=overwrite, inputs=[*self._at_risk]) as draft,
             TemporaryFile(dir=draft) as archive,
         ):
-            with_retries(lambda: self._fetch(job, archive, progress), self.retries, self._address)
+            self._fetch(f"{_path(job)}/archive", archive, progress)
             try:
                 return _unpack(archive, draft)
             except (BadZipFile, KeyError, ValidationError):
                 raise self._unexpected("an archive of results") from None
 
+    def download_own_files(
+        self,
+        job: Job | str,
+        folder: Folder,
+        *,
+        overwrite: bool = False,
+        progress: Progress = unreported,
+    ) -> Metrics:
+        """After `microphone="own"`: save what `unmingle.debleed` would, and return the metrics."""
+        metrics, job = self.metrics(job), self.get(job)
+        if not job.own_files:
+            raise ServiceError(
+                "source_not_found", f"Job {job.id} was not sent with microphone=own."
+            )
+        with drafting(Path(folder), overwrite=overwrite, inputs=[*self._at_risk]) as draft:
+            for number, each in enumerate(job.own_files, 1):
+                with (draft / own_file(number, stored_suffix(each.name))).open("xb") as file:
+                    self._fetch(f"{_path(job)}/files/{number}", file, progress)
+            name_own_files(draft, metrics, job.files)
+            write_reports(draft, metrics, job.files[0])
+        return metrics
+
+    def track(self, job: Job | str, index: int | Literal["background"]) -> bytes:
+        """The file of one source, from 1, or of the background."""
+        name = "background" if index == "background" else f"sources/{int(index)}"
+        return self._content(f"{_path(job)}/{name}")
+
+    def metrics(self, job: Job | str) -> Metrics:
+        return self._read(Metrics, self._send("GET", f"{_path(job)}/metrics"))
+
+    def rttm(self, job: Job | str) -> str:
+        return self._send("GET", f"{_path(job)}/rttm").text
+
+    def turns(self, job: Job | str) -> list[Turn]:
+        """The talkers' turns, by their start."""
+        return self._read(Turns, self._send("GET", f"{_path(job)}/turns")).turns
+
+    def clip(self, turn: Turn) -> bytes:
+        """One of the `turns` as a mono 16 kHz WAV file, for a speech recogniser."""
+        # The key goes only to this service, whatever the address says.
+        if not (path := re.search(rf"{_SEPARATIONS}/\w+/turns/\d+$", turn.url or "")):
+            raise ServiceError("turn_not_found", "This turn has no clip. Send the recording again.")
+        return self._content(path[0])
+
+    def rename(self, job: Job | str, names: Sequence[str | None]) -> Job:
+        """Give each source a name. None leaves one as it is, and "" clears it."""
+        return self._read(Job, self._send("PATCH", _path(job), json={"names": list(names)}))
+
     def cancel(self, job: Job | str) -> Job:
         """Stop the job. One that has ended stays as it is."""
-        return self._job_in(self._send("POST", f"{_path(job)}/cancel"))
+        return self._read(Job, self._send("POST", f"{_path(job)}/cancel"))
 
     def delete(self, job: Job | str) -> None:
         """Stop the job and erase its audio. That it is gone already is no error."""
@@ -166,23 +237,29 @@ class Client:
 
         return with_retries(request, self.retries, self._address)
 
-    def _fetch(self, job: Job | str, archive: IO[bytes], progress: Progress) -> None:
-        archive.seek(0)
-        archive.truncate()
-        with self._http.stream("GET", f"{_path(job)}/archive") as reply:
-            if not reply.is_success:
-                reply.read()
-                reply.raise_for_status()
-            for chunk in reply.iter_bytes():
-                archive.write(chunk)
-                # The archive is made as it is sent, so its size is not known.
-                progress(f"downloading, {archive.tell() / 1e6:.0f} MB", 1)
+    def _content(self, path: str) -> bytes:
+        return self._send("GET", path).content
 
-    def _job_in(self, reply: httpx.Response) -> Job:
+    def _fetch(self, path: str, file: IO[bytes], progress: Progress) -> None:
+        def request() -> None:
+            file.seek(0)
+            file.truncate()
+            with self._http.stream("GET", path) as reply:
+                if not reply.is_success:
+                    reply.read()
+                    reply.raise_for_status()
+                for chunk in reply.iter_bytes():
+                    file.write(chunk)
+                    # An archive is made as it is sent, so its size is not known.
+                    progress(f"downloading, {file.tell() / 1e6:.0f} MB", 1)
+
+        with_retries(request, self.retries, self._address)
+
+    def _read(self, kind: type[Reply], reply: httpx.Response) -> Reply:
         try:
-            return Job.model_validate_json(reply.content)
+            return kind.model_validate_json(reply.content)
         except ValidationError:
-            raise self._unexpected("a job") from None
+            raise self._unexpected("what unmingle sends") from None
 
     def _unexpected(self, wanted: str) -> ServiceError:
         detail = f"What {self._address} sent is not {wanted}. Check the address."

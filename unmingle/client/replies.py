@@ -1,38 +1,26 @@
-"""What the client reads of a service's replies. Other fields are passed over."""
-
-from typing import Literal
+"""What the client makes of a service's replies. Fields that it doesn't know are passed over."""
 
 from pydantic import BaseModel, Field
 
-from unmingle.base.errors import InputError, Notice, UnmingleError
+from unmingle.base.errors import InputError, UnmingleError
+from unmingle.schema.job import Separation
+from unmingle.schema.problem import Problem
 
 
 class ServiceError(UnmingleError):
     """The service can't be reached, or didn't do the job, through no fault of the audio."""
 
 
-class Problem(BaseModel):
-    """Why a request was refused, or a job failed."""
-
-    status: int
-    code: str
-    detail: str
-
-    def as_error(self) -> UnmingleError:
-        return (InputError if self.status == 422 else ServiceError)(self.code, self.detail)
-
-
-class JobProgress(BaseModel):
-    stage: str
-    fraction: float
-
-
-class Job(BaseModel):
-    """A job, as it was when the service last told of it."""
+class Job(Separation):
+    """A job, as it was when the service last told of it, or as a webhook's `data` has it."""
 
     id: str = Field(pattern=r"^[\w-]+$")
-    status: Literal["queued", "running", "succeeded", "failed", "canceled"]
-    queue_position: int | None
-    progress: JobProgress
-    warnings: list[Notice]
-    error: Problem | None
+
+
+class JobPage(BaseModel):
+    items: list[Job]
+    next_cursor: str | None
+
+
+def as_error(problem: Problem) -> UnmingleError:
+    return (InputError if problem.status == 422 else ServiceError)(problem.code, problem.detail)

@@ -12,7 +12,8 @@ import httpx
 from pydantic import ValidationError
 
 from unmingle.base.errors import UnmingleError
-from unmingle.client.replies import Problem, ServiceError
+from unmingle.client.replies import ServiceError, as_error
+from unmingle.schema.problem import Problem
 
 Result = TypeVar("Result")
 
@@ -52,7 +53,7 @@ def _error_of(reply: httpx.Response, address: str) -> UnmingleError:
         return ServiceError("unexpected_reply", f"{detail} Check the address.")
     if problem.code == "unauthorized":
         return ServiceError(problem.code, f"{address} needs a valid key. Set UNMINGLE_API_KEY.")
-    return problem.as_error()
+    return as_error(problem)
 
 
 def _retry_after(reply: httpx.Response) -> float:

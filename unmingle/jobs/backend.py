@@ -14,6 +14,8 @@ from unmingle.jobs.ballast import refill_ballast, with_ballast
 from unmingle.jobs.disk import Disk
 from unmingle.jobs.faults import out_of_space
 from unmingle.jobs.leases import Leases
+from unmingle.jobs.outbound.policy import Policy
+from unmingle.jobs.outbound.sending import Sender
 from unmingle.jobs.permissions import make_folder, restrict, restrict_unless_shared
 from unmingle.jobs.quota import Quota
 from unmingle.jobs.receipts import RECEIPTS_PREFIX
@@ -23,6 +25,7 @@ from unmingle.jobs.storage import FileStorage, Storage, open_storage
 from unmingle.jobs.store import JobStore
 from unmingle.jobs.tables import instance, jobs
 from unmingle.jobs.uploads import Uploads
+from unmingle.jobs.webhooks.signing import Signer
 
 INSTANCE_KEY = "instance"
 
@@ -37,6 +40,8 @@ class Backend:
     storage: Storage
     scratch_dir: Path
     """This host's folder for uploads in transit and for the work of running attempts."""
+    sender: Sender
+    signer: Signer
 
     @property
     def store(self) -> JobStore:
@@ -104,6 +109,7 @@ def open_backend(settings: Settings) -> Iterator[Backend]:
 
 
 def _open(settings: Settings, engine: sa.Engine, home: Path) -> Backend:
+    sender, signer = Sender(Policy.parse(settings.outbound_allow)), Signer(settings.webhook_secrets)
     try:
         make_folder(home)
         storage = open_storage(settings.storage_url or (home / "storage").as_uri())
@@ -117,7 +123,7 @@ def _open(settings: Settings, engine: sa.Engine, home: Path) -> Backend:
             sqlite.use_log(engine)
     except (OSError, DatabaseError) as error:
         raise _unavailable(error) from error
-    return Backend(settings, engine, storage, scratch_dir)
+    return Backend(settings, engine, storage, scratch_dir, sender, signer)
 
 
 def _prepare(engine: sa.Engine, storage: Storage, home: Path) -> Path:

@@ -12,8 +12,9 @@ import sqlalchemy as sa
 
 from unmingle.base.errors import UnmingleError
 from unmingle.jobs.faults import STORAGE_FULL
-from unmingle.jobs.record import RECEIVING, UNFINISHED, Status
+from unmingle.jobs.record import RECEIVING, UNFINISHED
 from unmingle.jobs.tables import jobs, now
+from unmingle.schema.job import Status
 from unmingle.schema.options import MAX_AT_ONCE
 from unmingle.separation.cost import SAMPLE_BYTES
 
@@ -57,7 +58,7 @@ class DiskUsage:
         query = sa.select(*facts, age, _most_results.label("results")).where(*conditions)
         usages = []
         for row in connection.execute(query.order_by(*order).limit(limit)):
-            image = row.input["samples"] * row.input["channels"] * SAMPLE_BYTES
+            image = row.input["samples"] * row.input["channels"] * SAMPLE_BYTES if row.input else 0
             sources = row.options["sources"]
             tracks = _AUTO_TRACKS if sources == "auto" else sources + 1
             decoded = image * (1 + len(row.uploads["references"]))

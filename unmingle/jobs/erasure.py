@@ -1,4 +1,4 @@
-"""Leaving nothing of a deleted job's file names, which its warnings and its error may quote too.
+"""Leaving nothing of a deleted job's names, addresses and metadata, which other columns may quote.
 
 SQLite would keep them in three places. Freed pages are zeroed by `secure_delete`. The log is
 emptied by `purge_log`. And when it moves rows between a table's pages, it leaves copies in the gaps
@@ -30,6 +30,7 @@ TOMBSTONE: dict[str, object] = {
     "warnings": [],
     "error": sa.null(),
     "fingerprint": None,
+    **dict.fromkeys(["audio_urls", "metadata", "names", "webhook_url", "webhook_due"]),
 }
 """The values that hide a row for good, free its key and its room, and erase its names."""
 

@@ -2,9 +2,10 @@
 
 import sqlalchemy as sa
 
-from unmingle.jobs.record import UNFINISHED, FinalStatus, Status
+from unmingle.jobs.record import UNFINISHED, FinalStatus
 from unmingle.jobs.stats import add_to_totals
 from unmingle.jobs.tables import after_lease, jobs, now
+from unmingle.schema.job import Status
 
 
 def finish(
@@ -14,7 +15,8 @@ def finish(
 
     What must happen exactly once when a job ends belongs here, in the caller's transaction.
     """
-    values |= {"status": status, "finished_at": now}
+    values |= {"status": status, "finished_at": now, "audio_urls": None}
+    values |= {"webhook_due": sa.case((jobs.c.webhook_url.is_not(None), now))}
     if status is not Status.SUCCEEDED:
         values |= {"result_bytes": 0}
     if status is Status.CANCELED:  # Its worker doesn't know yet, and may still write files.

@@ -7,6 +7,7 @@ import os
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import asdict
 from functools import partial
 from typing import TypeAlias, cast
 from uuid import uuid4
@@ -21,13 +22,15 @@ from unmingle.jobs.faults import out_of_space, translate_faults
 from unmingle.jobs.periodic import run_periodically
 from unmingle.jobs.queue import Queue
 from unmingle.jobs.record import Job, Role, job_prefix, upload_key
-from unmingle.jobs.uploads import Upload
-from unmingle.pipeline.admission import admit
+from unmingle.jobs.uploads import Envelope, Upload
+from unmingle.pipeline.admission import Admission, admit
 from unmingle.schema.options import Options
+from unmingle.separation.registry import resolve
 
 Files: TypeAlias = Mapping[Role, Sequence[AudioFile]]
 
 _POLL_SECONDS = 0.1
+_EMPTY = Envelope()
 
 
 def check_room(
@@ -48,20 +51,30 @@ def accept(
     options: Options,
     idempotency_key: str | None = None,
     activity: AudioFile | None = None,
+    envelope: Envelope = _EMPTY,
 ) -> Job:
     """Queue a job, or return the owner's job with this key. It survives a crash of any process."""
-    admission = admit(audio, references, options, backend.settings.limits, activity)
+    _check_addresses(backend, owner, envelope)
+    admission: Admission | Options = options
+    if envelope.audio_urls:
+        resolve(options, channels=2)  # What it refuses, it refuses for any number.
+    else:
+        admission = admit(audio, references, options, backend.settings.limits, activity)
     files: dict[Role, Sequence[AudioFile]] = {"audio": audio, "references": references}
     if activity:
         files["activity"] = [activity]
+    names = {role: [file.name for file in each] for role, each in files.items()}
+    if urls := envelope.audio_urls:  # Even the name in an address may be its secret.
+        names["audio"] = [f"audio_{n}" for n in range(1, len(urls) + 1)] if urls[1:] else ["audio"]
     upload = Upload(
         id=uuid4().hex,
         owner=owner,
         admission=admission,
-        names={role: [file.name for file in each] for role, each in files.items()},
+        envelope=envelope,
+        names=names,
         size=sum(file.stream.seek(0, os.SEEK_END) for each in files.values() for file in each),
         idempotency_key=idempotency_key,
-        fingerprint=None if idempotency_key is None else _fingerprint(files, options),
+        fingerprint=None if idempotency_key is None else _fingerprint(files, options, envelope),
     )
     with translate_faults():
         job = _reserve_or_find(backend, upload) or _store(backend, upload.id, files)
@@ -84,6 +97,14 @@ def erase(backend: Backend, owner: str, job_id: str) -> None:
         backend.storage.remove(job_prefix(job_id))
         with suppress(DBAPIError):  # The job is gone, and the sweeper will purge the log.
             purge_log(backend.engine)
+
+
+def _check_addresses(backend: Backend, owner: str, envelope: Envelope) -> None:
+    for url in envelope.audio_urls or []:
+        backend.sender.policy.checked(url, "audio_url")
+    if envelope.webhook_url:
+        backend.sender.policy.checked(envelope.webhook_url, "webhook_url")
+        backend.signer.check(owner)
 
 
 def _reserve_or_find(backend: Backend, upload: Upload) -> Job | None:
@@ -134,7 +155,7 @@ def _keyed(job_id: str, files: Files) -> Iterator[tuple[str, AudioFile]]:
             yield upload_key(job_id, role, position), file
 
 
-def _fingerprint(files: Files, options: Options) -> str:
+def _fingerprint(files: Files, options: Options, envelope: Envelope) -> str:
     """The same for requests with the same options and bytes, whatever the files are called."""
 
     def digest(file: AudioFile) -> str:
@@ -144,5 +165,6 @@ def _fingerprint(files: Files, options: Options) -> str:
     digests = {role: [digest(file) for file in each] for role, each in files.items()}
     # Fingerprints are stored, so a new option or default must leave them as they are.
     fields = options.model_dump(exclude_defaults=True) | {"sources": options.sources}
+    fields |= {name: value for name, value in asdict(envelope).items() if value is not None}
     request = json.dumps([digests, fields], sort_keys=True)
     return hashlib.sha256(request.encode()).hexdigest()

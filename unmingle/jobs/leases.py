@@ -18,9 +18,12 @@ from unmingle.jobs.disk import Disk, DiskUsage
 from unmingle.jobs.faults import STORAGE_FULL
 from unmingle.jobs.finishing import finish
 from unmingle.jobs.quota import Quota, owner_transaction
-from unmingle.jobs.record import Failure, Job, Status
+from unmingle.jobs.record import Failure, Job
 from unmingle.jobs.stats import add_to_totals
 from unmingle.jobs.tables import jobs, now
+from unmingle.jobs.uploads import admitted_values
+from unmingle.pipeline.admission import Admission
+from unmingle.schema.job import Status
 from unmingle.schema.metrics import Metrics
 
 _queued = jobs.c.status == Status.QUEUED
@@ -101,10 +104,21 @@ class Leases:
             return connection.execute(resize).rowcount == 1
 
     @uses_ballast
+    def reserve_fetched(self, job: Job, admission: Admission, size: int) -> bool:
+        """Record what was fetched, before it is stored. Raises UnmingleError if it doesn't fit."""
+        with owner_transaction(self.engine, job.owner) as connection:
+            room = sa.select(jobs.c.upload_bytes + jobs.c.result_bytes).where(_held(job))
+            if (reserved := connection.scalar(room)) is None:
+                return False
+            values = admitted_values(connection, self.quota, job.owner, admission, size, reserved)
+            return connection.execute(jobs.update().where(_held(job)).values(values)).rowcount == 1
+
+    @uses_ballast
     def publish(self, job: Job, metrics: Metrics, results: Sequence[str]) -> bool:
         """Make this attempt's stored files the job's results. False proves that they never were."""
         facts = metrics.model_dump(include={"input", "options", "warnings"})
         values = {"stage": None, "fraction": 1.0, "results": results, **facts}
+        values["names"] = [each.name for each in metrics.sources]
         stages = {name: seconds for name, seconds in metrics.timings.items() if name != "total"}
         with self.engine.begin() as connection:
             if finish(connection, _held(job), Status.SUCCEEDED, **values):
@@ -118,9 +132,9 @@ class Leases:
         with self.engine.begin() as connection:
             return bool(finish(connection, _held(job), Status.FAILED, error=failure.model_dump()))
 
-    def release(self, job: Job) -> bool:
+    def release(self, job: Job, **values: object) -> bool:
         """Queue the job again, without counting this attempt against it."""
-        return self._if_held(job, releases=jobs.c.releases + 1, **_queued_again)
+        return self._if_held(job, releases=jobs.c.releases + 1, **_queued_again, **values)
 
     def abort(self, job: Job, failure: Failure | None = None) -> bool:
         """Give up this attempt. If it was the last, the job fails, with `failure` if given."""

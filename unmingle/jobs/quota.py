@@ -7,9 +7,10 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from unmingle.base.errors import UnmingleError
-from unmingle.jobs.record import RECEIVING, Status
+from unmingle.jobs.record import RECEIVING
 from unmingle.jobs.sqlite import is_sqlite
 from unmingle.jobs.tables import jobs
+from unmingle.schema.job import Status
 
 
 @dataclass(frozen=True)

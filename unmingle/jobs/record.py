@@ -7,33 +7,24 @@
 a row that answers for it.
 """
 
+import re
 from datetime import datetime
-from enum import StrEnum
 from typing import Literal, TypeAlias, get_args
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 from unmingle.base.errors import Notice
+from unmingle.schema.job import Metadata, Status, WebhookStatus
 from unmingle.schema.metrics import InputFacts
 from unmingle.schema.options import Options
 
 LOCAL_OWNER = "local"
 """Who owns the jobs of a service without keys."""
+OWNER_PATTERN = r"[A-Za-z0-9_.@-]{1,64}"
 
 JOBS_PREFIX = "jobs"
 
 Role: TypeAlias = Literal["audio", "references", "activity"]
-
-
-class Status(StrEnum):
-    """Where a job stands. The last three are final."""
-
-    QUEUED = "queued"
-    RUNNING = "running"
-    SUCCEEDED = "succeeded"
-    FAILED = "failed"
-    CANCELED = "canceled"
-
 
 UNFINISHED = (Status.QUEUED, Status.RUNNING)
 FinalStatus: TypeAlias = Literal[Status.SUCCEEDED, Status.FAILED, Status.CANCELED]
@@ -62,7 +53,10 @@ class Job(BaseModel):
     status: Status
     uploads: dict[Role, list[str]]
     """The user's names for the files. They are labels, and never part of a key."""
-    input: InputFacts
+    audio_urls: list[str] | None = Field(repr=False)
+    """Until the audio is fetched and stored."""
+    input: InputFacts | None
+    """Known once the audio is here."""
     options: Options
     warnings: list[Notice]
     virtual_finish: float
@@ -74,10 +68,31 @@ class Job(BaseModel):
     seconds_left: float | None
     results: list[str]
     """The names of the published files."""
+    names: list[str | None] | None
+    """The sources'. They replace those in the published files."""
+    metadata: Metadata | None
+    webhook_status: WebhookStatus | None
+    webhook_tries: int
+    webhook_error: str | None
+    webhook_due: datetime | None
     error: Failure | None
     created_at: datetime
     started_at: datetime | None
     finished_at: datetime | None
+
+    @property
+    def images(self) -> dict[int, str]:
+        """The file name of each published image, by the source's index."""
+        matches = (re.fullmatch(r"source_(\d+)\.\w+", name) for name in self.results)
+        return {int(match[1]): match[0] for match in matches if match}
+
+    @property
+    def background(self) -> str | None:
+        """The file name of the published background, if there is one."""
+        return next((name for name in self.results if name.startswith("background.")), None)
+
+    def name_of(self, index: int) -> str | None:
+        return self.names[index - 1] if self.names else None
 
     def result_key(self, name: str) -> str:
         return f"{attempt_prefix(self.id, self.attempt)}/{name}"

@@ -24,6 +24,7 @@ class ServiceLimits(Limits):
     max_watchers: int = Field(256, gt=0, description="The most waits and streams of one owner.")
     max_idle_seconds: float = Field(30, gt=0, description="How long a client may stall.")
     min_upload_rate: int = Field(8192, gt=0, description="The slowest upload, in bytes a second.")
+    max_fetch_seconds: float = Field(900, gt=0, description="To fetch all of a job's audio.")
 
 
 class Settings(BaseSettings, ServiceLimits):
@@ -35,6 +36,8 @@ class Settings(BaseSettings, ServiceLimits):
     database_url: str | None = Field(None, repr=False)
     storage_url: str | None = Field(None, repr=False)
     api_keys: SecretStr | None = None
+    webhook_secrets: SecretStr | None = None
+    outbound_allow: str = ""
     broker_url: RedisDsn | None = Field(None, repr=False)
     path_prefix: str = Field("", pattern=r"^(/[A-Za-z0-9_~-][A-Za-z0-9_.~-]*)*/?$")
     keep_alive_seconds: float = Field(75, gt=0)
@@ -55,6 +58,11 @@ class Settings(BaseSettings, ServiceLimits):
         except ValidationError as error:
             problems = (f"UNMINGLE_{e['loc'][0]}".upper() + f": {e['msg']}" for e in error.errors())
             raise UnmingleError("invalid_setting", "; ".join(problems)) from None
+
+    @property
+    def prefix(self) -> str:
+        """What goes before every path in a reply."""
+        return self.path_prefix.rstrip("/")
 
     @property
     def limits(self) -> ServiceLimits:

@@ -7,9 +7,10 @@ from typing import Literal, Self
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 
-from unmingle.jobs.record import FINAL, UNFINISHED, Status
+from unmingle.jobs.record import FINAL, UNFINISHED
 from unmingle.jobs.sqlite import is_sqlite
 from unmingle.jobs.tables import jobs, now, totals
+from unmingle.schema.job import Status
 
 
 @dataclass(frozen=True)

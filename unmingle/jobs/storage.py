@@ -36,6 +36,9 @@ class Storage(Protocol):
     def open(self, key: str) -> BinaryIO:
         """A seekable stream, for the caller to close."""
 
+    def read(self, key: str, span: range) -> Iterator[bytes]:
+        """These bytes, which must be there, in chunks. No others are transferred."""
+
     def size(self, key: str) -> int:
         """The length in bytes."""
 
@@ -82,6 +85,10 @@ class FileStorage:
     def open(self, key: str) -> BinaryIO:
         return (self.root / key).open("rb")
 
+    def read(self, key: str, span: range) -> Iterator[bytes]:
+        with self.open(key) as stream:
+            yield from chunks_of(stream, span)
+
     def size(self, key: str) -> int:
         return (self.root / key).stat().st_size
 
@@ -101,6 +108,12 @@ class FileStorage:
                 # Another process is removing it too, or a worker has just added a file.
                 if error.errno not in (errno.ENOENT, errno.ENOTEMPTY):
                     raise
+
+
+def chunks_of(stream: BinaryIO, span: range) -> Iterator[bytes]:
+    stream.seek(span.start)
+    for start in span[::CHUNK_BYTES]:
+        yield stream.read(min(CHUNK_BYTES, span.stop - start))
 
 
 def open_storage(url: str) -> Storage:

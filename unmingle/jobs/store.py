@@ -1,7 +1,8 @@
 """What users do to job rows. Every change is one statement, conditional on the row's state."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 
 import sqlalchemy as sa
 
@@ -10,9 +11,11 @@ from unmingle.jobs.ballast import uses_ballast
 from unmingle.jobs.database import change
 from unmingle.jobs.erasure import TOMBSTONE
 from unmingle.jobs.finishing import finish
-from unmingle.jobs.record import UNFINISHED, Job, Status
+from unmingle.jobs.quota import owner_transaction
+from unmingle.jobs.record import UNFINISHED, Job
 from unmingle.jobs.stats import QueueStats
 from unmingle.jobs.tables import after_lease, jobs, now, visible
+from unmingle.schema.job import Status
 
 _EXPIRED_AT_ONCE = 1000
 
@@ -75,6 +78,16 @@ class JobStore:
         """Cancel the job unless it has ended, and return it either way."""
         with self.engine.begin() as connection:
             finish(connection, _owned(owner, job_id), Status.CANCELED)
+        return self.get(owner, job_id)
+
+    @uses_ballast
+    def rename(self, owner: str, job_id: str, names: Sequence[str | None]) -> Job:
+        """Name each source of a job that has succeeded. None leaves one, and "" clears it."""
+        with owner_transaction(self.engine, owner) as connection:
+            known = connection.scalar(sa.select(jobs.c.names).where(_owned(owner, job_id)))
+            pairs = zip_longest(names, known or [])
+            changed = [old if new is None else new or None for new, old in pairs]
+            connection.execute(jobs.update().where(_owned(owner, job_id)).values(names=changed))
         return self.get(owner, job_id)
 
     def mark_deleted(self, owner: str, job_id: str) -> None:

@@ -20,9 +20,10 @@ from unmingle.jobs.logs import event
 from unmingle.jobs.periodic import run_periodically
 from unmingle.jobs.queue import Queue
 from unmingle.jobs.receipts import receipts_prefix, remove_unless_published, write_receipt
-from unmingle.jobs.record import DELETED, JOBS_PREFIX, Status, job_prefix
+from unmingle.jobs.record import DELETED, JOBS_PREFIX, job_prefix
 from unmingle.jobs.storage import until_full
 from unmingle.jobs.tables import jobs, now
+from unmingle.schema.job import Status
 
 logger = logging.getLogger(__name__)
 

@@ -49,6 +49,15 @@ jobs = sa.Table(
     sa.Column("created_at", sa.Double, nullable=False),
     sa.Column("started_at", sa.Double),
     sa.Column("finished_at", sa.Double),
+    sa.Column("audio_urls", sa.JSON(none_as_null=True)),
+    sa.Column("metadata", sa.JSON(none_as_null=True)),
+    sa.Column("names", sa.JSON(none_as_null=True)),
+    # Erased once the webhook is delivered or given up.
+    sa.Column("webhook_url", sa.String),
+    sa.Column("webhook_status", sa.String),
+    sa.Column("webhook_tries", sa.Integer, nullable=False, server_default="0"),
+    sa.Column("webhook_error", sa.String),
+    sa.Column("webhook_due", sa.Double),
     sa.Index("jobs_by_id", "id", unique=True),
     sa.Index("jobs_by_status", "status", "virtual_finish", "number"),
     sa.Index("jobs_by_owner", "owner", "number"),
@@ -56,6 +65,7 @@ jobs = sa.Table(
     sa.Index("jobs_by_key", "owner", "idempotency_key", unique=True),
     sa.Index("jobs_to_sweep", "sweep_at"),
     sa.Index("jobs_to_expire", "finished_at"),
+    sa.Index("jobs_to_report", "webhook_due"),
 )
 
 visible = jobs.c.status.not_in([RECEIVING, DELETED])

@@ -1,7 +1,7 @@
 """What intake does to job rows: the hidden row that answers for files on their way to storage."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 
 import sqlalchemy as sa
 
@@ -12,13 +12,26 @@ from unmingle.jobs.database import change
 from unmingle.jobs.disk import Disk
 from unmingle.jobs.erasure import TOMBSTONE, padded
 from unmingle.jobs.quota import Quota, owner_transaction
-from unmingle.jobs.record import RECEIVING, Job, Role, Status, upload_key
+from unmingle.jobs.record import RECEIVING, Job, Role, upload_key
 from unmingle.jobs.storage import Storage
 from unmingle.jobs.tables import jobs, now, visible
 from unmingle.pipeline.admission import Admission
+from unmingle.schema.job import Metadata, Status
+from unmingle.schema.options import Options
 from unmingle.separation.cost import JobCost
 
 _receiving = jobs.c.status == RECEIVING
+_FETCH_SECONDS = 4.0
+"""What the queue takes a fetch to cost. The job is queued again once its length is known."""
+
+
+@dataclass(frozen=True)
+class Envelope:
+    """What a request has beside its files and options."""
+
+    audio_urls: Sequence[str] | None = field(default=None, repr=False)
+    webhook_url: str | None = field(default=None, repr=False)
+    metadata: Metadata | None = None
 
 
 @dataclass(frozen=True)
@@ -27,12 +40,14 @@ class Upload:
 
     id: str
     owner: str
-    admission: Admission
+    admission: Admission | Options
+    """Only the options, while the audio is yet to be fetched."""
     names: Mapping[Role, Sequence[str]]
     size: int
     idempotency_key: str | None = None
     fingerprint: str | None = None
-    """Of the files and options, if there is a key."""
+    """Of the request, if there is a key."""
+    envelope: Envelope = Envelope()
 
 
 @dataclass(frozen=True)
@@ -52,10 +67,7 @@ class Uploads:
 
     def reserve(self, upload: Upload) -> str:
         """Insert a hidden row and return its id, or return the id of the row that has the key."""
-        owner, facts, options = upload.owner, upload.admission.input, upload.admission.options
-        cost = JobCost.of(options, facts)
-        result_bytes, size_class = cost.output_bytes, fair_queue.size_class(cost.seconds)
-
+        owner, envelope = upload.owner, upload.envelope
         with owner_transaction(self.engine, owner) as connection:
             if earlier := _with_key(connection, owner, upload.idempotency_key):
                 if earlier.fingerprint != upload.fingerprint:
@@ -66,9 +78,6 @@ class Uploads:
                     )
                 return str(earlier.id)
             self.quota.check_queue(connection, owner)
-            self.quota.check_bytes(connection, owner, upload.size + result_bytes)
-            if options.sources == "auto":
-                result_bytes //= cost.tracks
             row = jobs.insert().values(
                 id=upload.id,
                 owner=owner,
@@ -76,15 +85,11 @@ class Uploads:
                 idempotency_key=upload.idempotency_key,
                 fingerprint=upload.fingerprint,
                 uploads=padded(self.engine, upload.names),
-                input=facts.model_dump(),
-                options=options.model_dump(),
-                warnings=[asdict(warning) for warning in upload.admission.warnings],
-                upload_bytes=upload.size,
-                result_bytes=result_bytes,
-                size_class=size_class,
-                virtual_finish=fair_queue.virtual_finish(connection, owner, cost.seconds),
                 created_at=now,
                 lease_until=now + self.lease_seconds,
+                webhook_status="pending" if envelope.webhook_url else None,
+                **asdict(envelope),
+                **admitted_values(connection, self.quota, owner, upload.admission, upload.size),
             )
             connection.execute(row)
             self.disk.check_room(connection)
@@ -122,12 +127,43 @@ class Uploads:
         for row in rows:
             try:
                 for role, names in row.uploads.items():
-                    for position in range(len(names)):
+                    for position in range(0 if role == "audio" and row.audio_urls else len(names)):
                         storage.size(upload_key(row.id, role, position))
             except FileNotFoundError:
                 self.abandon(row.id)
             else:
                 self.enqueue(row.id)
+
+
+def admitted_values(
+    connection: sa.Connection,
+    quota: Quota,
+    owner: str,
+    admission: Admission | Options,
+    size: int,
+    reserved: int = 0,
+) -> dict[str, object]:
+    """A row's facts, room and place in the queue. Raises UnmingleError if it is over the quota.
+
+    `reserved` is the room that the row has already.
+    """
+    options, facts, warnings, seconds, most, kept = admission, None, [], _FETCH_SECONDS, 0, 0
+    if isinstance(admission, Admission):
+        options, facts, warnings = admission.options, admission.input, admission.warnings
+        cost = JobCost.of(options, facts)
+        seconds, most = cost.seconds, cost.output_bytes
+        kept = most // cost.tracks if options.sources == "auto" else most
+    assert isinstance(options, Options)
+    quota.check_bytes(connection, owner, size + most - reserved)
+    return {
+        "input": facts and facts.model_dump(),
+        "options": options.model_dump(),
+        "warnings": [asdict(warning) for warning in warnings],
+        "upload_bytes": size,
+        "result_bytes": kept,
+        "size_class": fair_queue.size_class(seconds),
+        "virtual_finish": fair_queue.virtual_finish(connection, owner, seconds),
+    }
 
 
 def _reserved(job_id: str) -> sa.Update:

@@ -1,22 +1,20 @@
 """What is handed over of the full images: which microphones, and at what gain."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from unmingle.audio.pcm import full_scale, quantised
 from unmingle.base.errors import Notice
-from unmingle.base.recording import Samples
-from unmingle.diagnostics.levels import ChannelLevels
+from unmingle.base.recording import Recording, Samples, blocks
+from unmingle.base.views import Channels, Sum
+from unmingle.diagnostics.levels import ChannelLevels, LevelMeter
 from unmingle.schema.encodings import ENCODINGS
-from unmingle.schema.metrics import OutputFacts, SourceFacts
+from unmingle.schema.metrics import OutputFacts
 from unmingle.schema.options import Options
 
-EQUAL_DB = 1.0
-"""Microphones whose levels are this close can't be ranked by them."""
 PEAK = 0.99
 """Where a gain puts the highest sample."""
 MIN_STEPS = 30
@@ -24,79 +22,73 @@ MIN_STEPS = 30
 
 
 @dataclass(frozen=True)
+class Image:
+    """A source or the background, at some microphones."""
+
+    recording: Recording
+    known_levels: ChannelLevels | None = None
+
+    def at(self, microphone: int | None) -> "Image":
+        """From 1. None keeps all."""
+        if microphone is None:
+            return self
+        kept = [microphone - 1]
+        levels = self.known_levels and ChannelLevels(*np.array(self.known_levels)[:, kept])
+        return Image(Channels(self.recording, kept), levels)
+
+    def over(self, background: Recording, gain_db: float) -> "Image":
+        terms = (self.recording, 1), (background, 10 ** (gain_db / 20))
+        return Image(Sum(self.recording, terms))
+
+    def levels(self) -> ChannelLevels:
+        """Unless they are known, this reads all of it."""
+        if self.known_levels:
+            return self.known_levels
+        meter = LevelMeter(1, self.recording.rate, self.recording.channels)
+        for block, _ in blocks(self.recording):
+            meter.add(block[None])
+        meter.finish()
+        return meter.channel_levels(0)
+
+
+@dataclass(frozen=True)
 class Delivery:
-    """How the images, loudest first and then the background's, become the results."""
+    """The tracks as their files hold them: each source's, and then any background's."""
 
     format: str
-    microphones: list[int | None]
-    """For each, the only one that is kept, from 1. None keeps all.
-
-    The background has no nearest, and takes that of the loudest source."""
-    gain: float
-    warnings: list[Notice]
+    tracks: Sequence[Recording]
+    gain: float = 1.0
+    warnings: Sequence[Notice] = ()
 
     @classmethod
-    def of(
-        cls, options: Options, sources: Sequence[SourceFacts], levels: Sequence[ChannelLevels]
-    ) -> Self:
-        """The background's `levels` follow those of the sources, if there is one."""
-        microphones: list[int | None]
-        if options.microphone == "nearest":
-            pairs = zip(sources, levels, strict=False)
-            microphones = [nearest(heard.rms, source.delays_ms) for source, heard in pairs]
-            microphones += microphones[:1] * (len(levels) - len(sources))
-        else:
-            chosen = None if options.microphone == "all" else int(options.microphone)
-            microphones = [chosen] * len(levels)
-        bits = ENCODINGS[options.format].bits
-        if bits is None:
-            return cls(options.format, microphones, 1.0, [])
-        kept = [
-            np.array(heard)[:, _channels(each)]
-            for heard, each in zip(levels, microphones, strict=True)
-        ]
-        return cls(
-            options.format, microphones, *_shared_gain(ChannelLevels(*np.hstack(kept)), bits)
-        )
+    def of(cls, format: str, images: Sequence[Image]) -> Self:
+        plain = cls(format, [each.recording for each in images])
+        if (bits := ENCODINGS[format].bits) is None:
+            return plain
+        gain, warnings = shared_gain([each.levels() for each in images], bits)
+        return replace(plain, gain=gain, warnings=warnings)
 
     @property
     def facts(self) -> OutputFacts:
         return OutputFacts(format=self.format, gain_db=20 * np.log10(self.gain))
 
-    def channels(self, slot: int) -> slice:
-        """Those that are kept of the source in this slot, from 0."""
-        return _channels(self.microphones[slot])
-
-    def samples(self, slot: int, image: Samples) -> Samples:
-        """What reading this source's file would give."""
-        kept, bits = image[:, self.channels(slot)], ENCODINGS[self.format].bits
+    def samples(self, track: Recording) -> Samples:
+        """What reading its file would give."""
+        samples, bits = track.read(0, track.length), ENCODINGS[self.format].bits
         if bits is None:
-            return kept
-        return np.asarray(quantised(kept, self.gain, bits) / full_scale(bits), np.float32)
+            return samples
+        return np.asarray(quantised(samples, self.gain, bits) / full_scale(bits), np.float32)
 
 
 def keeps_images(options: Options) -> bool:
     """Whether the results are the full images as they are."""
-    return options.microphone == "all" and ENCODINGS[options.format].bits is None
+    plain = options.microphone == "all" and options.background_db is None
+    return plain and ENCODINGS[options.format].bits is None
 
 
-def nearest(rms: NDArray[np.float64], delays_ms: Sequence[float | None]) -> int:
-    """Of the microphones that hear a source loudest, the one that it reaches first, from 1.
-
-    A channel that was left out of the separation has no delay, and is none of them.
-    """
-    arrivals = np.array(delays_ms, float)  # Unknown ones become NaN, which sorts last.
-    rms = np.where(np.isnan(arrivals) & ~np.isnan(arrivals).all(), 0, rms)
-    equals = np.flatnonzero(rms >= rms.max() * 10 ** (-EQUAL_DB / 20))
-    return int(equals[np.lexsort([-rms[equals], arrivals[equals].round(2)])[0]]) + 1
-
-
-def _channels(microphone: int | None) -> slice:
-    return slice(None) if microphone is None else slice(microphone - 1, microphone)
-
-
-def _shared_gain(levels: ChannelLevels, bits: int) -> tuple[float, list[Notice]]:
+def shared_gain(each: Sequence[ChannelLevels], bits: int) -> tuple[float, list[Notice]]:
     """One gain for all of these channels, so that the sources keep their balance."""
+    levels = ChannelLevels(*np.hstack([np.array(one) for one in each]))
     steps, rms = full_scale(bits), levels.rms.max()
     lowest, highest = levels.lowest.min(), levels.highest.max()
     peak = float(max(-lowest, highest))
@@ -105,7 +97,7 @@ def _shared_gain(levels: ChannelLevels, bits: int) -> tuple[float, list[Notice]]
     gain, warnings = 1.0, []
     if clips or (quiet and peak < PEAK):
         gain = PEAK / peak
-        cause = "An image would clip" if clips else "The images are too quiet to be held well"
+        cause = "A track would clip" if clips else "The tracks are too quiet to be held well"
         detail = (
             f"{cause} in {bits} bits, so all of them have a gain of {20 * np.log10(gain):+.1f} dB. "
             "The format wav keeps the level."

@@ -34,16 +34,16 @@ def drafting(
     *,
     overwrite: bool = False,
     inputs: Sequence[Path] = (),
-    options: Options | None = None,
+    expected: Iterable[str] = (),
 ) -> Iterator[Path]:
     """An empty folder whose files move into `folder` if the block succeeds. Raises FolderError.
 
-    With `options`, a file that is in the way of an image is noticed before the work, not after it.
+    A file that is in the way of an `expected` name is noticed before the work, not after it.
     The metrics go first and come last, so even after a crash they stand only beside a whole result.
     """
     with ExitStack() as stack:
         try:
-            _replaceable(folder, [*_REPORTS, *_possible_images(options)], inputs, overwrite)
+            _replaceable(folder, [*_REPORTS, *expected], inputs, overwrite)
             for each in reversed([folder, *folder.parents]):
                 if not each.exists():
                     each.mkdir(exist_ok=True)
@@ -69,7 +69,7 @@ def _replaceable(
     folder: Path, names: Iterable[str], inputs: Sequence[Path], overwrite: bool
 ) -> list[Path]:
     """The folder's earlier results, metrics first. Refuses unless `names` may take their place."""
-    earlier = [path for path in _listed(folder) if os.path.lexists(path) and not path.is_dir()]
+    earlier = [path for path in listed(folder) if os.path.lexists(path) and not path.is_dir()]
     wanted = {folder / name for name in names if name != MANIFEST}
     others = sorted(filter(os.path.lexists, wanted.difference(earlier)))
     for path in filter(Path.exists, [*earlier, *others]):
@@ -85,7 +85,7 @@ def _replaceable(
     return earlier
 
 
-def _listed(folder: Path) -> list[Path]:
+def listed(folder: Path) -> list[Path]:
     """The files of the separation that the folder's metrics describe, if they are unmingle's."""
     if not (folder / METRICS).is_file():
         return []
@@ -93,13 +93,11 @@ def _listed(folder: Path) -> list[Path]:
         metrics = Metrics.model_validate_json((folder / METRICS).read_bytes())
     except ValidationError:
         return []
-    names = *_REPORTS, *file_labels(metrics), *map(metrics.file_name, metrics.tracks)
-    return [folder / name for name in names]
+    names = *_REPORTS, *file_labels(metrics), *metrics.audio_names
+    return [folder / name for name in names if Path(name).name == name]
 
 
-def _possible_images(options: Options | None) -> list[str]:
-    if options is None:
-        return []
+def possible_tracks(options: Options) -> list[str]:
     stems = [f"source_{n}" for n in range(1, options.counts.stop)]
     stems += ["background"] * (options.method == "best" or METHODS[options.method].full_rank)
     return [f"{stem}.{ENCODINGS[options.format].suffix}" for stem in stems]

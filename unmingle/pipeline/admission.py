@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from unmingle.audio.decoding import read_header
 from unmingle.audio.files import AudioFile, Header
 from unmingle.base.errors import InputError, Notice
+from unmingle.output.microphones import OwnMicrophone, own_microphones
 from unmingle.schema.activity import Activity, read_rttm, rttm_label
 from unmingle.schema.encodings import ENCODINGS
 from unmingle.schema.limits import Limits
@@ -30,6 +31,8 @@ class Admission:
     warnings: list[Notice]
     limits: Limits
     activity: Activity | None = None
+    own_microphones: Sequence[OwnMicrophone] = ()
+    """With `microphone=own`, one for each talker."""
 
     def recheck(self, counted: Options) -> None:
         """Check a job of `sources=auto` again, now that the number is known. Raises InputError."""
@@ -69,7 +72,11 @@ def admit_headers(
         raise InputError("missing_audio", "Give a recording, or one file for each microphone.")
     for each in audio:
         _check_size(each, limits)
+    notices = _notices(audio, references)
+    if options.join:
+        audio = [_joined(audio)]
     rate = max(each.rate for each in audio)
+    notices += _resampling(audio, rate)
     audio = [_resampled(each, rate) for each in audio]
     mixture = _stacked(audio)
     _check_separable(mixture)
@@ -80,8 +87,8 @@ def admit_headers(
     facts = InputFacts.of(mixture.rate, mixture.channels, mixture.length)
     JobCost.of(options, facts, len(references)).check(limits)
     turns = _turns(activity, audio[0].name, mixture, options) if activity else None
-    warnings = _notices(audio, references) + _padding(audio, mixture)
-    return Admission(facts, options, warnings, limits, turns)
+    own = own_microphones(audio) if options.microphone == "own" else ()
+    return Admission(facts, options, notices + _padding(audio, mixture), limits, turns, own)
 
 
 def admit_scoring(
@@ -96,6 +103,9 @@ def admit_scoring(
     _check_alike(estimates, first)
     for estimate in estimates:
         _check_size(estimate, limits)
+    if first.channels == 1:  # It may be of any one of the references' microphones.
+        first = replace(first, name=references[0].name, channels=references[0].channels)
+        _check_alike(references[:1], replace(estimates[0], channels=first.channels))
     _check_references(references, first, limits)
 
 
@@ -118,18 +128,36 @@ def _turns(file: AudioFile, recording_name: str, mixture: Header, options: Optio
     return activity
 
 
-def _resampled(audio: Header, rate: int) -> Header:
-    if audio.rate == rate:
-        return audio
-    detail = (
-        f"{audio.name} is at {audio.rate} Hz, and was resampled to the highest rate, {rate} Hz."
-    )
+def _joined(parts: Sequence[Header]) -> Header:
+    first, *later = parts
+    for each in later:
+        if (each.rate, each.channels) != (first.rate, first.channels):
+            raise InputError(
+                "parts_differ",
+                f"{each.name} has {each.channels} channels at {each.rate} Hz, and {first.name} has "
+                f"{first.channels} at {first.rate} Hz. Only the parts of one take can be joined.",
+            )
     return replace(
-        audio,
-        rate=rate,
-        length=resampled_length(audio.length, audio.rate, rate),
-        warnings=(*audio.warnings, Notice("resampled_input", detail)),
+        first,
+        length=sum(each.length for each in parts),
+        exact=all(each.exact for each in parts),
+        lossy=any(each.lossy for each in parts),
     )
+
+
+def _resampling(audio: Sequence[Header], rate: int) -> list[Notice]:
+    return [
+        Notice(
+            "resampled_input",
+            f"{each.name} is at {each.rate} Hz, and was resampled to the highest rate, {rate} Hz.",
+        )
+        for each in audio
+        if each.rate != rate
+    ]
+
+
+def _resampled(audio: Header, rate: int) -> Header:
+    return replace(audio, rate=rate, length=resampled_length(audio.length, audio.rate, rate))
 
 
 def _stacked(audio: Sequence[Header]) -> Header:
@@ -212,6 +240,8 @@ def _check_delivery(mixture: Header, options: Options) -> None:
             "invalid_option",
             f"microphone: should be at most {mixture.channels}, the channels in {mixture.name}",
         )
+    if options.background_db is not None and not spec_of(options).full_rank:
+        raise InputError("invalid_option", f"background_db: {options.method} finds no background")
     channels = mixture.channels if options.microphone == "all" else 1
     ENCODINGS[options.format].check(mixture.rate, channels)
 

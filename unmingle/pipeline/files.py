@@ -5,20 +5,25 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from unmingle.audio.files import AudioFile, Header
+from unmingle.audio.originals import Original
 from unmingle.audio.scratch import decoded
-from unmingle.audio.tracks import Track
-from unmingle.audio.writing import wav_track
-from unmingle.base.progress import Progress, Stage, unreported
+from unmingle.base.progress import Progress, Stage, part, unreported
 from unmingle.base.recording import Recording
 from unmingle.base.tracker import Tracker
-from unmingle.base.views import Stack, with_length
+from unmingle.base.views import Joined, with_length
 from unmingle.dsp.resampling import Upsampled
 from unmingle.evaluation import bss_eval
 from unmingle.output.delivery import keeps_images
-from unmingle.output.previews.stereo_pair import StereoPair, choose_stereo_pairs
-from unmingle.output.previews.writing import write_previews
-from unmingle.output.results import deliver_images, write_reports
+from unmingle.output.results import name_own_files, write_reports
 from unmingle.pipeline.admission import Admission, admit_headers, admit_scoring, resampled_length
+from unmingle.pipeline.drafts import Drafts
+from unmingle.pipeline.products import (
+    Products,
+    make_clips,
+    make_own_files,
+    make_previews,
+    make_tracks,
+)
 from unmingle.pipeline.steps import expect_steps, separate_recording
 from unmingle.schema.limits import Limits
 from unmingle.schema.metrics import Metrics
@@ -35,17 +40,19 @@ def separate_files(
     limits: Limits,
     activity: AudioFile | None = None,
     tracker: Tracker | None = None,
-    previews: bool = False,
+    products: Products = Products.TRACKS,
 ) -> Metrics:
-    """Write the images, the metrics, the mixing and who spoke when into an empty folder.
+    """Write the products, the metrics and who spoke when into an empty folder.
 
-    `activity` is an RTTM of known turns. `previews` adds what a page shows and plays.
-    Raises InputError. After any error, what is in the folder is of no use.
+    `activity` is an RTTM of known turns. Raises InputError. After any error, what is in the folder
+    is of no use.
     """
     files, count, tracker = [*audio, *references], len(audio), tracker or Tracker()
+    if options.microphone != "own":
+        products &= ~Products.OWN_FILES
     expect_steps(tracker, bool(references))
     tracker.expect(Stage.DECODING, Stage.SYNCHRONIZING)
-    if previews:
+    if Products.PREVIEWS in products:
         tracker.expect(Stage.PREVIEWING)
     if not keeps_images(options):
         tracker.expect(Stage.ENCODING)
@@ -55,37 +62,34 @@ def separate_files(
         return admit_headers(headers[:count], headers[count:], options, limits, activity)
 
     with ExitStack() as stack:
-        recordings, admission = stack.enter_context(decoded(files, admit, folder, tracker))
-        microphones = [_at_rate(each, admission.input.rate) for each in recordings[:count]]
-        mixture, names = Stack(microphones), [file.name for file in audio]
-        synchronisation = Synchronisation.find(microphones, names, folder, tracker)
-
-        tracks: list[Track] = []
-
-        def new_track(number: int) -> Track:
-            shape = mixture.rate, mixture.channels, mixture.length
-            tracks.append(stack.enter_context(wav_track(folder / f"{number}.partial", *shape)))
-            return tracks[number]
-
+        decoding = stack.enter_context(ExitStack())
+        recordings, admission = decoding.enter_context(decoded(files, admit, folder, tracker))
+        inputs, names = recordings[:count], [file.name for file in audio]
+        if options.join:
+            synchronisation = Synchronisation.find([Joined(inputs)], names[:1], folder, tracker)
+        else:
+            microphones = [_at_rate(each, admission.input.rate) for each in inputs]
+            synchronisation = Synchronisation.find(microphones, names, folder, tracker)
+        drafts = stack.enter_context(Drafts(folder, admission.input))
         outcome = separate_recording(
-            synchronisation, recordings[count:], admission, new_track, tracker
+            synchronisation, recordings[count:], admission, drafts.new, tracker
         )
-        if previews:
-            heard: list[Recording] = [mixture, *(tracks[number] for number in outcome.order)]
-            chosen = zip(heard, choose_stereo_pairs(outcome.metrics), strict=True)
-            pairs = [StereoPair.synchronised(*each, synchronisation) for each in chosen]
-            names = [each.stem.removeprefix("source_") for each in outcome.metrics.tracks]
-            write_previews(dict(zip(["mixture", *names], pairs, strict=True)), folder, tracker)
+        if Products.PREVIEWS in products:
+            make_previews(outcome, synchronisation, folder, part(tracker, 0, 5, size=4))
+            make_clips(outcome, synchronisation, folder, part(tracker, 4, 5))
+        decoding.close()  # The room that the decoded input took is enough for the encoding.
+        if Products.OWN_FILES in products:
+            originals = [Original.of(file) for file in audio]
+            make_own_files(outcome, admission, inputs, originals, folder, tracker)
+        if Products.TRACKS in products:
+            make_tracks(outcome, admission, drafts, folder, tracker)
 
-    # The decoded input is gone by now, and the room that it took is enough for the encoding.
-    metrics = outcome.metrics
-    drafts = [folder / f"{number}.partial" for number in outcome.order]
-    paths = [folder / metrics.file_name(track) for track in metrics.tracks]
-    deliver_images(drafts, paths, outcome.delivery, tracker)
     tracker.complete(Stage.ENCODING)
-    metrics.timings = tracker.timings()
-    write_reports(folder, metrics, outcome.mixing, audio[0].name)
-    return metrics
+    outcome.metrics.timings = tracker.timings()
+    if Products.TRACKS not in products:
+        name_own_files(folder, outcome.metrics, names)
+    write_reports(folder, outcome.metrics, names[0])
+    return outcome.metrics
 
 
 def evaluate_files(

@@ -7,19 +7,24 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
 
+import numpy as np
+
 from unmingle.audio.tracks import Track
 from unmingle.base.errors import Notice
-from unmingle.base.progress import Progress, Stage
+from unmingle.base.progress import Progress, Stage, held
 from unmingle.base.recording import Recording
 from unmingle.base.tracker import Tracker
-from unmingle.base.views import with_length
+from unmingle.base.views import Sum, with_length
 from unmingle.diagnostics.diagnosis import Diagnosis
 from unmingle.evaluation.scorecard import score_sources
-from unmingle.output.delivery import Delivery
+from unmingle.output.delivery import Delivery, Image
+from unmingle.output.microphones import Nearness
+from unmingle.output.room_tone import room_tone
 from unmingle.pipeline.admission import Admission
+from unmingle.pipeline.assignment import Assignment
 from unmingle.pipeline.routing import fit_channels
 from unmingle.pipeline.separation import Separation
-from unmingle.schema.metrics import BackgroundFacts, Metrics
+from unmingle.schema.metrics import BackgroundFacts, Metrics, OutputFacts
 from unmingle.separation.method import Method
 from unmingle.separation.mixing import Mixing
 from unmingle.sync.synchronisation import Synchronisation
@@ -33,10 +38,14 @@ _CLIP_SECONDS = 20
 
 @dataclass(frozen=True)
 class Outcome:
-    """What is known once the images are written. Sources are loudest first."""
+    """What is known once the images are written. Lists have each source, then any background."""
 
-    order: list[int]
-    """For each source and then any background, the number of the track that holds its image."""
+    members: list[list[int]]
+    """The numbers of the tracks that add up to each image."""
+    images: list[Image]
+    """At all microphones."""
+    with_room_tone: list[Image]
+    """The same, unless `background_db` is set."""
     metrics: Metrics
     """The caller, who has more to do, fills in the timings."""
     mixing: Mixing
@@ -74,18 +83,30 @@ def separate_recording(
 
     warnings = [*admission.warnings, *synchronisation.warnings, *wiring.warnings(labels)]
     warnings += synchronisation.dropout_warnings(separation.off)
-    outcome = _finish(separation, diagnosis, admission, warnings)
-    tracker(Stage.WRITING, 1)
-    metrics = outcome.metrics
+    metrics, members = _findings(separation, diagnosis, admission, warnings)
     metrics.clocks, metrics.options = synchronisation.facts, None if method else separation.options
+    count, silent = len(metrics.sources), separation.options.count
+    order = [each[0] if each else silent for each in members[:count]]
+    mixing = separation.mixing.padded(max([silent, *(n + 1 for n in order)])).reordered(order)
+    images = [_image(tracks, each, diagnosis) for each in members]
+    tracker(Stage.WRITING, 1)
     if references:
-        images = [tracks[number] for number in outcome.order[: len(metrics.sources)]]
-        references = with_length(references, images[0].length)
+        references = with_length(references, tracks[0].length)
         synchronised = [synchronisation.synchronised(each) for each in references]
         metrics.scores, metrics.unmatched_references = score_sources(
-            references, synchronised, images, outcome.mixing, tracker
+            references, synchronised, [each.recording for each in images[:count]], mixing, tracker
         )
-    return outcome
+
+    options, toned = admission.options, images
+    if options.background_db is not None:
+        tone, toning = new_track(len(tracks)), held(tracker, Stage.WRITING, 1)
+        for block in room_tone(tracks[-1], synchronisation.own, options.seed, toning):
+            tone.append(block)
+        toned = [*(each.over(tone, options.background_db) for each in images[:-1]), images[-1]]
+    kept = [each.at(track.microphone) for each, track in zip(toned, metrics.tracks, strict=True)]
+    delivery = Delivery.of(options.format, kept)
+    metrics.output, metrics.warnings = delivery.facts, [*metrics.warnings, *delivery.warnings]
+    return Outcome(members, images, toned, metrics, mixing, delivery)
 
 
 def _separate(
@@ -101,41 +122,52 @@ def _separate(
             diagnosis.add_restored(block)
         for track, image in zip(tracks, block, strict=True):
             track.append(image)
-        progress(Stage.WRITING, tracks[0].length / synchronisation.own_length)
+        progress(Stage.WRITING, tracks[0].length / synchronisation.own.length)
 
 
-def _finish(
+def _findings(
     separation: Separation, diagnosis: Diagnosis, admission: Admission, earlier: Sequence[Notice]
-) -> Outcome:
-    """Order the sources, choose how they are delivered, and gather the metrics."""
-    talkers = separation.talkers
-    order, sources, doubts = diagnosis.findings(talkers, admission.activity, separation.untouched)
-    tracks = [*order, *range(len(order), separation.tracks)]
-    levels = [diagnosis.channel_levels(number) for number in tracks]
-    delivery = Delivery.of(admission.options, sources, levels)
-    for source, microphone in zip(sources, delivery.microphones, strict=False):
-        source.microphone, source.kind = microphone, "speech" if separation.spoken else "other"
+) -> tuple[Metrics, list[list[int]]]:
+    """The metrics, and the tracks that make each image."""
+    talkers, options = separation.talkers, admission.options
+    order, found, doubts = diagnosis.findings(talkers, admission.activity, separation.untouched)
+    for source in found:
+        source.kind = "speech" if separation.spoken else "other"
+    backgrounds = range(len(order), separation.tracks)
+    rms = np.array([diagnosis.channel_levels(number).rms for number in [*order, *backgrounds]])
+    nearness, seconds = Nearness.of(found, rms), admission.input.seconds
+    if own := admission.own_microphones:
+        assignment = Assignment.by_own_microphones(found, nearness, own, seconds)
+    else:
+        assignment = Assignment.as_found(found, nearness, options.microphone)
     background = None
     if separation.has_background:
-        level, microphone = diagnosis.levels_db()[-1], delivery.microphones[-1]
-        background = BackgroundFacts(level_db=level, microphone=microphone)
+        microphone = assignment.sources[0].microphone
+        background = BackgroundFacts(level_db=diagnosis.levels_db()[-1], microphone=microphone)
     metrics = Metrics(
         version=VERSION,
         input=admission.input,
-        output=delivery.facts,
+        output=OutputFacts(format=options.format, gain_db=0),
         options=separation.options,
         method=separation.method,
         warnings=[
             *earlier,
             *separation.warnings,
-            *talkers.warnings(len(sources)),
+            *talkers.warnings(len(found)),
             *doubts,
-            *delivery.warnings,
+            *assignment.warnings,
         ],
-        sources=sources,
+        sources=assignment.sources,
         background=background,
-        count=talkers.count if admission.options.sources == "auto" else None,
+        count=talkers.count if options.sources == "auto" else None,
         timings={},
         **separation.diagnostics,
     )
-    return Outcome(tracks, metrics, separation.mixing.reordered(order), delivery)
+    members = [[order[number] for number in each] for each in assignment.members]
+    return metrics, [*members, *([number] for number in backgrounds)]
+
+
+def _image(tracks: Sequence[Track], numbers: Sequence[int], diagnosis: Diagnosis) -> Image:
+    if len(numbers) == 1:
+        return Image(tracks[numbers[0]], diagnosis.channel_levels(numbers[0]))
+    return Image(Sum(tracks[0], [(tracks[number], 1) for number in numbers]))

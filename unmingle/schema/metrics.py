@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 from unmingle.base.errors import Notice
 from unmingle.schema.options import Options
 
-MEASURES = ("sdr", "isr", "sir", "sar")
+MEASURES = ("sdr", "isr", "sir", "sar", "si_sdr")
 
 Start: TypeAlias = Literal["solos", "bins", "activity"]
 
@@ -59,13 +59,18 @@ class OutputFacts(BaseModel):
 
     format: str = Field(description="The format of their files.")
     gain_db: float = Field(description="Shared by all images. No other figure includes it.")
+    files: list[str] | None = Field(
+        default=None, description="From `debleed`: the results' names, in the inputs' order."
+    )
 
 
 class SourceFacts(BaseModel):
     """What can be said of one separated source without a reference."""
 
-    index: int = Field(description="From 1, loudest first.")
-    name: str | None = Field(default=None, description="Its talker's name in `activity`.")
+    index: int = Field(description="From 1: loudest first, or in the order of own microphones.")
+    name: str | None = Field(
+        default=None, description="Its talker's: from `activity`, their own file, or a renaming."
+    )
     kind: str = Field(
         default="speech", description="speech, or other for an instrument or an animal."
     )
@@ -79,6 +84,9 @@ class SourceFacts(BaseModel):
     )
     microphone: int | None = Field(
         default=None, description="The only one that its result holds, from 1; null for all."
+    )
+    nearest_microphone: int | None = Field(
+        default=None, description="From 1, whatever the microphones' gains."
     )
     intervals: list[Interval] = Field(description="When it sounds, in order.")
 
@@ -133,6 +141,7 @@ class SourceScores(BaseModel):
     isr: float | None = Field(description="Image to spatial distortion.")
     sir: float | None = Field(description="Signal to interference from the other sources.")
     sar: float | None = Field(description="Signal to artifacts.")
+    si_sdr: float | None = Field(default=None, description="SDR at the reference's best gain.")
     mer: float | None = Field(description="Mixing error ratio: how well its direction was found.")
     reason: str | None = Field(default=None, description="Why a score is null, if one is.")
 
@@ -155,7 +164,7 @@ class Metrics(BaseModel):
         description="The options as resolved; null for stages that were put together in Python."
     )
     warnings: list[Notice] = Field(description="What to know about the input or the result.")
-    sources: list[SourceFacts] = Field(description="Loudest first.")
+    sources: list[SourceFacts] = Field(description="By their index.")
     background: BackgroundFacts | None = Field(
         default=None, description="Null for the papers' methods, which have none."
     )
@@ -181,6 +190,11 @@ class Metrics(BaseModel):
     def tracks(self) -> list[SourceFacts | BackgroundFacts]:
         """Each has a file."""
         return [*self.sources, *filter(None, [self.background])]
+
+    @property
+    def audio_names(self) -> list[str]:
+        """Those of the audio files that stand beside these metrics."""
+        return self.output.files or [self.file_name(track) for track in self.tracks]
 
     def file_name(self, track: SourceFacts | BackgroundFacts) -> str:
         """A format's name is its files' suffix, and then perhaps a number of bits."""

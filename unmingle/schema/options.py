@@ -30,8 +30,13 @@ class Options(BaseModel):
     )
     microphone: int | str = Field(
         default="all",
-        description="Keep all microphones, each source's nearest, or this one, from 1.",
+        description="Keep all microphones, each source's nearest, or this one, from 1. "
+        "own gives one talker for each file, or for each channel of one file.",
     )
+    background_db: float | None = Field(
+        default=None, description="Mix the background into each source at this gain, as room tone."
+    )
+    join: bool = Field(default=False, description="The files are consecutive parts of one take.")
 
     @property
     def counts(self) -> range:

@@ -31,7 +31,3 @@ def mp3_shape(rate: int) -> tuple[int, int]:
 def audio_bytes(rate: int, seconds: float, tracks: int) -> int:
     """About what the previews' audio will take. It is the part that grows with the length."""
     return round((1 + tracks) * seconds * mp3_shape(rate)[1] / 8)
-
-
-def is_preview(name: str) -> bool:
-    return name.startswith(_PREFIX)

@@ -9,6 +9,7 @@ from unmingle.schema.limits import GIB, Limits
 from unmingle.schema.metrics import InputFacts
 from unmingle.schema.options import MAX_AT_ONCE, Options
 from unmingle.schema.previews import audio_bytes
+from unmingle.schema.turns import CLIP_BYTES_A_SECOND
 from unmingle.separation.plan import Plan
 from unmingle.separation.registry import resolve, spec_of
 from unmingle.separation.spec import MethodSpec, Sound
@@ -34,6 +35,7 @@ class JobCost:
     counts: bool
     """Whether the sources are yet to be counted."""
     references: int = 0
+    room_tone: bool = False
 
     @classmethod
     def of(
@@ -42,7 +44,8 @@ class JobCost:
         spec = spec_of(resolve(options, facts.channels, Sound(facts.seconds)))
         shape = facts.rate, facts.channels, facts.samples, options.count
         plan = Plan(*shape, spec.window_ms, spec.hop_ms, threads or thread_count())
-        return cls(spec, plan, options.sources == "auto", references)
+        room_tone = options.background_db is not None
+        return cls(spec, plan, options.sources == "auto", references, room_tone)
 
     @property
     def tracks(self) -> int:
@@ -51,20 +54,20 @@ class JobCost:
 
     @property
     def output_bytes(self) -> int:
-        """The most that the results take on disk, with the previews that a service adds.
+        """The most that the results take on disk, with the previews and clips of a service.
 
         Images count in full whatever the format, since that is how they are first written.
         """
         plan = self.plan
         sources, seconds = plan.sources, plan.length / plan.rate
-        images = self.tracks * plan.length * plan.channels * SAMPLE_BYTES
+        images = (self.tracks + self.room_tone) * plan.length * plan.channels * SAMPLE_BYTES
+        clips = sources * seconds * CLIP_BYTES_A_SECOND
         mixing = plan.bins * (8 + 16 * sources * plan.channels)
         mixing += sources * plan.scm_bytes if self.spec.full_rank else 0
         reports = 2**15 + sources * seconds * 1300  # Three files list turns of at least 0.45 s.
         pictures = (1 + self.tracks) * (2**14 + min(seconds, 16) * 2**15)  # And the waveforms.
-        return round(
-            images + mixing + reports + pictures + audio_bytes(plan.rate, seconds, self.tracks)
-        )
+        previews = pictures + audio_bytes(plan.rate, seconds, self.tracks)
+        return round(images + clips + mixing + reports + previews)
 
     @property
     def memory_bytes(self) -> int:

@@ -29,7 +29,8 @@ class _Strict(BaseModel):
     @classmethod
     def _number_or_text(cls, value: object, info: ValidationInfo) -> object:
         """Left to itself, pydantic takes True for 1, and bytes or an array of one for a number."""
-        if bool in get_args(cls.model_fields[str(info.field_name)].annotation):
+        annotation = cls.model_fields[str(info.field_name)].annotation
+        if bool in (annotation, *get_args(annotation)):
             return value
         if getattr(value, "shape", None) == () and hasattr(value, "item"):
             value = value.item()  # A NumPy scalar.
@@ -47,7 +48,8 @@ def _fields() -> dict[str, Any]:
         "method": Literal["best", *METHODS],
         "seed": Annotated[int, Field(ge=0, lt=2**32)],
         "format": Literal[*ENCODINGS],
-        "microphone": Literal["all", "nearest"] | Annotated[int, Field(ge=1)],
+        "microphone": Literal["all", "nearest", "own"] | Annotated[int, Field(ge=1)],
+        "background_db": Annotated[float, Field(ge=-120, le=0)] | None,
     }
     fields: dict[str, Any] = {}
     for name, field in Options.model_fields.items():

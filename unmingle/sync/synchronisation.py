@@ -94,8 +94,9 @@ class Synchronisation:
         return self._stacked([part.recording for part in self.parts])
 
     @property
-    def own_length(self) -> int:
-        return max(part.recording.length for part in self.parts)
+    def own(self) -> Recording:
+        """The same with each on its own timeline."""
+        return Stack([part.recording for part in self.parts])
 
     def synchronised(self, image: Recording) -> Recording:
         """On the common timeline, from all channels side by side on their own."""

@@ -1,9 +1,10 @@
 """One attempt at one job. Embedded and Celery workers both call `run_next`."""
 
 import logging
+import os
 import shutil
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
@@ -15,7 +16,7 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from unmingle.audio.files import AudioFile
 from unmingle.base.errors import InputError, UnmingleError
-from unmingle.base.progress import Progress, ReportingFile, Stage, part
+from unmingle.base.progress import Progress, ReportingFile, Stage, held, part
 from unmingle.base.tracker import Tracker
 from unmingle.jobs.backend import Backend
 from unmingle.jobs.faults import STORAGE_FULL, out_of_space
@@ -24,9 +25,12 @@ from unmingle.jobs.probe import probe
 from unmingle.jobs.receipts import remove_unless_published
 from unmingle.jobs.record import Failure, Job, Role, upload_key
 from unmingle.jobs.storage import FileStorage, is_full
+from unmingle.pipeline.admission import admit
 from unmingle.pipeline.files import separate_files
+from unmingle.pipeline.products import Products
 from unmingle.schema.metrics import Metrics
 from unmingle.separation.request import parse_options
+from unmingle_worker.fetching import fetch
 from unmingle_worker.heartbeat import Heartbeat, Interrupted
 from unmingle_worker.outages import RetryOnOutage
 from unmingle_worker.transfers import download
@@ -38,15 +42,19 @@ logger = logging.getLogger(__name__)
 def run_next(backend: Backend, stopping: threading.Event) -> bool:
     """Claim a job and run it, or release it once `stopping` is set.
 
+    A job whose audio had to be fetched goes back to the queue, so another is claimed after it.
     Returns whether there was one.
     """
-    claim = partial(backend.leases.claim, claim_token=uuid4().hex)
+    retrying = RetryOnOutage(stopping.is_set)
     with suppress(Interrupted):  # Told to stop during an outage: what is left is the sweeper's.
-        if not stopping.is_set() and (job := RetryOnOutage(stopping.is_set)(claim)):
+        while not stopping.is_set() and (
+            job := retrying(partial(backend.leases.claim, uuid4().hex))
+        ):
             with log_fields(job_id=job.id, attempt=job.attempt):
                 logger.info("The attempt has started", extra=event("attempt_started"))
                 _Attempt(backend, job, stopping).run()
-            return True
+            if not job.audio_urls:
+                return True
     return False
 
 
@@ -68,25 +76,33 @@ class _Attempt:
         """Do the work and record how it ended. Stored files go only if surely never published."""
         with self.heartbeat.beating():
             try:
-                metrics, results = self._work()
+                conclude = self._work()
             except Exception as error:
                 if out_of_space(error):  # The room is measured once its own files are gone.
                     self._discard()
                 self.retry_until_stopped(partial(self._record_error, error))
             else:
-                publish = partial(self.backend.leases.publish, self.job, metrics, results)
-                if self.retry_until_stopped(publish):
-                    logger.info("The job has succeeded", extra=event("job_succeeded"))
+                if self.retry_until_stopped(conclude):
+                    if self.job.audio_urls:
+                        logger.info("The audio is fetched", extra=event("audio_fetched"))
+                    else:
+                        logger.info("The job has succeeded", extra=event("job_succeeded"))
                     return
                 _log_stopped()
         self._discard()
 
-    def _work(self) -> tuple[Metrics, list[str]]:
-        _check_options(self.job)
+    def _work(self) -> Callable[[], bool]:
+        """Returns the change to the job's row that makes the work count."""
+        leases, job = self.backend.leases, self.job
+        _check_options(job)
         try:
+            self.folder.mkdir()
+            if job.audio_urls:  # It has a time limit of its own.
+                self._fetch(job.audio_urls)
+                return partial(leases.release, job, audio_urls=None)
             with self.watchdog.watching():
                 metrics = self._separate()
-                return metrics, self._store(self._storing)
+                return partial(leases.publish, job, metrics, self._store(self._storing))
         finally:
             shutil.rmtree(self.folder, ignore_errors=True)
 
@@ -141,28 +157,46 @@ class _Attempt:
             self.watchdog.discount_outage()
             self.furthest_stored = 0.0  # A large file may take long to send again.
 
-    def _separate(self) -> Metrics:
-        job = self.job
-        self.folder.mkdir()
+    def _fetch(self, urls: Sequence[str]) -> None:
+        """Admit the audio as an upload is, and store it as one."""
+        job, limits = self.job, self.backend.settings.limits
+        paths = [self.folder / str(position) for position in range(len(urls))]
         with ExitStack() as streams:
+            copies = [streams.enter_context(path.open("x+b")) for path in paths]
+            fetch(urls, copies, self.backend, self.tracker)
+            audio = [AudioFile(*each) for each in zip(job.uploads["audio"], copies, strict=True)]
+            references, rttm = (
+                self._uploads("references", streams),
+                self._uploads("activity", streams),
+            )
+            admission = admit(audio, references, job.options, limits, next(iter(rttm), None))
+            size = sum(each.stream.seek(0, os.SEEK_END) for each in (*audio, *references, *rttm))
+        reserve = partial(self.backend.leases.reserve_fetched, job, admission, size)
+        if not self.retry_while_leased(reserve):
+            raise Interrupted
+        storing = held(self.tracker, Stage.FETCHING)
+        for position, path in enumerate(paths):
+            key = upload_key(job.id, "audio", position)
+            self.retry_while_leased(partial(self._store_file, path, key, storing))
 
-            def opened(role: Role, position: int, name: str) -> AudioFile:
-                key = upload_key(job.id, role, position)
-                return AudioFile(name, streams.enter_context(self._local(key)))
-
-            def files(role: Role) -> list[AudioFile]:
-                return [opened(role, *each) for each in enumerate(job.uploads.get(role, []))]
-
+    def _separate(self) -> Metrics:
+        with ExitStack() as streams:
             return separate_files(
-                files("audio"),
-                files("references"),
-                job.options,
+                self._uploads("audio", streams),
+                self._uploads("references", streams),
+                self.job.options,
                 self.folder,
                 limits=self.backend.settings.limits,
-                activity=next(iter(files("activity")), None),
+                activity=next(iter(self._uploads("activity", streams)), None),
                 tracker=self.tracker,
-                previews=True,
+                products=Products.ALL,
             )
+
+    def _uploads(self, role: Role, streams: ExitStack) -> list[AudioFile]:
+        return [
+            AudioFile(name, streams.enter_context(self._local(upload_key(self.job.id, role, n))))
+            for n, name in enumerate(self.job.uploads.get(role, []))
+        ]
 
     @contextmanager
     def _local(self, key: str) -> Iterator[BinaryIO]:
@@ -186,16 +220,18 @@ class _Attempt:
             raise Interrupted
         for done, path in enumerate(paths):
             storing = part(progress, done, len(paths))
-            self.retry_while_leased(partial(self._store_file, path, storing))
+            self.retry_while_leased(
+                partial(self._store_file, path, self.job.result_key(path.name), storing)
+            )
             path.unlink()
         return [path.name for path in paths]
 
-    def _store_file(self, path: Path, progress: Progress) -> None:
+    def _store_file(self, path: Path, key: str, progress: Progress) -> None:
         storage = self.backend.storage
         self.heartbeat.confirm()  # Without the lease, the sweeper may already have been here.
         with ReportingFile(path, Stage.STORING, progress) as stream:
             try:
-                storage.write(self.job.result_key(path.name), stream)
+                storage.write(key, stream)
             except OSError as error:
                 if isinstance(storage, FileStorage) or not is_full(error):
                     raise

@@ -23,8 +23,8 @@ _STDERR = 2
 
 
 def time_limit(job: Job, stall_seconds: float) -> float:
-    """The longest that an attempt may take, even if it keeps reporting progress."""
-    predicted = JobCost.of(job.options, job.input).seconds
+    """The longest that a separation may take, even if it keeps reporting progress."""
+    predicted = JobCost.of(job.options, job.input).seconds if job.input else 0
     return _STALLS_ALLOWED * stall_seconds + _SLOWDOWN_ALLOWED * predicted
 
 

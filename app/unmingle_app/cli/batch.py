@@ -8,17 +8,15 @@ from os.path import realpath
 from pathlib import Path
 from typing import Any, Literal
 
+from unmingle.audio.paths import check_readable
 from unmingle.base.errors import Notice
 from unmingle.base.progress import Progress
-from unmingle.output.folders import drafting
-from unmingle.output.results import is_result
 from unmingle.schema.metrics import Metrics
-from unmingle.schema.options import Options
 from unmingle_app.cli import interrupts, recordings, report
 from unmingle_app.cli.bars import Bars
 from unmingle_app.cli.failures import as_error
-from unmingle_app.cli.local_files import check_readable
 from unmingle_app.cli.manifest import Manifest
+from unmingle_app.cli.order import Order
 from unmingle_app.cli.separators import Separator
 from unmingle_app.cli.terminal import print_json, print_table, say
 
@@ -53,41 +51,38 @@ class Outcome:
 
 
 def run(
-    paths: Sequence[Path],
-    out: Path,
-    options: Options,
-    separator: Separator,
-    overwrite: bool,
-    as_json: bool,
+    paths: Sequence[Path], out: Path, order: Order, separator: Separator, as_json: bool
 ) -> bool:
     """Whether no recording failed. What was done is printed even if the run is cut short."""
-    found = recordings.find(paths)
+    found = recordings.find(paths, order.options)
     folders = [out / name for name in recordings.folder_names(found)]
-    at_risk = [path for path in found if is_result(Path(realpath(path)).name) and path.exists()]
+    inside = Path(realpath(out))
+    at_risk = [f for each in found for f in each.files if inside in Path(realpath(f)).parents]
 
     @contextmanager
-    def destination(folder: Path, manifest: Manifest) -> Iterator[Path]:
-        with drafting(folder, overwrite=overwrite, inputs=at_risk, options=options) as draft:
+    def destination(files: Sequence[Path], folder: Path, manifest: Manifest) -> Iterator[Path]:
+        with order.destination(files, folder, at_risk) as draft:
             yield draft
             manifest.write(draft)
 
-    def attempt(recording: Path, folder: Path, progress: Progress) -> Outcome:
-        check_readable([recording])
-        manifest = Manifest(recording, options)
-        if not overwrite and (metrics := manifest.results_in(folder)):
-            return Outcome(recording, folder, "skipped", metrics)
-        metrics = separator([recording], [], destination(folder, manifest), progress)
-        report.warn(metrics, f"{recording}: ")
-        return Outcome(recording, folder, "separated", metrics)
+    def attempt(recording: recordings.Found, folder: Path, progress: Progress) -> Outcome:
+        check_readable(files := recording.files)
+        manifest = Manifest(files, order)
+        if not order.overwrite and (metrics := manifest.results_in(folder)):
+            return Outcome(recording.path, folder, "skipped", metrics)
+        metrics = separator(files, destination(files, folder, manifest), progress)
+        report.warn(metrics, f"{recording.path}: ")
+        return Outcome(recording.path, folder, "separated", metrics)
 
     outcomes: list[Outcome] = []
     try:
         with Bars() as bars, bars.bar("all recordings") as overall:
-            for recording, folder in zip(found, folders, strict=True):
+            for each, folder in zip(found, folders, strict=True):
+                recording = each.path
                 overall(f"{len(outcomes) + 1} of {len(found)}", len(outcomes) / len(found))
                 try:
                     with bars.bar(recording.name) as progress:
-                        outcomes.append(attempt(recording, folder, progress))
+                        outcomes.append(attempt(each, folder, progress))
                 except Exception as cause:
                     interrupts.check()
                     if (error := as_error(cause)).code in _FATAL_CODES:

@@ -6,9 +6,9 @@ from typing import Annotated
 
 import typer
 
+from unmingle_app.cli.flags import AsJson, References
 from unmingle_app.cli.interrupts import stopping_cleanly
-from unmingle_app.cli.local_files import References, open_files
-from unmingle_app.cli.terminal import print_json, print_table
+from unmingle_app.cli.terminal import heading, print_json, print_table
 
 
 @stopping_cleanly()
@@ -23,9 +23,10 @@ def evaluate(
             help="The separated images, in any order.",
         ),
     ],
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON, not a table.")] = False,
+    as_json: AsJson = False,
 ) -> None:
-    """Score separated images against the true ones: SDR, ISR, SIR and SAR, in dB."""
+    """Score separated images against the true ones: SDR, ISR, SIR, SAR and SI-SDR, in dB."""
+    from unmingle.audio.paths import open_files
     from unmingle.jobs.settings import Settings
     from unmingle.pipeline.files import evaluate_files
     from unmingle.schema.metrics import MEASURES, reported
@@ -36,21 +37,25 @@ def evaluate(
         truths, images = open_files(references or [], stack), open_files(estimates, stack)
         scores = evaluate_files(truths, images, limits=limits, progress=progress)
 
-    rows: list[list[str | float | None]] = [
-        [
-            truth.name,
-            None if match is None else images[match].name,
-            *(reported(getattr(scores, measure)[number]) for measure in MEASURES),
-        ]
+    rows: list[dict[str, str | float | None]] = [
+        {
+            "reference": truth.name,
+            "estimate": None if match is None else images[match].name,
+            **{measure: reported(getattr(scores, measure)[number]) for measure in MEASURES},
+        }
         for number, (truth, match) in enumerate(zip(truths, scores.estimate, strict=True))
     ]
+    if any(channel is not None for channel in scores.channel):
+        for row, channel in zip(rows, scores.channel, strict=True):
+            row["microphone"] = None if channel is None else channel + 1
     rows += [
-        [None, image.name, *(None for _ in MEASURES)]
+        dict.fromkeys(rows[0]) | {"estimate": image.name}
         for number, image in enumerate(images)
         if number not in scores.estimate
     ]
-    labels = ["reference", "estimate"]
     if as_json:
-        print_json([dict(zip([*labels, *MEASURES], row, strict=True)) for row in rows])
+        print_json(rows)
     else:
-        print_table(labels, [measure.upper() for measure in MEASURES], rows)
+        columns = list(rows[0])
+        figures = [heading(each) if each in MEASURES else each for each in columns[2:]]
+        print_table(columns[:2], figures, (list(row.values()) for row in rows))

@@ -2,15 +2,18 @@
 
 import hashlib
 import json
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
+from unmingle.audio.paths import as_text
 from unmingle.output.folders import MANIFEST, FolderError
 from unmingle.output.results import METRICS
 from unmingle.schema.metrics import Metrics
 from unmingle.schema.options import Options
+from unmingle_app.cli.order import Order
 
 
 class _Contents(BaseModel):
@@ -22,8 +25,9 @@ class _Contents(BaseModel):
 class Manifest:
     """A recording's content, and the options as they were asked for."""
 
-    def __init__(self, recording: Path, options: Options) -> None:
-        self._recording, self._options = _digest(recording), options
+    def __init__(self, files: Sequence[Path], order: Order) -> None:
+        names = [as_text(path.name) for path in files if order.own_files or len(files) > 1]
+        self._recording, self._order = "/".join([*map(_digest, files), *names]), order
 
     def write(self, folder: Path) -> None:
         (folder / MANIFEST).write_text(json.dumps(self._contents(folder), sort_keys=True))
@@ -37,7 +41,11 @@ class Manifest:
             detail = f"{folder} holds results of another recording or other options."
             raise FolderError("results_exist", f"{detail} {advice}")
         metrics = Metrics.model_validate_json((folder / METRICS).read_bytes())
-        for name in map(metrics.file_name, metrics.tracks):
+        if self._order.own_files != bool(metrics.output.files):
+            raise FolderError(
+                "results_exist", f"{folder} holds another command's results. {advice}"
+            )
+        for name in metrics.audio_names:
             if not (folder / name).exists():
                 raise FolderError("results_exist", f"The results in {folder} lack {name}. {advice}")
         return metrics
@@ -46,7 +54,7 @@ class Manifest:
         """It names the metrics too, so it vouches for no results that are put there later."""
         metrics = _digest(folder / METRICS)
         return _Contents(
-            recording=self._recording, options=self._options, metrics=metrics
+            recording=self._recording, options=self._order.options, metrics=metrics
         ).model_dump()
 
 

@@ -17,12 +17,19 @@ class OptionFlagsCommand(FileListsCommand):
     Their values are left in `context.obj`, as text, like the fields of a form.
     """
 
+    left_out: tuple[str, ...] = ()
+
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         from unmingle.separation.request import OptionsRequest
 
-        (text_option,) = (each for each in self.params if each.name == "server")
-        assert isinstance(text_option, TyperOption)
-        flags = [_flag(text_option, *each) for each in OptionsRequest.model_fields.items()]
+        own = {each.name: each for each in self.params if isinstance(each, TyperOption)}
+        flags = [
+            _switch(own["each"], name, field)
+            if field.annotation is bool
+            else _flag(own["server"], name, field)
+            for name, field in OptionsRequest.model_fields.items()
+            if name not in self.left_out
+        ]
         self.params = [*self.params, *flags]
         rest = super().parse_args(ctx, args)
         given = {flag.name: ctx.params.pop(flag.name) for flag in flags}
@@ -30,13 +37,22 @@ class OptionFlagsCommand(FileListsCommand):
         return rest
 
 
-def _flag(text_option: TyperOption, name: str, field: "FieldInfo") -> TyperOption:
-    """A copy of an option that takes text. The constructor differs between versions of typer."""
-    option = copy(text_option)
+class DebleedFlagsCommand(OptionFlagsCommand):
+    left_out = "microphone", "format"
+
+
+def _switch(model: TyperOption, name: str, field: "FieldInfo") -> TyperOption:
+    """A copy of an option of its kind. The constructor differs between versions of typer."""
+    option = copy(model)
     option.name = name
     option.opts = [f"--{name.replace('_', '-')}"]
-    option.metavar = "|".join(_choices(field.annotation))
     option.help = field.description
+    return option
+
+
+def _flag(model: TyperOption, name: str, field: "FieldInfo") -> TyperOption:
+    option = _switch(model, name, field)
+    option.metavar = "|".join(_choices(field.annotation))
     option.required = field.is_required()
     option.default = None if option.required or field.default is None else str(field.default)
     return option

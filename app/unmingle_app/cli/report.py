@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from unmingle.schema.metrics import MEASURES, Metrics
-from unmingle_app.cli.terminal import print_json, print_table, say
+from unmingle.schema.metrics import MEASURES, Metrics, SourceFacts
+from unmingle_app.cli.terminal import heading, print_json, print_table, say
 
 FIGURES = ["level dBFS", "active share", "confidence"]
 
@@ -32,7 +32,7 @@ def print_result(metrics: Metrics, folder: Path, references: Sequence[Path], as_
             ]
             for each in metrics.scores
         )
-        print_table(["source", "reference"], [measure.upper() for measure in measures], rows)
+        print_table(["source", "reference"], [heading(each) for each in measures], rows)
 
 
 def warn(metrics: Metrics, about: str = "") -> None:
@@ -42,21 +42,32 @@ def warn(metrics: Metrics, about: str = "") -> None:
 
 def described(metrics: Metrics, folder: Path) -> dict[str, Any]:
     """A result as `--json` gives it."""
-    files = [str(folder / metrics.file_name(each)) for each in metrics.sources]
+    paths = [str(folder / name) for name in metrics.audio_names]
+    background = paths.pop() if metrics.background and not metrics.output.files else None
     return {
         "folder": str(folder),
-        "files": files,
-        "background": metrics.background and str(folder / metrics.file_name(metrics.background)),
+        "files": paths,
+        "background": background,
         "metrics": metrics.model_dump(mode="json"),
     }
 
 
 def source_rows(metrics: Metrics, folder: Path) -> list[list[str | float | None]]:
-    """And last the background's."""
-    rows: list[list[str | float | None]] = []
-    for each in metrics.sources:
-        title = str(folder / metrics.file_name(each)) + (f" ({each.name})" if each.name else "")
-        rows.append([title, each.level_db, each.active_share, each.confidence])
-    if background := metrics.background:
+    """And last the background's, if it has a file."""
+    rows: list[list[str | float | None]] = [
+        [_title(each, metrics, folder), each.level_db, each.active_share, each.confidence]
+        for each in metrics.sources
+    ]
+    if (background := metrics.background) and not metrics.output.files:
         rows.append([str(folder / metrics.file_name(background)), background.level_db, None, None])
     return rows
+
+
+def _title(source: SourceFacts, metrics: Metrics, folder: Path) -> str:
+    if not (files := metrics.output.files):
+        return str(folder / metrics.file_name(source)) + (
+            f" ({source.name})" if source.name else ""
+        )
+    if len(files) == 1 or (metrics.options and metrics.options.join):
+        return f"{folder / files[0]} (channel {source.index})"
+    return str(folder / files[source.index - 1])

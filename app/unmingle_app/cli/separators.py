@@ -5,38 +5,42 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
 from typing import TypeAlias
 
+from unmingle.audio.paths import open_files
 from unmingle.base.errors import InputError, UnmingleError
 from unmingle.base.progress import Progress
 from unmingle.base.tracker import Tracker
 from unmingle.output.folders import FolderError
 from unmingle.schema.metrics import Metrics
-from unmingle.schema.options import Options
-from unmingle_app.cli.local_files import open_files
+from unmingle_app.cli.order import Order
 from unmingle_app.cli.terminal import say
 
 Destination: TypeAlias = AbstractContextManager[Path]
 """Gives an empty folder for the results, and puts them in place when its block ends."""
 
-Separator: TypeAlias = Callable[[Sequence[Path], Sequence[Path], Destination, Progress], Metrics]
-"""Takes the audio and the references."""
+Separator: TypeAlias = Callable[[Sequence[Path], Destination, Progress], Metrics]
+"""Takes a recording's files."""
 
 
 @contextmanager
-def local(options: Options, activity: Path | None) -> Iterator[Separator]:
+def local(order: Order) -> Iterator[Separator]:
     from unmingle.dsp.kernels.first_run import announcing_compilation
     from unmingle.jobs.settings import Settings
     from unmingle.pipeline.files import separate_files
+    from unmingle.pipeline.products import Products
 
     limits = Settings.from_environment().limits
 
-    def separator(
-        audio: Sequence[Path], references: Sequence[Path], to: Destination, progress: Progress
-    ) -> Metrics:
+    def separator(audio: Sequence[Path], to: Destination, progress: Progress) -> Metrics:
         with to as folder, ExitStack() as stack:
-            files = open_files(audio, stack), open_files(references, stack)
-            rttm = open_files([activity], stack)[0] if activity else None
             return separate_files(
-                *files, options, folder, limits=limits, activity=rttm, tracker=Tracker(progress)
+                open_files(audio, stack),
+                open_files(order.references, stack),
+                order.options,
+                folder,
+                limits=limits,
+                activity=open_files([order.activity], stack)[0] if order.activity else None,
+                tracker=Tracker(progress),
+                products=Products.OWN_FILES if order.own_files else Products.TRACKS,
             )
 
     with announcing_compilation(say):
@@ -44,21 +48,19 @@ def local(options: Options, activity: Path | None) -> Iterator[Separator]:
 
 
 @contextmanager
-def remote(url: str, retries: int, options: Options, activity: Path | None) -> Iterator[Separator]:
+def remote(order: Order, url: str, retries: int) -> Iterator[Separator]:
     """A job is erased once its results are in place, or when there will be none to fetch."""
     from unmingle.client.calls import Client
 
-    def separator(
-        audio: Sequence[Path], references: Sequence[Path], to: Destination, progress: Progress
-    ) -> Metrics:
-        fields, job = options.model_dump(), None
+    def separator(audio: Sequence[Path], to: Destination, progress: Progress) -> Metrics:
+        fields, job = order.options.model_dump(), None
+        fields |= {"references": order.references, "activity": order.activity}
+        download = client.download_own_files if order.own_files else client.download
         try:
             with to as folder:
-                job = client.submit(
-                    audio, references=references, activity=activity, progress=progress, **fields
-                )
+                job = client.submit(audio, progress=progress, **fields)
                 client.wait(job, progress=progress)
-                metrics = client.download(job, folder, progress=progress)
+                metrics = download(job, folder, progress=progress)
         except (KeyboardInterrupt, InputError) as error:
             if isinstance(error, KeyboardInterrupt):
                 client.retries = 0

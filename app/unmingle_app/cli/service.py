@@ -25,6 +25,7 @@ def serve(
     from unmingle.jobs.queue import Queue
     from unmingle.jobs.settings import Settings
     from unmingle.jobs.sweeper import sweeping
+    from unmingle.jobs.webhooks.delivery import delivering
     from unmingle_app.http.server import listen, serve_api
     from unmingle_worker.supervisor import Supervisor
 
@@ -41,8 +42,8 @@ def serve(
 
             queue = BrokerQueue(str(settings.broker_url))
         stack.enter_context(sweeping(backend, queue))
-        port, prefix = listener.getsockname()[1], settings.path_prefix.rstrip("/")
-        _greet(host, port, prefix, keys=settings.api_keys is not None)
+        stack.enter_context(delivering(backend))
+        _greet(host, listener.getsockname()[1], settings.prefix, keys=settings.api_keys is not None)
         serve_api(listener, backend, queue)
 
 
@@ -75,11 +76,17 @@ def worker(
         signal.pause()
 
 
-def key(owner: Annotated[str, typer.Argument(help="Whose jobs the key reaches.")]) -> None:
+def key(
+    owner: Annotated[str, typer.Argument(help="Whose jobs the key reaches.")],
+    webhook: Annotated[
+        bool, typer.Option("--webhook", help="Print an entry for UNMINGLE_WEBHOOK_SECRETS.")
+    ] = False,
+) -> None:
     """Print a new entry for UNMINGLE_API_KEYS. Clients send the part after the colon."""
+    from unmingle.jobs.webhooks.signing import new_secret
     from unmingle_app.http.keys import new_key
 
-    typer.echo(new_key(owner))
+    typer.echo(new_key(owner, new_secret() if webhook else None))
 
 
 @contextmanager

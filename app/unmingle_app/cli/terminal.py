@@ -45,7 +45,13 @@ def print_table(
     Console(markup=False, emoji=False, highlight=False, width=width).print(table)
 
 
+def heading(measure: str) -> str:
+    return measure.upper().replace("_", "-")
+
+
 def _cell(value: str | float | None) -> str:
-    if value is None:
+    if value is None or value != value:
         return "-"
+    if isinstance(value, int):
+        return str(value)
     return printable(value) if isinstance(value, str) else f"{value:.2f}"

@@ -7,8 +7,9 @@ from anyio import CancelScope
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from unmingle.schema.problem import Problem
 from unmingle_app.http.long_polling import preferred_wait
-from unmingle_app.http.problems import Problem
+from unmingle_app.http.problems import response
 
 REPLY_SECONDS = 15.0
 
@@ -33,7 +34,7 @@ class DeadlineMiddleware:
             await asyncio.sleep(REPLY_SECONDS + preferred_wait(prefer))
             refused = True
             detail = "The database or the storage doesn't answer. Retry later."
-            await Problem.of("unavailable", detail).response()(scope, receive, send)
+            await response(Problem.of("unavailable", detail))(scope, receive, send)
             work.cancel()
 
         async def read() -> Message:

@@ -6,17 +6,19 @@ from typing import Annotated
 
 from fastapi import Depends, Path, Request
 
+from unmingle.base.errors import UnmingleError
 from unmingle.jobs.backend import Backend
 from unmingle.jobs.queue import Queue
-from unmingle.jobs.record import Job
+from unmingle.jobs.record import UNFINISHED, Job
+from unmingle.jobs.replies import reply_for
 from unmingle.jobs.sessions import SessionStore
 from unmingle.jobs.store import not_found
+from unmingle.schema.job import Separation, Status
 from unmingle_app.http.auth import Caller
 from unmingle_app.http.concurrency import ConcurrencyLimit
 from unmingle_app.http.keys import Keyring
 from unmingle_app.http.long_polling import LongPoller
 from unmingle_app.http.readiness import Readiness
-from unmingle_app.http.schemas import Separation
 
 
 class AppState:
@@ -28,8 +30,7 @@ class AppState:
         self.queue = queue
         self.keyring = Keyring.parse(settings.api_keys)
         self.sessions = SessionStore(backend.engine)
-        self.prefix = settings.path_prefix.rstrip("/")
-        """What goes before every path in a reply."""
+        self.prefix = settings.prefix
         self.long_poller = LongPoller(backend.store)
         self.uploads = ConcurrencyLimit("uploads", settings.max_uploads)
         self.downloads = ConcurrencyLimit("downloads", settings.max_downloads)
@@ -45,7 +46,7 @@ class AppState:
 
     def reply_for(self, job: Job) -> Separation:
         """A job as replies show it, with its present position in the queue."""
-        return Separation.of(job, self.backend.store.position(job), self.prefix)
+        return reply_for(job, self.backend.store.position(job), self.prefix)
 
     def read(self, owner: str, job_id: str) -> Separation:
         return self.reply_for(self.backend.store.get(owner, job_id))
@@ -81,7 +82,14 @@ def _job(service: Service, owner: Owner, job_id: JobId) -> Job:
     return service.backend.store.get(owner, job_id)
 
 
-RequestedJob = Annotated[Job, Depends(_job)]
+async def _succeeded(job: Annotated[Job, Depends(_job)]) -> Job:
+    if job.status is not Status.SUCCEEDED:
+        advice = "Wait for it to succeed." if job.status in UNFINISHED else "Send a new one."
+        raise UnmingleError("no_results", f"The job's status is {job.status}. {advice}")
+    return job
+
+
+SucceededJob = Annotated[Job, Depends(_succeeded)]
 
 
 async def limit_downloads(service: Service, owner: Owner) -> AsyncIterator[None]:

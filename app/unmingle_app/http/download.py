@@ -1,19 +1,25 @@
 """Serving one stored file, with the ranges and conditions of RFC 9110."""
 
 import re
-from collections.abc import Iterator
+import unicodedata
 from hashlib import sha256
-from pathlib import PurePosixPath
+from pathlib import PureWindowsPath
 from typing import Any
+from urllib.parse import quote
 
 from fastapi import Request, Response
 from fastapi.responses import StreamingResponse
 
-from unmingle.jobs.storage import CHUNK_BYTES, Storage
+from unmingle.jobs.record import Job
+from unmingle.jobs.storage import Storage
+from unmingle.schema.problem import Problem
 from unmingle_app.http.concurrency import streamed
-from unmingle_app.http.problems import Problem
+from unmingle_app.http.problems import response
 
 _MEDIA_TYPES = {"wav": "audio/wav", "flac": "audio/flac", "mp3": "audio/mpeg", "png": "image/png"}
+_UNSAFE = re.compile(r'[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069/\\:*?"<>|]')
+"""What some file system refuses in a name, or what would disguise one."""
+_MAX_STEM, _MAX_BYTES = 60, 240
 
 
 def download_replies(*suffixes: str) -> dict[int | str, dict[str, Any]]:
@@ -26,23 +32,40 @@ def download_replies(*suffixes: str) -> dict[int | str, dict[str, Any]]:
     }
 
 
+def download_name(job: Job, what: str = "") -> str:
+    """The recording's name, and then what a download holds, without a suffix."""
+    recording = PureWindowsPath(job.uploads["audio"][0]).stem[:_MAX_STEM] or "recording"
+    return f"{recording}-{what}" if what else recording
+
+
 def attachment(name: str, disposition: str = "attachment") -> dict[str, str]:
-    """The header that names a download. The name is one of ours, never a user's."""
-    return {"Content-Disposition": f'{disposition}; filename="{name}"'}
-
-
-def chunks(storage: Storage, key: str, span: range) -> Iterator[bytes]:
-    with storage.open(key) as stream:
-        stream.seek(span.start)
-        for start in span[::CHUNK_BYTES]:
-            yield stream.read(min(CHUNK_BYTES, span.stop - start))
+    """The header that names a download (RFC 6266). Some clients read only the plain ASCII name."""
+    stem, _, suffix = _UNSAFE.sub("_", name).rpartition(".")
+    name = f"{stem.lstrip('. -').encode()[:_MAX_BYTES].decode(errors='ignore') or '_'}.{suffix}"
+    letters = (
+        each for each in unicodedata.normalize("NFKD", name) if not unicodedata.combining(each)
+    )
+    plain = re.sub(r"[^\w .,()+&'=@#!~-]", "_", "".join(letters), flags=re.ASCII)
+    exact = "" if plain == name else f"; filename*=UTF-8''{quote(name, safe='')}"
+    return {"Content-Disposition": f'{disposition}; filename="{plain}"{exact}'}
 
 
 def download(
-    request: Request, storage: Storage, key: str, disposition: str = "attachment", edition: str = ""
+    request: Request,
+    storage: Storage,
+    key: str,
+    name: str,
+    *,
+    within: range | None = None,
+    disposition: str = "attachment",
+    edition: str = "",
 ) -> Response:
-    """The file under a key. Within an edition its content never changes, so these give the ETag."""
-    size = storage.size(key)
+    """The file under a key, or that `within` it, as `name`. The name's suffix gives its type.
+
+    Within an edition its content never changes, so these give the ETag.
+    """
+    whole = range(storage.size(key)) if within is None else within
+    size = len(whole)
     etag = f'"{sha256((edition + key).encode()).hexdigest()[:32]}"'
     headers = {"ETag": etag, "Accept-Ranges": "bytes", "Cache-Control": "private, no-cache"}
     if is_cached(request, etag):
@@ -57,12 +80,13 @@ def download(
         status, headers["Content-Range"] = 206, f"bytes {span[0]}-{span[-1]}/{size}"
     else:
         problem = Problem.of("range_not_satisfiable", f"Ask for bytes below {size}.")
-        return problem.response({"Content-Range": f"bytes */{size}"})
+        return response(problem, {"Content-Range": f"bytes */{size}"})
 
-    path = PurePosixPath(key)
-    headers |= {"Content-Length": str(len(span)), **attachment(path.name, disposition)}
-    body = () if request.method == "HEAD" else streamed(chunks(storage, key, span))
-    return StreamingResponse(body, status, headers, _MEDIA_TYPES[path.suffix[1:]])
+    headers |= {"Content-Length": str(len(span)), **attachment(name, disposition)}
+    stored = whole[span.start : span.stop]
+    body = () if request.method == "HEAD" else streamed(storage.read(key, stored))
+    media_type = _MEDIA_TYPES.get(name.rpartition(".")[2].lower(), "application/octet-stream")
+    return StreamingResponse(body, status, headers, media_type)
 
 
 def is_cached(request: Request, etag: str) -> bool:

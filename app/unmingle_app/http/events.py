@@ -11,10 +11,10 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from unmingle.base.errors import UnmingleError
 from unmingle.jobs.record import UNFINISHED
+from unmingle.schema.job import SEPARATIONS, Separation
 from unmingle_app.http.auth import Caller
 from unmingle_app.http.dependencies import AppState, CurrentCaller, JobId, Service, limit_watchers
 from unmingle_app.http.problems import describe
-from unmingle_app.http.schemas import SEPARATIONS, Separation
 
 router = APIRouter(prefix=SEPARATIONS, tags=["Jobs"])
 

@@ -19,7 +19,7 @@ _FILES = FileStorage(MIXTURE.parent)
 @router.get("", response_class=Response, responses=download_replies("flac"))
 def get_example(request: Request) -> Response:
     """Download three voices at once, in stereo. Send it as `audio`, with `sources=3`."""
-    return download(request, _FILES, MIXTURE.name, edition=request.app.version)
+    return download(request, _FILES, MIXTURE.name, MIXTURE.name, edition=request.app.version)
 
 
 @router.head("/sources/{n}", include_in_schema=False)
@@ -30,4 +30,5 @@ def get_example_source(
     """Download the true image of one of the example's voices, to send as `references`."""
     if not 1 <= n <= len(SOURCES):
         raise UnmingleError("source_not_found", f"The example has sources 1 to {len(SOURCES)}.")
-    return download(request, _FILES, SOURCES[n - 1].name, edition=request.app.version)
+    name = SOURCES[n - 1].name
+    return download(request, _FILES, name, name, edition=request.app.version)

@@ -1,27 +1,48 @@
-"""The multipart form of a POST.
+"""The body of a POST: a multipart form, or JSON with the same fields but for the files.
 
 It is parsed here, not by FastAPI's parameters, so that a request can be refused before its body
 is read, and so that the fields derive from the registry.
 """
 
-import asyncio
+import json
 import tempfile
-import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
-from typing import Any, get_args
+from typing import Any, TypeAlias, get_args
 
 from fastapi import Request
 
 from unmingle.audio.files import AudioFile
-from unmingle.base.errors import InputError, UnmingleError
+from unmingle.base.errors import InputError
 from unmingle.jobs.backend import Backend
 from unmingle.jobs.record import Role
 from unmingle.jobs.settings import ServiceLimits
+from unmingle.jobs.transfer_limits import check_size, within_limits
+from unmingle.jobs.uploads import Envelope
+from unmingle.schema.job import Metadata
 from unmingle.schema.options import Options
 from unmingle.separation.request import OptionsRequest, parse_options
-from unmingle_app.http.multipart import Form, boundary_of, parse_form
+from unmingle_app.http.json_body import is_json, json_object, read_json
+from unmingle_app.http.multipart import MAX_FIELD_BYTES, MAX_FILES, boundary_of, parse_form
+
+Fields: TypeAlias = Mapping[str, Sequence[object]]
+"""The values that were sent under each name."""
+
+_ADDRESS = {"type": "string", "description": "An http or https address."}
+_ENVELOPE: dict[str, dict[str, Any]] = {
+    "audio_url": {
+        "anyOf": [_ADDRESS, {"type": "array", "items": _ADDRESS}],
+        "description": "Where to fetch the recording, or the file of each microphone.",
+        "examples": ["https://files.example/meeting.wav"],
+    },
+    "webhook_url": {"type": "string", "description": "Called when the job ends.", "examples": [""]},
+    "metadata": {
+        "type": "object",
+        "description": f"Any JSON object of up to {MAX_FIELD_BYTES} bytes. The job echoes it.",
+        "examples": [{"episode": 12}],
+    },
+}
 
 
 @dataclass(frozen=True)
@@ -30,32 +51,33 @@ class Submission:
     references: list[AudioFile]
     activity: AudioFile | None
     options: Options
+    envelope: Envelope
 
 
 def declared_length(request: Request, limits: ServiceLimits) -> int:
     """The body's size, or 0 if it isn't given. Refuses one that is too large."""
-    _check_size(length := int(request.headers.get("content-length", 0)), limits)
+    check_size(length := int(request.headers.get("content-length", 0)), limits)
     return length
 
 
 @asynccontextmanager
 async def read_submission(request: Request, backend: Backend) -> AsyncIterator[Submission]:
     """Spool the files to one nameless temporary file, which vanishes however the request ends."""
+    if is_json(request):
+        body = await read_json(request, backend.settings)
+        urls = body.get("audio_url")
+        fields = {name: [value] for name, value in body.items()}
+        yield _submission(fields | ({"audio_url": urls} if isinstance(urls, list) else {}), backend)
+        return
     boundary = boundary_of(request.headers.get("content-type"))
     # The system's temporary folder is often small, or memory.
     with tempfile.TemporaryFile(dir=backend.scratch_dir) as spool:
-        form = await parse_form(_body(request, backend.settings), boundary, spool, backend.disk)
-        audio, references = _files(form, "audio"), _files(form, "references")
-        options = _options(form)
-        if not audio:
-            raise InputError("missing_audio", "Send the recording in the field `audio`.")
-        if len(activity := _files(form, "activity")) > 1:
-            raise InputError("invalid_option", "activity: Send it only once")
-        yield Submission(audio, references, next(iter(activity), None), options)
+        chunks = within_limits(request.stream(), backend.settings)
+        yield _submission(await parse_form(chunks, boundary, spool, backend.disk), backend)
 
 
 def request_body() -> dict[str, Any]:
-    """The form, as OpenAPI describes it."""
+    """Both kinds, as OpenAPI describes them."""
     options = OptionsRequest.model_json_schema()
     binary = {"type": "string", "format": "binary", "contentMediaType": "application/octet-stream"}
     files = {"type": "array", "items": binary}
@@ -68,7 +90,9 @@ def request_body() -> dict[str, Any]:
             "audio": {**files, "description": "One multichannel file, or one for each microphone."},
             "references": {**files, "description": "The true images, to score against."},
             "activity": {**binary, "description": "Known turns, as RTTM. They name the tracks."},
-            **options["properties"],
+            **OptionsRequest.model_json_schema()["properties"],
+            "webhook_url": {**_ENVELOPE["webhook_url"]},
+            "metadata": {"type": "string", "description": _ENVELOPE["metadata"]["description"]},
         },
     }
     # A viewer fills its form with the examples, and would make up values where there are none.
@@ -78,57 +102,74 @@ def request_body() -> dict[str, Any]:
             field["anyOf"][-1] = {"type": "string", "maxLength": 0}
             del field["default"]
         field["examples"] = [examples.get(name, field.get("default", ""))]
-    return {"required": True, "content": {"multipart/form-data": {"schema": schema}}}
+    by_address = {
+        **options,
+        "title": "SubmissionByAddress",
+        "description": "Where the recording is, and how to separate it.",
+        "required": ["audio_url"],
+        "properties": {**_ENVELOPE, **options["properties"]},
+        "examples": [{"audio_url": _ENVELOPE["audio_url"]["examples"][0]}],
+    }
+    content = {
+        "multipart/form-data": {"schema": schema},
+        "application/json": {"schema": by_address},
+    }
+    return {"required": True, "content": content}
 
 
-async def _body(request: Request, limits: ServiceLimits) -> AsyncIterator[bytes]:
-    """A request's body, refused as soon as it is too much, or comes too slowly.
-
-    The timeout is a token bucket: waiting drains it, and bytes refill it up to its first size.
-    """
-    chunks, received, timeout = request.stream(), 0, limits.max_idle_seconds
-    while True:
-        began = time.monotonic()
-        try:
-            async with asyncio.timeout(timeout):
-                chunk = await anext(chunks, None)
-        except TimeoutError:
-            raise UnmingleError(
-                "upload_too_slow",
-                f"The upload stalled, or fell below {limits.min_upload_rate:,} bytes a second. "
-                "Send it again.",
-            ) from None
-        if chunk is None:
-            return
-        earned = len(chunk) / limits.min_upload_rate - (time.monotonic() - began)
-        timeout = min(timeout + earned, limits.max_idle_seconds)
-        received += len(chunk)
-        _check_size(received, limits)
-        yield chunk
+def _submission(fields: Fields, backend: Backend) -> Submission:
+    audio, references = _files(fields, "audio"), _files(fields, "references")
+    urls = _addresses(fields, "audio_url")
+    others = fields.keys() - {*get_args(Role), *_ENVELOPE}
+    given = {name: _one(fields, name) for name in fields if name in others}
+    known = OptionsRequest.model_fields
+    options = parse_options({k: v for k, v in given.items() if v is not None or k not in known})
+    if not audio and not urls:
+        detail = "Send the recording in the field `audio`, or its address in `audio_url`."
+        raise InputError("missing_audio", detail)
+    if audio and urls:
+        raise InputError("invalid_option", "audio_url: Send either that or `audio`")
+    if len(urls) > (most := MAX_FILES if options.join else backend.settings.max_channels):
+        raise InputError("invalid_option", f"audio_url: Give at most {most}")
+    for name in ("activity", "webhook_url"):
+        _one(fields, name)
+    activity, webhook_url = _files(fields, "activity"), _addresses(fields, "webhook_url")
+    envelope = Envelope(urls or None, next(iter(webhook_url), None), _metadata(fields))
+    return Submission(audio, references, next(iter(activity), None), options, envelope)
 
 
-def _check_size(size: int, limits: ServiceLimits) -> None:
-    if size > (limit := limits.max_request_bytes):
-        raise UnmingleError(
-            "request_too_large",
-            f"A request may have at most {limit:,} bytes. Send FLAC, or a shorter recording.",
-        )
+def _filled(fields: Fields, name: str) -> list[object]:
+    """A form has blanks where JSON has nulls."""
+    return [value for value in fields.get(name, []) if value not in ("", None)]
 
 
-def _files(form: Form, role: Role) -> list[AudioFile]:
-    parts = form.get(role, [])
-    if any(part and isinstance(part, str) for part in parts):
-        raise InputError("not_a_file", f"{role} must be a file, as in -F {role}=@FILE.")
-    return [part for part in parts if isinstance(part, AudioFile)]
+def _one(fields: Fields, name: str) -> object:
+    if len(fields.get(name, [])) > 1:
+        raise InputError("invalid_option", f"{name}: Send it only once")
+    return next(iter(_filled(fields, name)), None)
 
 
-def _options(form: Form) -> Options:
-    given = {}
-    for name, (value, *repeats) in form.items():
-        if name in get_args(Role):
-            continue
-        if repeats:
-            raise InputError("invalid_option", f"{name}: Send it only once")
-        if value or name not in OptionsRequest.model_fields:
-            given[name] = value
-    return parse_options(given)
+def _files(fields: Fields, role: Role) -> list[AudioFile]:
+    parts = _filled(fields, role)
+    if len(files := [part for part in parts if isinstance(part, AudioFile)]) < len(parts):
+        raise InputError("not_a_file", f"{role} must be a file in a form, as in -F {role}=@FILE.")
+    return files
+
+
+def _addresses(fields: Fields, name: str) -> list[str]:
+    values = _filled(fields, name)
+    if len(texts := [each.strip() for each in values if isinstance(each, str)]) < len(values):
+        raise InputError("invalid_option", f"{name}: An address is text")
+    return texts
+
+
+def _metadata(fields: Fields) -> Metadata | None:
+    if (value := _one(fields, "metadata")) is None:
+        return None
+    if isinstance(value, dict):  # Through text, which bounds it and finds numbers past a float.
+        value = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+    fits = isinstance(value, str) and len(value.encode()) <= MAX_FIELD_BYTES
+    if not fits or (metadata := json_object(str(value))) is None:
+        detail = f"metadata: Give a JSON object of at most {MAX_FIELD_BYTES} bytes"
+        raise InputError("invalid_option", detail)
+    return metadata

@@ -14,8 +14,8 @@ from typing import Self
 from pydantic import SecretStr
 
 from unmingle.base.errors import UnmingleError
+from unmingle.jobs.record import OWNER_PATTERN
 
-OWNER_PATTERN = r"[A-Za-z0-9_.@-]{1,64}"
 MIN_LENGTH = 32
 MIN_DISTINCT = 8
 SESSION_SECONDS = 12 * 3600
@@ -23,11 +23,11 @@ SESSION_SECONDS = 12 * 3600
 HOW_TO_MAKE = "Make a key with `unmingle key OWNER`, and put what it prints in UNMINGLE_API_KEYS."
 
 
-def new_key(owner: str) -> str:
-    """An entry for UNMINGLE_API_KEYS, with 256 random bits."""
+def new_key(owner: str, secret: str | None = None) -> str:
+    """An entry for UNMINGLE_API_KEYS, with 256 random bits. Or one with another `secret`."""
     if not re.fullmatch(OWNER_PATTERN, owner):
         raise UnmingleError("invalid_option", "An owner is 1 to 64 letters, digits or _.@-")
-    return f"{owner}:{secrets.token_hex(32)}"
+    return f"{owner}:{secret or secrets.token_hex(32)}"
 
 
 @dataclass(frozen=True)

@@ -33,7 +33,8 @@ def boundary_of(content_type: str | None) -> bytes:
     media_type, parameters = parse_options_header(content_type)
     if media_type != b"multipart/form-data":
         raise UnmingleError(
-            "not_multipart", "Send a multipart form, as `curl -F audio=@FILE -F sources=3` does."
+            "not_multipart",
+            "Send a multipart form, as `curl -F audio=@FILE` does, or JSON with an `audio_url`.",
         )
     if not (boundary := parameters.get(b"boundary")):
         raise _malformed("has no boundary in its Content-Type")

@@ -7,11 +7,10 @@ from pydantic import BaseModel, Field
 
 from unmingle.base.errors import UnmingleError
 from unmingle.jobs.record import Job
+from unmingle.schema.job import SEPARATIONS
 from unmingle.schema.previews import OUTLINE, Outline, audio_name, picture_name
-from unmingle_app.http.dependencies import AppState, Service, limit_downloads
-from unmingle_app.http.download import download, download_replies
-from unmingle_app.http.results import SucceededJob
-from unmingle_app.http.schemas import SEPARATIONS
+from unmingle_app.http.dependencies import AppState, Service, SucceededJob, limit_downloads
+from unmingle_app.http.download import download, download_name, download_replies
 
 router = APIRouter(prefix=SEPARATIONS, tags=["Previews"], dependencies=[Depends(limit_downloads)])
 
@@ -83,4 +82,5 @@ def get_spectrogram(
 def _preview(request: Request, service: AppState, job: Job, name: str) -> Response:
     if name not in job.results:
         raise UnmingleError("source_not_found", "A track is `mixture`, an index or `background`.")
-    return download(request, service.backend.storage, job.result_key(name), "inline")
+    key, storage = job.result_key(name), service.backend.storage
+    return download(request, storage, key, download_name(job, name), disposition="inline")

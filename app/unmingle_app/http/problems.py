@@ -1,50 +1,20 @@
 """Refusals, as RFC 9457 problem+json. No path, trace or connection string gets into one."""
 
 from collections.abc import Mapping
-from http import HTTPStatus
-from typing import Any, Self
+from typing import Any
 
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
-from pydantic import BaseModel, Field
 from sqlalchemy.exc import SQLAlchemyError
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from unmingle.base.errors import InputError, UnmingleError
 from unmingle.jobs.faults import log_fault, public_error
+from unmingle.schema.problem import Problem
 
 MEDIA_TYPE = "application/problem+json"
-
-STATUSES = {
-    "malformed_request": 400,
-    "host_not_allowed": 400,
-    "unauthorized": 401,
-    "cross_origin_write": 403,
-    "user_not_allowed": 403,
-    "not_found": 404,
-    "job_not_found": 404,
-    "source_not_found": 404,
-    "method_not_allowed": 405,
-    "upload_too_slow": 408,
-    "no_results": 409,
-    "request_too_large": 413,
-    "too_much_stored": 413,
-    "not_multipart": 415,
-    "range_not_satisfiable": 416,
-    "invalid_parameter": 422,
-    "idempotency_key_reused": 422,
-    "too_many_jobs": 429,
-    "too_many_requests": 429,
-    "internal_error": 500,
-    "attempts_exhausted": 500,
-    "timed_out": 500,
-    "storage_denied": 500,
-    "unavailable": 503,
-    "storage_full": 507,
-}
-"""The status of each of the service's own codes. A fault of the audio or the options is a 422."""
 
 _HEADERS = {
     401: {"WWW-Authenticate": "Bearer"},
@@ -54,22 +24,9 @@ _HEADERS = {
 }
 
 
-class Problem(BaseModel):
-    """Why a request was refused, or a job failed."""
-
-    title: str = Field(description="The name of the status.")
-    status: int = Field(description="The HTTP status.")
-    code: str = Field(description="Stable, for programs.")
-    detail: str = Field(description="What went wrong and what to do, for people.")
-
-    @classmethod
-    def of(cls, code: str, detail: str, *, caused_by_input: bool = False) -> Self:
-        status = HTTPStatus(422 if caused_by_input else STATUSES.get(code, 500))
-        return cls(title=status.phrase, status=status, code=code, detail=detail)
-
-    def response(self, headers: Mapping[str, str] | None = None) -> JSONResponse:
-        headers = {**_HEADERS.get(self.status, {}), **(headers or {})}
-        return JSONResponse(self.model_dump(), self.status, headers, MEDIA_TYPE)
+def response(problem: Problem, headers: Mapping[str, str] | None = None) -> JSONResponse:
+    headers = {**_HEADERS.get(problem.status, {}), **(headers or {})}
+    return JSONResponse(problem.model_dump(), problem.status, headers, MEDIA_TYPE)
 
 
 DOCUMENTED: dict[int | str, dict[str, Any]] = {
@@ -92,7 +49,7 @@ async def answer(request: Request, error: Exception) -> JSONResponse:
     if isinstance(error, SQLAlchemyError | OSError):
         log_fault(error)
     problem = describe(error, docs=f"{request.app.state.service.prefix}/docs")
-    return problem.response(error.headers if isinstance(error, HTTPException) else None)
+    return response(problem, error.headers if isinstance(error, HTTPException) else None)
 
 
 def describe(error: Exception, docs: str = "/docs") -> Problem:

@@ -10,8 +10,8 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from unmingle.jobs.logs import event, log_fields
-from unmingle_app.http.problems import describe
-from unmingle_app.http.schemas import SEPARATIONS
+from unmingle.schema.job import SEPARATIONS
+from unmingle_app.http.problems import describe, response
 
 logger = logging.getLogger(__name__)
 
@@ -52,7 +52,7 @@ class RequestContext:
             except Exception as error:
                 logger.exception("The request broke off", extra=event("request_crashed"))
                 if status is None:  # If not, the server cuts the connection: no reply looks whole.
-                    await describe(error).response()(scope, receive, reply)
+                    await response(describe(error))(scope, receive, reply)
             caller = scope.get("state", {}).get("caller")
             fields = dict(
                 _job_in(location),

@@ -1,4 +1,4 @@
-"""The routes that make, show and end jobs."""
+"""The routes that make, show, change and end jobs."""
 
 from contextlib import suppress
 from functools import partial
@@ -10,12 +10,15 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from unmingle.base.errors import UnmingleError
 from unmingle.jobs import intake
-from unmingle.jobs.record import UNFINISHED, Status
+from unmingle.jobs.record import UNFINISHED
+from unmingle.jobs.replies import reply_for
+from unmingle.schema.job import SEPARATIONS, Separation, SeparationList, Status
 from unmingle_app.http.concurrency import in_own_thread
-from unmingle_app.http.dependencies import AppState, JobId, Owner, Service
+from unmingle_app.http.dependencies import AppState, JobId, Owner, Service, SucceededJob
 from unmingle_app.http.form import declared_length, read_submission, request_body
+from unmingle_app.http.json_body import read_json
 from unmingle_app.http.long_polling import MAX_WAIT_SECONDS, preferred_wait
-from unmingle_app.http.schemas import SEPARATIONS, Separation, SeparationList
+from unmingle_app.http.renaming import Renaming
 
 router = APIRouter(prefix=SEPARATIONS, tags=["Jobs"])
 
@@ -49,7 +52,7 @@ async def create_separation(
     prefer: Prefer = "",
     idempotency_key: IdempotencyKey = None,
 ) -> Separation:
-    """Queue a recording for separation. `Location` is the job's address."""
+    """Queue a recording, sent as a form or by its address. `Location` is the job's address."""
     backend = service.backend
     with service.uploads.acquire(owner):
         length = declared_length(request, backend.settings)
@@ -57,11 +60,11 @@ async def create_separation(
         async with read_submission(request, backend) as form:
             upload = form.audio, form.references, form.options, idempotency_key, form.activity
             job = await in_own_thread(
-                partial(intake.accept, backend, service.queue, owner, *upload)
+                partial(intake.accept, backend, service.queue, owner, *upload, form.envelope)
             )
     response.headers["Location"] = f"{service.prefix}{SEPARATIONS}/{job.id}"
     # The job is safe now, so no refusal to wait and no outage may make its sender doubt that.
-    reply = Separation.of(job, None, service.prefix)
+    reply = reply_for(job, None, service.prefix)
     with suppress(UnmingleError, SQLAlchemyError):
         reply = await run_in_threadpool(service.reply_for, job)
         reply = await _after_waiting(request, service, owner, reply, prefer)
@@ -94,6 +97,19 @@ async def get_separation(
     """Show a job."""
     reply = await run_in_threadpool(service.read, owner, job_id)
     return await _after_waiting(request, service, owner, reply, prefer)
+
+
+@router.patch(
+    "/{id}", openapi_extra={"requestBody": Renaming.request_body()}, response_description="The job"
+)
+async def rename_sources(
+    request: Request, service: Service, owner: Owner, job: SucceededJob
+) -> Separation:
+    """Name the talkers, for the metrics, the turns, the RTTM, the labels and the downloads."""
+    body = await read_json(request, service.backend.settings)
+    names = Renaming.parse(body, sources=len(job.images))
+    renamed = await run_in_threadpool(service.backend.store.rename, owner, job.id, names)
+    return reply_for(renamed, None, service.prefix)
 
 
 @router.post("/{id}/cancel", response_description="The job")

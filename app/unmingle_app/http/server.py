@@ -21,6 +21,7 @@ from unmingle_app.http import (
     separations,
     session,
     status,
+    turns,
 )
 from unmingle_app.http.auth import AuthMiddleware, is_loopback
 from unmingle_app.http.connections import allow_open_files, bounded_protocol
@@ -56,7 +57,8 @@ def create_app(state: AppState) -> FastAPI:
     app.add_middleware(RequestContext)
     app.add_middleware(ProxyMiddleware, state.prefix)  # The last is the outermost.
     problems.install(app)
-    for routes in (separations, events, results, previews, example, session, status, viewer, page):
+    of_jobs = separations, events, results, turns, previews
+    for routes in (*of_jobs, example, session, status, viewer, page):
         app.include_router(routes.router)
     openapi.install(app, keys=bool(state.keyring))
     return app

@@ -60,6 +60,8 @@ const CODES = {
   redundant_channels: ["Some microphones added nothing", "Check their cables and gain."],
   resampled_input: ["The files have different sample rates", "The results have the highest."],
   several_streams: ["The file holds several audio streams", "To use another, export it alone."],
+  shared_microphone: ["Two voices share a microphone", "Both are in that person's file."],
+  silent_microphone: ["Nobody spoke into one microphone", "Its file is silent."],
   spare_sources: ["There are fewer sources than you asked for", "Ignore the silent tracks."],
   uncertain_talkers: ["Some talkers may be mixed up", "Listen to where the tracks change."],
   unrelated_input: ["One file seems to be of something else", "Check it, or leave it out."],

@@ -4,12 +4,12 @@ from contextlib import ExitStack
 import httpx
 import pytest
 
-from tests.jobs.backends import backend, urls
+from tests.jobs.backends import backend, remote_urls, urls
 from tests.jobs.samples import CountingQueue
 from unmingle_app.http.dependencies import AppState
 from unmingle_app.http.server import Server, listen
 
-__all__ = ["backend", "urls"]
+__all__ = ["backend", "remote_urls", "urls"]
 
 
 @pytest.fixture

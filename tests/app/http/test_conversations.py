@@ -29,7 +29,7 @@ def test_the_background_is_served_and_the_turns_name_the_tracks(backend, client,
 
     reply = client.get(client.get(f"{JOBS}/{job.id}").json()["background"]["url"])
     assert reply.content == (tmp_path / "out/background.wav").read_bytes()
-    assert reply.headers["content-disposition"] == 'attachment; filename="background.wav"'
+    assert reply.headers["content-disposition"] == 'attachment; filename="take-background.wav"'
 
 
 def test_the_papers_methods_have_no_background_to_serve(backend, client):

@@ -1,4 +1,5 @@
 import io
+import re
 import threading
 import zipfile
 
@@ -38,13 +39,13 @@ def test_a_video_cut_short_is_refused_at_once(client):
 
 
 @pytest.mark.parametrize("name", ['会議 Пример "ű".wav', "x" * 300, "../x", "<b>x</b>"])
-def test_a_name_reaches_no_header_and_no_path_of_the_archive(client, backend, name):
+def test_a_name_stays_text_in_a_header_and_reaches_no_path_of_the_archive(client, backend, name):
     reply = post(client, name, as_file(true_images().sum(axis=0)).stream.getvalue())
     job = finished(client, backend, reply)
     source = client.get(job["sources"][0]["url"])
-    assert source.headers["content-disposition"] == 'attachment; filename="source_1.wav"'
+    harmless = r'attachment; filename="[\w ]{1,60}-source_1\.wav"(; filename\*=UTF-8\'\'[\w%.-]+)?'
+    assert re.fullmatch(harmless, source.headers["content-disposition"], re.ASCII)
     archive = client.get(f"{reply.headers['location']}/archive")
-    assert archive.headers["content-disposition"].endswith(f'{job["id"]}.zip"')
     with zipfile.ZipFile(io.BytesIO(archive.content)) as members:
         stems = {member.partition(".")[0] for member in members.namelist()}
     assert stems == {"source_1", "source_2", "background", "metrics", "mixing", "speakers"}

@@ -23,7 +23,7 @@ def alter(backend, job, **values):
 
 @pytest.mark.parametrize(
     "unknown",
-    [{"method": "neural"}, {"denoise": True}, {"microphone": "own"}, {"window_ms": 4096}],
+    [{"method": "neural"}, {"denoise": True}, {"microphone": "beam"}, {"window_ms": 4096}],
     ids=lambda options: next(iter(options)),
 )
 def test_a_row_with_unknown_options_opens_and_fails_at_its_first_attempt(backend, client, unknown):

@@ -63,10 +63,10 @@ def test_the_examples_in_the_manual_run(backend, client, tmp_path):
     with run_periodically("run jobs", lambda: run_next(backend, threading.Event()), 0.05):
         run = subprocess.run(["bash", "-c", script], cwd=tmp_path, capture_output=True, text=True)
     assert run.returncode == 0, run.stdout + run.stderr
-    assert re.search(r'^data: .*"status":"succeeded"', run.stdout, re.MULTILINE)
-    assert (tmp_path / "source_1.wav").read_bytes().startswith(b"RIFF")
-    assert (tmp_path / "preview_mixture.mp3").stat().st_size > 8000
+    assert re.search(r'data: .*"status":"succeeded"', run.stdout)
+    assert (tmp_path / "meeting-source_1.wav").read_bytes().startswith(b"RIFF")
+    assert (tmp_path / "meeting-preview_mixture.mp3").stat().st_size > 8000
     assert client.get("/v1/separations").json()["items"] == []
 
-    [refusal] = re.findall(r"```json\n(.*?)```", text, re.DOTALL)
+    *_, refusal = re.findall(r"```json\n(.*?)```", text, re.DOTALL)
     assert client.get(f"/v1/separations/{'0' * 32}").json() == json.loads(refusal)

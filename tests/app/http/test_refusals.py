@@ -34,7 +34,7 @@ def test_a_request_that_is_no_proper_form_is_refused(client):
     def send(**request):
         return problem(client.post("/v1/separations", **request))
 
-    assert send(json={"sources": 3}) == (415, "not_multipart")
+    assert send(data={"sources": 3}) == (415, "not_multipart")
     assert send(files={"sources": (None, "3")}) == (422, "missing_audio")
     assert send(files={"sources": (None, "3"), "audio": (None, "a.wav")}) == (422, "not_a_file")
     multipart = {"content-type": "multipart/form-data; boundary=b"}

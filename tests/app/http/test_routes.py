@@ -100,6 +100,11 @@ def test_capabilities_and_openapi_derive_from_the_options(client, backend):
     reply = client.get("/openapi.json")
     body = reply.json()["paths"]["/v1/separations"]["post"]["requestBody"]
     fields = body["content"]["multipart/form-data"]["schema"]["properties"]
-    assert set(fields) == {"audio", "references", "activity", *OptionsRequest.model_fields}
+    common = {"webhook_url", "metadata", *OptionsRequest.model_fields}
+    assert set(fields) == {"audio", "references", "activity", *common}
+    assert set(body["content"]["application/json"]["schema"]["properties"]) == {
+        "audio_url",
+        *common,
+    }
     known = {f"#/components/schemas/{name}" for name in reply.json()["components"]["schemas"]}
     assert set(re.findall(r'"\$ref":"([^"]+)"', reply.text)) <= known

@@ -23,6 +23,7 @@ CHECKS = [
 CONFIG = """
 [parameters]
 id = "{finished}"
+prefer = "wait=0"
 
 [[operations]]
 include-method = "DELETE"

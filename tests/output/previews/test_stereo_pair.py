@@ -10,6 +10,7 @@ from unmingle.audio.files import AudioFile
 from unmingle.base.recording import ArrayRecording
 from unmingle.output.previews.stereo_pair import StereoPair, choose_stereo_pairs
 from unmingle.pipeline.files import separate_files
+from unmingle.pipeline.products import Products
 from unmingle.schema.options import Options
 
 
@@ -35,7 +36,7 @@ def test_recorders_are_heard_in_step_on_the_timeline_of_who_spoke_when(tmp_path)
     for file, samples in zip(files, [audio[rate:, 0], audio[:, 1]], strict=True):
         soundfile.write(file.stream, samples, rate, format="WAV")
         file.stream.seek(0)
-    separate_files(files, [], Options(sources=3), tmp_path, limits=Limits(), previews=True)
+    separate_files(files, [], Options(sources=3), tmp_path, limits=Limits(), products=Products.ALL)
 
     mixture, *sources = (
         soundfile.read(tmp_path / f"preview_{name}.mp3")[0] for name in ["mixture", 1, 2, 3]

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 class ObjectReader(io.RawIOBase):
-    """Reads that follow one another share one streamed GET. A seek alone sends nothing."""
+    """Its first `size` bytes. Consecutive reads share one streamed GET. A seek sends nothing."""
 
     def __init__(self, get_object: Callable[..., Any], size: int) -> None:
         self._get_object, self._size = get_object, size
@@ -41,7 +41,7 @@ class ObjectReader(io.RawIOBase):
         if self._body is not None:
             with suppress(OSError):  # Servers hang up on a slow reader, so ask once for the rest.
                 return self._receive(buffer)
-        self._body = self._get_object(Range=f"bytes={self._position}-")["Body"]
+        self._body = self._get_object(Range=f"bytes={self._position}-{self._size - 1}")["Body"]
         return self._receive(buffer)
 
     def close(self) -> None:

@@ -21,6 +21,7 @@ from unmingle.jobs.s3.bucket import Bucket
 from unmingle.jobs.s3.errors import as_os_errors
 from unmingle.jobs.s3.fullness import detect_full_server
 from unmingle.jobs.s3.reader import ObjectReader
+from unmingle.jobs.storage import chunks_of
 
 logger = logging.getLogger(__name__)
 
@@ -62,8 +63,14 @@ class S3Storage:
             self._request("put_object", key, Body=content, IfNoneMatch="*")
 
     def open(self, key: str) -> BinaryIO:
-        reader = ObjectReader(partial(self._request, "get_object", key), self.size(key))
-        return io.BufferedReader(reader)
+        return self._open(key, self.size(key))
+
+    def read(self, key: str, span: range) -> Iterator[bytes]:
+        with self._open(key, span.stop) as stream:
+            yield from chunks_of(stream, span)
+
+    def _open(self, key: str, stop: int) -> BinaryIO:
+        return io.BufferedReader(ObjectReader(partial(self._request, "get_object", key), stop))
 
     def size(self, key: str) -> int:
         return int(self._request("head_object", key)["ContentLength"])

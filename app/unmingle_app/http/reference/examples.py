@@ -4,10 +4,11 @@ from importlib.metadata import version
 from typing import Any
 
 from unmingle.jobs.settings import ServiceLimits
+from unmingle.schema.job import SEPARATIONS
 from unmingle.schema.options import Options
+from unmingle.schema.problem import Problem
 from unmingle.separation.registry import default_settings
-from unmingle_app.http.problems import Problem
-from unmingle_app.http.schemas import SEPARATIONS, Capabilities
+from unmingle_app.http.schemas import Capabilities
 
 JOB_ID = "1d1adf0459a44d7480d4fb3ea4dcd769"
 
@@ -25,8 +26,11 @@ _JOB = {
     "input": _INPUT,
     "options": _OPTIONS,
     "warnings": [],
-    "sources": [{"index": index, "url": f"{_ADDRESS}/sources/{index}"} for index in (1, 2, 3)],
+    "sources": [{"index": n, "name": None, "url": f"{_ADDRESS}/sources/{n}"} for n in (1, 2, 3)],
     "background": {"url": f"{_ADDRESS}/background"},
+    "own_files": [],
+    "metadata": {"episode": 12},
+    "webhook": {"status": "delivered", "attempts": 1, "error": None, "next_attempt_at": None},
     "error": None,
     "created_at": "2026-05-04T09:30:00.2Z",
     "started_at": "2026-05-04T09:30:00.3Z",
@@ -36,6 +40,19 @@ _JOB = {
 EXAMPLES: dict[str, dict[str, Any]] = {
     "Separation": _JOB,
     "SeparationList": {"items": [_JOB], "next_cursor": "41"},
+    "OwnFile": {"name": "host.wav", "url": f"{_ADDRESS}/files/1"},
+    "Turns": {
+        "turns": [
+            {
+                "source": 2,
+                "name": "Guest",
+                "start": 0.512,
+                "end": 3.712,
+                "overlapped": True,
+                "url": f"{_ADDRESS}/turns/1",
+            }
+        ]
+    },
     "JobProgress": {"stage": "separating", "fraction": 0.62, "seconds_left": 14.5},
     "Options": {**_COMMON, "method": "bayes", **default_settings("bayes"), "sweeps": 500},
     "Notice": {"code": "output_gain", "detail": "An image would clip in 16 bits, so all of…"},
@@ -43,7 +60,7 @@ EXAMPLES: dict[str, dict[str, Any]] = {
     "Metrics": {
         "version": version("unmingle"),
         "input": _INPUT,
-        "output": {"format": "wav", "gain_db": 0.0},
+        "output": {"format": "wav", "gain_db": 0.0, "files": None},
         "options": _OPTIONS,
         "warnings": [],
         "sources": [
@@ -57,6 +74,7 @@ EXAMPLES: dict[str, dict[str, Any]] = {
                 "spare": False,
                 "delays_ms": [0.0, 1.25],
                 "microphone": None,
+                "nearest_microphone": 1,
                 "intervals": [{"start": 0.0, "end": 4.4}, {"start": 4.9, "end": 6.7}],
             }
         ],
@@ -66,7 +84,7 @@ EXAMPLES: dict[str, dict[str, Any]] = {
         "clocks": None,
         "count": None,
         "sampler": None,
-        "scores": [{**_SCORES, "mer": 31.4, "reason": None}],
+        "scores": [{**_SCORES, "si_sdr": 13.1, "mer": 31.4, "reason": None}],
         "unmatched_references": [],
     },
     "ClockFacts": {

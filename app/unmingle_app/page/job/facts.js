@@ -10,5 +10,6 @@ export function jobName({ files: [first, ...others] }) {
 
 export function jobFacts({ input, options: { sources } }) {
   const counted = sources === "auto" ? [] : [count(sources, "source")];
+  if (!input) return counted; // It is yet to be fetched.
   return [duration(input.seconds), count(input.channels, "microphone"), ...counted];
 }

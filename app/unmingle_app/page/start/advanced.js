@@ -46,7 +46,7 @@ export function advancedFields({ options, methods, best, limits }) {
 
   const isSetting = (name) => Object.values(methods).some((settings) => name in settings);
   const common = Object.entries(options.properties)
-    .filter(([name]) => name !== "sources" && !isSetting(name))
+    .filter(([name]) => !["sources", "join"].includes(name) && !isSetting(name))
     .map(([name, schema]) => field(name, schema.default));
   const settings = h("div", { class: "settings" });
   const element = h("div", { class: "fields" }, common, settings);

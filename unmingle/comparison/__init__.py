@@ -1,0 +1,1 @@
+"""Methods against each other on a folder of scenes. Start at `trials`."""
