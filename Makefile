@@ -34,6 +34,7 @@ bench: .venv/installed-bench
 	$(BIN)/python -m benchmarks.meetings build/suites/changes --runs auto --equalised
 	$(BIN)/python -m benchmarks.podcasts build/suites/conversations
 	$(BIN)/python -m benchmarks.clips "$(CORPUS)"
+	$(BIN)/python -m benchmarks.page "$(CORPUS)"
 	$(BIN)/python -m benchmarks.talkers scenes "$(CORPUS)" build/suites/conversations
 	$(BIN)/python -m benchmarks.speed "$(CORPUS)"
 	$(BIN)/python -m benchmarks.frontier "$(CORPUS)"

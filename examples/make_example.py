@@ -1,4 +1,4 @@
-"""Makes the recording in unmingle/example: three synthetic voices in a simulated room.
+"""Makes the recording in unmingle/example: three synthetic voices converse in a room with a fan.
 
     pip install piper-tts huggingface_hub pyroomacoustics scipy soundfile
     python -m examples.make_example
@@ -13,7 +13,7 @@ import numpy as np
 import soundfile
 from huggingface_hub import hf_hub_download
 from piper import PiperVoice
-from scipy.signal import resample_poly
+from scipy.signal import lfilter, resample_poly
 
 from simulation.arrays import RATE, Signals
 from simulation.room import Layout, Room, image_source_responses
@@ -21,32 +21,29 @@ from simulation.scene import images_of
 
 FOLDER = Path(__file__).parents[1] / "unmingle" / "example"
 PEAK = 0.7
-STEP = 8  # Samples are multiples of this: 13 bits keep the four files under 1 MB.
+STEP = 16  # Samples are multiples of this: 12 bits keep the four files small.
+SNR_DB = 16
 
-ROOM = Room(np.array([5.2, 4.1, 2.7]), absorption=0.5)  # An RT60 of 0.2 s, by Sabine's formula.
-MICROPHONES = np.array([[2.3, 1.5, 1.2], [2.8, 1.5, 1.2]])
+ROOM = Room(np.array([5.2, 4.1, 2.7]), absorption=0.4)  # An RT60 of 0.26 s, by Sabine's formula.
+MICROPHONES = np.array([[2.45, 1.5, 1.2], [2.75, 1.5, 1.2]])
+FAN = (4.7, 0.5, 0.6)
 
 TALKERS = (
-    (
-        "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx",
-        (1.5, 2.1, 1.3),
-        "The ferry leaves at a quarter past nine, so we should pack the sandwiches tonight "
-        "and put the big blue umbrella by the door, in case it rains again.",
-    ),
-    (
-        "en/en_US/john/medium/en_US-john-medium.onnx",
-        (2.6, 2.7, 1.4),
-        "My neighbour keeps eleven bees in a jam jar, or so he says, "
-        "and every morning he counts them twice before his coffee.",
-    ),
-    (
-        "en/en_GB/cori/high/en_GB-cori-high.onnx",
-        (3.6, 2.0, 1.3),
-        "Fold the flour in gently, add the zest of two lemons, "
-        "and whatever you do, don't open the oven until the whole kitchen smells of warm cake.",
-    ),
+    ("en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx", (1.6, 2.0, 1.3)),
+    ("en/en_US/john/medium/en_US-john-medium.onnx", (2.6, 2.6, 1.4)),
+    ("en/en_GB/cori/high/en_GB-cori-high.onnx", (3.5, 2.1, 1.3)),
 )
-"""Each talker's voice, position in the room, and words."""
+"""Each one's voice and position in the room."""
+
+SCRIPT = (
+    (0, 0.6, "The ferry leaves at a quarter past nine, so we should pack the sandwiches tonight."),
+    (1, -1.3, "Hang on, I thought we had agreed to take the train this time."),
+    (2, 0.3, "The train takes four hours, and there is nothing to look at but tunnels."),
+    (0, -1.8, "And it costs twice as much, don't forget that."),
+    (1, 0.4, "All right, but if it rains again, I am sitting inside with the biscuits."),
+    (2, -2.0, "Then I will bring the big blue umbrella, just in case."),
+)
+"""Who speaks, how many seconds after the last turn ends, and what they say."""
 
 
 def speak(model: str, text: str) -> Signals:
@@ -60,25 +57,31 @@ def speak(model: str, text: str) -> Signals:
     return speech / speech.std()
 
 
-def record() -> Signals:
-    """Each talker as the microphones hear them, as (sources, samples, channels)."""
-    voices = [speak(model, text) for model, _, text in TALKERS]
-    positions = np.array([position for _, position, _ in TALKERS])
+def record() -> tuple[Signals, Signals]:
+    """Each talker as the microphones hear them, as (sources, samples, channels), and the fan."""
+    turns, end = [], 0
+    for talker, pause, text in SCRIPT:
+        speech, start = speak(TALKERS[talker][0], text), end + round(pause * RATE)
+        turns.append((talker, start, speech))
+        end = start + len(speech)
+    dry = np.zeros((len(TALKERS) + 1, end + RATE // 2))
+    for talker, start, speech in turns:
+        dry[talker, start : start + len(speech)] += speech
+    dry[-1] = lfilter([1], [1, -0.95], np.random.default_rng(0).normal(size=dry.shape[1]))
+    positions = np.array([*(position for _, position in TALKERS), FAN])
     responses = image_source_responses(Layout(ROOM, MICROPHONES, positions), decay_db=60)
-    samples = max(map(len, voices)) + responses.shape[1]
-    return images_of(
-        np.stack([np.pad(each, (0, samples - len(each))) for each in voices]), responses
-    )
+    *images, fan = images_of(dry, responses)
+    return np.stack(images), fan * sum(images).std() / fan.std() * 10 ** (SNR_DB / -20)
 
 
 def main() -> None:
-    images = record()
-    gain = PEAK * 2**15 / np.abs(images.sum(axis=0)).max()
-    # Rounding before mixing makes the files sum to the mixture exactly.
-    rounded = STEP * np.round(images * gain / STEP).astype(np.int16)
+    images, fan = record()
+    gain = PEAK * 2**15 / np.abs(images.sum(axis=0) + fan).max()
+    *rounded, noise = (
+        STEP * np.round(each * gain / STEP).astype(np.int16) for each in (*images, fan)
+    )
     tracks = {f"source_{number}": image for number, image in enumerate(rounded, 1)}
-    tracks["mixture"] = rounded.sum(axis=0, dtype=np.int16)
-    for name, samples in tracks.items():
+    for name, samples in {**tracks, "mixture": sum(rounded) + noise}.items():
         soundfile.write(FOLDER / f"{name}.flac", samples, RATE, compression_level=1)
 
 

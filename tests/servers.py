@@ -31,8 +31,10 @@ HOST = "127.0.0.1"
 START_SECONDS = 90
 
 _FOLDERS = [
-    Path(__file__).parents[1] / "build/seaweedfs/bin",  # Where .ci/run puts these two.
-    Path(__file__).parents[1] / "build/minio/bin",
+    *(  # Where .ci/run puts these.
+        Path(__file__).parents[1] / "build" / name / "bin"
+        for name in ("geckodriver", "minio", "seaweedfs")
+    ),
     *sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True),  # Where Debian does.
 ]
 _taken = set()

@@ -1,15 +1,19 @@
 import numpy as np
 import soundfile
 
+import unmingle
 from unmingle import example
 
 
-def test_the_images_sum_exactly_to_the_mixture():
+def test_it_is_a_noisy_conversation_that_comes_apart_unaided():
     mixture, rate = soundfile.read(example.MIXTURE)
-    images = [soundfile.read(path)[0] for path in example.SOURCES]
+    images = np.array([soundfile.read(path)[0] for path in example.SOURCES])
     assert (rate, mixture.shape[1]) == (16000, 2)
-    np.testing.assert_array_equal(np.sum(images, axis=0), mixture)
+    assert 0.1 < (mixture - images.sum(axis=0)).std() / mixture.std() < 0.2
+    metrics = unmingle.separate(mixture, rate, references=images).metrics
+    assert (len(metrics.sources), metrics.warnings) == (3, [])
+    assert min(each.sdr for each in metrics.scores) > 12
 
 
-def test_the_files_stay_under_a_megabyte():
-    assert sum(path.stat().st_size for path in (example.MIXTURE, *example.SOURCES)) < 1_000_000
+def test_the_files_stay_small():
+    assert sum(path.stat().st_size for path in (example.MIXTURE, *example.SOURCES)) < 1_300_000

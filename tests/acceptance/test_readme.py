@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-import numpy as np
 import pytest
 import soundfile
 
+import unmingle
 from tests.acceptance.processes import UNMINGLE
 from tests.manual import README, ROOT, examples, shell
 from unmingle import example
@@ -36,7 +36,8 @@ def saved(pattern):
 
 def assert_voices(images):
     assert len(images) == 3
-    np.testing.assert_allclose(np.sum(images, 0), soundfile.read(example.MIXTURE)[0], atol=1e-4)
+    references = [soundfile.read(path)[0] for path in example.SOURCES]
+    assert unmingle.evaluate(references, images).sdr.min() > 12
 
 
 def test_make_has_the_two_targets():

@@ -11,8 +11,9 @@ import pytest
 import soundfile
 
 import unmingle
+from tests import crowd
 from tests.acceptance.processes import UNMINGLE, environment, until
-from tests.jobs.samples import EXAMPLE, post, wav
+from tests.jobs.samples import post, wav
 from unmingle.separation.registry import METHODS
 
 WAIT = {"prefer": "wait=60"}
@@ -21,8 +22,10 @@ WAIT = {"prefer": "wait=60"}
 def test_the_example_comes_back_as_images_and_scores(service):
     client = service.client
     assert until(lambda: client.get("/readyz").is_success)
-    references = [("references", (EXAMPLE / f"source_{n}.flac").read_bytes()) for n in (1, 2, 3)]
-    files = [("audio", (EXAMPLE / "mixture.flac").read_bytes()), *references]
+    references = [
+        ("references", (crowd.FOLDER / f"source_{n}.flac").read_bytes()) for n in (1, 2, 3)
+    ]
+    files = [("audio", (crowd.MIXTURE).read_bytes()), *references]
     reply = client.post("/v1/separations", files=files, data={"sources": 3})
     assert reply.status_code == 202
     url = reply.headers["location"]
@@ -31,7 +34,7 @@ def test_the_example_comes_back_as_images_and_scores(service):
 
     wavs = [client.get(source["url"]).content for source in job["sources"]]
     images = [soundfile.read(BytesIO(each), dtype="float32")[0] for each in wavs]
-    mixture, rate = soundfile.read(EXAMPLE / "mixture.flac", dtype="float32")
+    mixture, rate = soundfile.read(crowd.MIXTURE, dtype="float32")
     np.testing.assert_array_equal(images, unmingle.separate(mixture, rate, sources=3).images)
 
     metrics = client.get(f"{url}/metrics").json()

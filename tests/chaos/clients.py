@@ -11,7 +11,8 @@ import httpx
 import soundfile
 from standardwebhooks import Webhook
 
-from tests.jobs.samples import EXAMPLE, wav
+from tests import crowd
+from tests.jobs.samples import wav
 from tests.web import SECRET, reply
 
 JOBS = "/v1/separations"
@@ -21,7 +22,7 @@ RATE = 8000
 
 def clips(count=4):
     """Different half seconds of the example."""
-    samples, rate = soundfile.read(EXAMPLE / "mixture.flac")
+    samples, rate = soundfile.read(crowd.MIXTURE)
     thinned, length = samples[:: rate // RATE], RATE // 2
     return [wav(thinned[n * length : (n + 1) * length], RATE) for n in range(1, count + 1)]
 

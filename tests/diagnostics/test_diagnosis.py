@@ -3,8 +3,8 @@ import pytest
 import soundfile
 
 import unmingle
+from tests import crowd
 from tests.audio.scenes import RATE, true_images
-from unmingle import example
 from unmingle.diagnostics.diagnosis import Diagnosis
 from unmingle.separation.talkers.found import Talkers
 
@@ -36,7 +36,7 @@ def test_sound_from_all_around_is_a_weak_separation():
 
 
 def test_a_lone_talker_is_whole_and_trusted_and_said_to_be_just_the_input():
-    alone, rate = soundfile.read(example.SOURCES[0])
+    alone, rate = soundfile.read(crowd.SOURCES[0])
     result = unmingle.separate(alone, rate)
     assert np.linalg.norm(result.images - alone) < 0.02 * np.linalg.norm(alone)
     assert result.metrics.sources[0].confidence > 0.8
@@ -44,7 +44,7 @@ def test_a_lone_talker_is_whole_and_trusted_and_said_to_be_just_the_input():
 
 
 def test_one_track_for_three_talkers_is_not_trusted():
-    metrics = unmingle.separate(*soundfile.read(example.MIXTURE), sources=1).metrics
+    metrics = unmingle.separate(*soundfile.read(crowd.MIXTURE), sources=1).metrics
     assert metrics.sources[0].confidence < 0.1
     assert [each.code for each in metrics.warnings] == ["more_sources", "weak_separation"]
 

@@ -1,20 +1,18 @@
 """Recordings and jobs for the tests of the service."""
 
 from dataclasses import replace
-from importlib.resources import files
 from io import BytesIO
 
 import numpy as np
 import soundfile
 
+from tests import crowd
 from unmingle.audio.files import AudioFile
 from unmingle.jobs import intake
 from unmingle.jobs.record import LOCAL_OWNER
 from unmingle.jobs.settings import Settings
 from unmingle.schema.metrics import Metrics
 from unmingle.schema.options import Options
-
-EXAMPLE = files("unmingle") / "example"
 
 
 class CountingQueue:
@@ -47,8 +45,8 @@ def wav(samples, rate=16000):
 
 
 def speech(seconds=1):
-    """The example as a WAV, cut or repeated to this length."""
-    samples, rate = soundfile.read(EXAMPLE / "mixture.flac")
+    """The crowd as a WAV, cut or repeated to this length."""
+    samples, rate = soundfile.read(crowd.MIXTURE)
     return wav(np.resize(samples, (int(seconds * rate), samples.shape[1])), rate)
 
 

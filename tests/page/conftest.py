@@ -4,9 +4,9 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.acceptance.processes import Installation
-from tests.page.visitor import KEY, Visitor
+from tests.page.visitor import KEY, OTHER_KEY, Visitor
 
-TIMEOUT_MS = 90_000
+TIMEOUT_MS = 60_000
 
 OFFLINE = [
     "--disable-background-networking",
@@ -30,7 +30,8 @@ def browser():
 @pytest.fixture(scope="module")
 def service(browser, tmp_path_factory):
     """It has keys, so whatever plays or downloads here does so by the session's cookie."""
-    with Installation(tmp_path_factory.mktemp("page"), api_keys=f"ann:{KEY}") as installation:
+    keys = f"ann:{KEY},bo:{OTHER_KEY}"
+    with Installation(tmp_path_factory.mktemp("page"), api_keys=keys) as installation:
         installation.start("embedded").client.headers["authorization"] = f"Bearer {KEY}"
         yield installation
 
@@ -38,7 +39,7 @@ def service(browser, tmp_path_factory):
 @pytest.fixture
 def stranger(browser, service):
     """A new browser profile. Whatever it does, the page must stay within its policy."""
-    with browser.new_context(base_url=str(service.client.base_url)) as context:
+    with browser.new_context(base_url=str(service.client.base_url), has_touch=True) as context:
         context.set_default_timeout(TIMEOUT_MS)
         visitor = Visitor(context.new_page())
         yield visitor

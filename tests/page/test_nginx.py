@@ -67,7 +67,7 @@ def visitor(browser, nginx):
 def test_the_page_signs_in_separates_plays_downloads_and_signs_out(visitor):
     page = visitor.page
     page.goto(PREFIX)
-    page.get_by_label("Key").fill(KEY)
+    page.get_by_label("Key", exact=True).fill(KEY)
     page.keyboard.press("Enter")
     visitor.separate({"talk.wav": speech(3)}, 2)
     visitor.button("Play").click()
@@ -80,7 +80,7 @@ def test_the_page_signs_in_separates_plays_downloads_and_signs_out(visitor):
         assert "source_2.wav" in archive.namelist()
 
     visitor.button("Sign out ann").click()
-    expect(page.get_by_label("Key")).to_be_visible()
+    expect(page.get_by_label("Key", exact=True)).to_be_visible()
     assert page.context.cookies() == []
 
 

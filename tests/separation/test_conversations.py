@@ -10,9 +10,9 @@ from scipy import signal
 
 import unmingle
 from simulation.instruments import ensemble
+from tests import crowd
 from tests.separation import drawn, voices
 from tests.separation.voices import RATE
-from unmingle import example
 from unmingle.base.recording import ArrayRecording
 from unmingle.dsp.normalisation import Normalised
 from unmingle.output.turns import rttm
@@ -208,7 +208,7 @@ def test_someone_with_no_name_and_no_track_is_not_taken_for_noise(scene, tmp_pat
 
 
 def test_turns_that_all_overlap_change_nothing_but_the_names(tmp_path):
-    audio, rate = soundfile.read(example.MIXTURE)
+    audio, rate = soundfile.read(crowd.MIXTURE)
     path = turns_file(tmp_path, [(0, 0, 9), (1, 0, 9)])
     result = unmingle.separate(audio, rate, method="spatial", activity=path)
     plain = unmingle.separate(audio, rate, method="spatial")
@@ -218,7 +218,7 @@ def test_turns_that_all_overlap_change_nothing_but_the_names(tmp_path):
 
 @pytest.mark.parametrize("sources", [1, 9])
 def test_a_wrong_count_sends_no_crowd_to_the_background(sources):
-    audio, rate = soundfile.read(example.MIXTURE)
+    audio, rate = soundfile.read(crowd.MIXTURE)
     assert not unmingle.separate(audio, rate, sources, "spatial").background.any()
 
 

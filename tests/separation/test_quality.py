@@ -5,8 +5,8 @@ import pytest
 import soundfile
 
 import unmingle
+from tests import crowd
 from tests.separation import drawn, voices
-from unmingle import example
 
 
 def sdrs(images, rate):
@@ -21,5 +21,5 @@ def test_made_up_talkers_in_an_echoing_room(rng, channels, count, floor):
 
 
 def test_the_example():
-    images = np.stack([soundfile.read(path)[0] for path in example.SOURCES])
+    images = np.stack([soundfile.read(path)[0] for path in crowd.SOURCES])
     assert sdrs(images, 16_000).mean() > 13.5

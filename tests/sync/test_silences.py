@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import soundfile
 
-from tests.jobs.samples import EXAMPLE
+from tests import crowd
 from tests.sync.recorders import RATE, files, talkers
 from unmingle.base.progress import unreported
 from unmingle.base.recording import ArrayRecording
@@ -134,7 +134,7 @@ def test_a_softer_or_louder_guest_does_not_turn_the_host_off(guest_db, bleed, un
 @pytest.mark.parametrize("seconds", [0.7, 2])
 @pytest.mark.parametrize("gust_db", [25, 35])
 def test_a_gust_on_one_microphone_during_speech_does_not_turn_the_other_off(seconds, gust_db):
-    speech, rate = soundfile.read(EXAMPLE / "mixture.flac")
+    speech, rate = soundfile.read(crowd.MIXTURE)
     samples, length = np.resize(speech, (60 * rate, 2)), round(seconds * rate)
     samples[20 * rate :][:length, 0] += 10 ** (gust_db / 20) * speech.std() * NOISE[:length, 0]
     found = find_silences(ArrayRecording(samples.astype(np.float32), rate), unreported)

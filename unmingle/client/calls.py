@@ -219,6 +219,14 @@ class Client:
         """Give each source a name. None leaves one as it is, and "" clears it."""
         return self._read(Job, self._send("PATCH", _path(job), json={"names": list(names)}))
 
+    def rerun(
+        self, job: Job | str, sources: Count | None = None, **changes: Unpack[Submission]
+    ) -> Job:
+        """A new job of the same recording, with no upload, and with these options changed."""
+        body = {**changes, **({"sources": sources} if sources else {})}
+        once = {"headers": {"Idempotency-Key": uuid4().hex}, "timeout": _STORING_TIMEOUT}
+        return self._read(Job, self._send("POST", f"{_path(job)}/rerun", json=body, **once))
+
     def cancel(self, job: Job | str) -> Job:
         """Stop the job. One that has ended stays as it is."""
         return self._read(Job, self._send("POST", f"{_path(job)}/cancel"))

@@ -1,4 +1,4 @@
-"""A recording to try: three synthetic voices at once, in stereo, with their true images."""
+"""A recording to try: three synthetic voices converse over a fan, with their true images."""
 
 from pathlib import Path
 

@@ -6,7 +6,7 @@ import json
 import os
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import asdict
 from functools import partial
 from typing import TypeAlias, cast
@@ -71,6 +71,7 @@ def accept(
         owner=owner,
         admission=admission,
         envelope=envelope,
+        requested=options.model_dump(exclude_defaults=True),
         names=names,
         size=sum(file.stream.seek(0, os.SEEK_END) for each in files.values() for file in each),
         idempotency_key=idempotency_key,
@@ -81,6 +82,24 @@ def accept(
     if job.id == upload.id:
         queue.announce()
     return job
+
+
+def rerun(
+    backend: Backend, queue: Queue, job: Job, options: Options, idempotency_key: str | None = None
+) -> Job:
+    """Queue a new job with copies of this one's files, and with its metadata."""
+    if job.input is None or job.audio_urls:
+        raise UnmingleError("no_audio", "This job's audio was not fetched. Send its address again.")
+    with translate_faults(), ExitStack() as stack:
+
+        def files(role: Role) -> list[AudioFile]:
+            names = enumerate(job.uploads.get(role, []))
+            keys = ((name, upload_key(job.id, role, position)) for position, name in names)
+            return [AudioFile(n, stack.enter_context(backend.storage.open(k))) for n, k in keys]
+
+        given = files("audio"), files("references"), options, idempotency_key
+        activity, envelope = next(iter(files("activity")), None), Envelope(metadata=job.metadata)
+        return accept(backend, queue, job.owner, *given, activity, envelope)
 
 
 def erase(backend: Backend, owner: str, job_id: str) -> None:

@@ -96,10 +96,13 @@ class Leases:
     def reserve_results(self, job: Job, result_bytes: int) -> bool:
         """Replace the predicted size of the results. Raises UnmingleError if they don't fit."""
         with owner_transaction(self.engine, job.owner) as connection:
-            reserved = connection.scalar(sa.select(jobs.c.result_bytes).where(_held(job)))
-            if reserved is None:
+            room = sa.select(jobs.c.upload_bytes, jobs.c.result_bytes).where(_held(job))
+            if (row := connection.execute(room).first()) is None:
                 return False
-            self.quota.check_bytes(connection, job.owner, result_bytes - reserved)
+            uploads, reserved = row
+            self.quota.check_bytes(
+                connection, job.owner, result_bytes + uploads, reserved + uploads
+            )
             resize = jobs.update().where(_held(job)).values(result_bytes=result_bytes)
             return connection.execute(resize).rowcount == 1
 

@@ -27,10 +27,18 @@ class Quota:
                 f"You have {self.waiting_jobs} waiting, the limit. Retry when a job has started.",
             )
 
-    def check_bytes(self, connection: sa.Connection, owner: str, more: int) -> None:
-        """Refuse `more` bytes unless they fit."""
-        if self.stored_bytes is None or more <= 0:
+    def check_bytes(
+        self, connection: sa.Connection, owner: str, size: int, reserved: int = 0
+    ) -> None:
+        """Refuse a job of this size, of which so much is `reserved` already, unless it fits."""
+        if self.stored_bytes is None or (more := size - reserved) <= 0:
             return
+        if size > self.stored_bytes:
+            raise UnmingleError(
+                "too_much_stored",
+                f"This job alone needs at least {size:,} bytes with its results, and you may store "
+                f"{self.stored_bytes:,} in all. Send a shorter recording, or ask for more room.",
+            )
         if (used := stored_bytes(connection, owner)) + more > self.stored_bytes:
             raise UnmingleError(
                 "too_much_stored",

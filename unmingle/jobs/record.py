@@ -9,7 +9,7 @@ a row that answers for it.
 
 import re
 from datetime import datetime
-from typing import Literal, TypeAlias, get_args
+from typing import Any, Literal, TypeAlias, get_args
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -57,6 +57,8 @@ class Job(BaseModel):
     """Until the audio is fetched and stored."""
     input: InputFacts | None
     """Known once the audio is here."""
+    requested: dict[str, Any] | None
+    """The options before they were resolved, but for defaults. Version 0.1.0 kept none."""
     options: Options
     warnings: list[Notice]
     virtual_finish: float
@@ -79,6 +81,12 @@ class Job(BaseModel):
     created_at: datetime
     started_at: datetime | None
     finished_at: datetime | None
+
+    @property
+    def requested_options(self) -> dict[str, Any]:
+        if self.requested is None:
+            return self.options.model_dump(exclude_defaults=True)
+        return self.requested
 
     @property
     def images(self) -> dict[int, str]:

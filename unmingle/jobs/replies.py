@@ -26,7 +26,9 @@ def reply_for(job: Job, position: int | None, prefix: str) -> Separation:
         queue_position=position,
         progress=JobProgress(stage=stage or job.status, fraction=job.fraction, seconds_left=left),
         files=job.uploads["audio"],
+        references=job.uploads["references"],
         input=job.input,
+        requested=job.requested_options,
         options=job.options,
         warnings=job.warnings,
         sources=[

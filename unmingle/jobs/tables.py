@@ -49,6 +49,7 @@ jobs = sa.Table(
     sa.Column("created_at", sa.Double, nullable=False),
     sa.Column("started_at", sa.Double),
     sa.Column("finished_at", sa.Double),
+    sa.Column("requested", sa.JSON(none_as_null=True)),
     sa.Column("audio_urls", sa.JSON(none_as_null=True)),
     sa.Column("metadata", sa.JSON(none_as_null=True)),
     sa.Column("names", sa.JSON(none_as_null=True)),

@@ -21,6 +21,8 @@ from unmingle.schema.options import Options
 from unmingle.separation.cost import JobCost
 
 _receiving = jobs.c.status == RECEIVING
+_FORM_BYTES = 2**19
+"""The most that a request has beside its files."""
 _FETCH_SECONDS = 4.0
 """What the queue takes a fetch to cost. The job is queued again once its length is known."""
 
@@ -48,6 +50,7 @@ class Upload:
     fingerprint: str | None = None
     """Of the request, if there is a key."""
     envelope: Envelope = Envelope()
+    requested: Mapping[str, object] | None = None
 
 
 @dataclass(frozen=True)
@@ -62,7 +65,7 @@ class Uploads:
         with self.engine.connect() as connection:
             if _with_key(connection, owner, idempotency_key) is None:
                 self.quota.check_queue(connection, owner)
-                self.quota.check_bytes(connection, owner, 1)
+                self.quota.check_bytes(connection, owner, max(size - _FORM_BYTES, 1))
                 self.disk.check_room(connection, size)
 
     def reserve(self, upload: Upload) -> str:
@@ -85,6 +88,7 @@ class Uploads:
                 idempotency_key=upload.idempotency_key,
                 fingerprint=upload.fingerprint,
                 uploads=padded(self.engine, upload.names),
+                requested=upload.requested,
                 created_at=now,
                 lease_until=now + self.lease_seconds,
                 webhook_status="pending" if envelope.webhook_url else None,
@@ -154,7 +158,7 @@ def admitted_values(
         seconds, most = cost.seconds, cost.output_bytes
         kept = most // cost.tracks if options.sources == "auto" else most
     assert isinstance(options, Options)
-    quota.check_bytes(connection, owner, size + most - reserved)
+    quota.check_bytes(connection, owner, size + most, reserved)
     return {
         "input": facts and facts.model_dump(),
         "options": options.model_dump(),

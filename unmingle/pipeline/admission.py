@@ -186,15 +186,10 @@ def _notices(audio: Sequence[Header], references: Sequence[Header]) -> list[Noti
 
 
 def _padding(audio: Sequence[Header], mixture: Header) -> list[Notice]:
-    return [
-        Notice(
-            "padded_input",
-            f"{each.name} has {each.length} samples and the longest file has {mixture.length}, "
-            "so silence was added at its end.",
-        )
-        for each in audio
-        if mixture.exact and each.length < mixture.length
-    ]
+    short = [each for each in audio if mixture.exact and each.length < mixture.length]
+    gaps = (f"{each.name} by {(mixture.length - each.length) / each.rate:.3g} s" for each in short)
+    detail = f"Shorter than the longest file: {', '.join(gaps)}. Silence was added at the end."
+    return [Notice("padded_input", detail)] if short else []
 
 
 def _check_separable(mixture: Header) -> None:

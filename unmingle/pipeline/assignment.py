@@ -1,6 +1,6 @@
 """Which separated tracks make each source of the results, and at which microphone it is heard."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Self
 
@@ -38,8 +38,10 @@ class Assignment:
         found: Sequence[SourceFacts],
         nearness: Nearness,
         microphones: Sequence[OwnMicrophone],
+        live: Collection[int],
         seconds: float,
     ) -> Self:
+        """A microphone with no `live` channel has a warning already."""
         members, sources, warnings = nearness.owned(microphones), [], []
         for index, (microphone, own) in enumerate(zip(microphones, members, strict=True), 1):
             source = _together([found[n] for n in own], seconds) if own else _nobody(found[0])
@@ -49,7 +51,7 @@ class Assignment:
             )
             source.microphone = source.nearest_microphone = channel + 1
             sources.append(source)
-            if not own:
+            if not own and any(channel in live for channel in microphone.channels):
                 detail = f"{microphone.label} is nobody's nearest microphone, so it has no voice."
                 warnings.append(Notice("silent_microphone", detail))
             elif len(own) > 1:

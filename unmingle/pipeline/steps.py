@@ -16,6 +16,7 @@ from unmingle.base.recording import Recording
 from unmingle.base.tracker import Tracker
 from unmingle.base.views import Sum, with_length
 from unmingle.diagnostics.diagnosis import Diagnosis
+from unmingle.dsp.normalisation import with_signal
 from unmingle.evaluation.scorecard import score_sources
 from unmingle.output.delivery import Delivery, Image
 from unmingle.output.microphones import Nearness
@@ -137,7 +138,8 @@ def _findings(
     rms = np.array([diagnosis.channel_levels(number).rms for number in [*order, *backgrounds]])
     nearness, seconds = Nearness.of(found, rms), admission.input.seconds
     if own := admission.own_microphones:
-        assignment = Assignment.by_own_microphones(found, nearness, own, seconds)
+        live = with_signal(np.square(rms).sum(axis=0)).tolist()
+        assignment = Assignment.by_own_microphones(found, nearness, own, live, seconds)
     else:
         assignment = Assignment.as_found(found, nearness, options.microphone)
     background = None

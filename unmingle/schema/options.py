@@ -26,15 +26,16 @@ class Options(BaseModel):
     method: str = Field(default="best", description="The separation method.")
     seed: int = Field(default=0, description="Seeds every random choice.")
     format: str = Field(
-        default="wav", description="The images' format: wav is 32-bit float, and flac is flac24."
+        default="wav", description="The tracks' format: wav is 32-bit float, and flac is flac24."
     )
     microphone: int | str = Field(
         default="all",
-        description="Keep all microphones, each source's nearest, or this one, from 1. "
-        "own gives one talker for each file, or for each channel of one file.",
+        description="Keep all microphones, each source's nearest, each talker's own, or one by "
+        "its number.",
     )
     background_db: float | None = Field(
-        default=None, description="Mix the background into each source at this gain, as room tone."
+        default=None,
+        description="Mix the background into each source as room tone, at this gain in dB.",
     )
     join: bool = Field(default=False, description="The files are consecutive parts of one take.")
 

@@ -18,6 +18,8 @@ STATUSES = {
     "method_not_allowed": 405,
     "upload_too_slow": 408,
     "no_results": 409,
+    "no_audio": 409,
+    "wrong_owner": 409,
     "request_too_large": 413,
     "too_much_stored": 413,
     "not_multipart": 415,

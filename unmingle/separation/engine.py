@@ -63,7 +63,7 @@ class Separator:
             return []
         detail = (
             f"The {channels} live channels carry only {rank} different signals: the rest are "
-            "copies. Sources were told apart by those, and the images have every channel."
+            "copies. Sources were told apart by those, and the tracks have every channel."
         )
         return [Notice("redundant_channels", detail)]
 

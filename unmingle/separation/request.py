@@ -73,11 +73,16 @@ OptionsRequest: type[BaseModel] = create_model(
 
 
 def parse_options(fields: Mapping[str, Any]) -> Options:
-    """Options from a form's text or a call's keywords. Raises InputError, naming the field."""
+    """Options from a form's text or a call's keywords. Raises InputError, naming the field.
+
+    None stands for an option's default.
+    """
+    known_fields = OptionsRequest.model_fields
+    fields = {k: v for k, v in fields.items() if v is not None or k not in known_fields}
     try:
         options = Options(**OptionsRequest.model_validate(fields).model_dump(exclude_none=True))
     except ValidationError as error:
-        known = f"There is no such option, only {', '.join(OptionsRequest.model_fields)}"
+        known = f"There is no such option, only {', '.join(known_fields)}"
         problems: dict[int | str, str] = {}
         for each in error.errors():
             name = each["loc"][0]

@@ -69,7 +69,10 @@ class Synchronisation:
             Part(file, each.clock, each.gaps) for file, each in zip(files, timings, strict=True)
         ]
         labels, rate = channel_labels(files, names), files[0].rate
-        warnings = [*moved_notices(timings, names, rate, FILES), *unrelated_notices(timings, names)]
+        warnings = [
+            *moved_notices(timings, names, rate, FILES),
+            *unrelated_notices(timings, files, names),
+        ]
 
         parts: list[Part] = []
         for whole, own in zip(wholes, groups, strict=True):

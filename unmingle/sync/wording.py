@@ -4,13 +4,14 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+import numpy as np
+
 from unmingle.base.errors import Notice
-from unmingle.base.recording import Recording
+from unmingle.base.recording import Recording, blocks
 from unmingle.base.spans import Spans
 from unmingle.dsp.clock import Clock
 from unmingle.sync.matching import BETWEEN_FILES, Timing
 
-_OWN_TIMELINE = "Each channel of the results is on the timeline that it came on."
 _TIMES_NAMED = 3
 
 FILES = "starts {} before", "starts {} after"
@@ -38,32 +39,38 @@ def moved_notices(
 ) -> Iterator[Notice]:
     for timing, name in zip(timings, names, strict=True):
         if (clock := timing.clock) != Clock():
-            late_ms = 1000 * clock.inverse().offset / rate
-            start = phrases[late_ms >= 0].format(f"{abs(late_ms):.1f} ms")
+            late = clock.inverse().offset / rate
+            start = phrases[late >= 0].format(seconds(abs(late)))
             pace = f"{1e6 * abs(clock.drift):.2f} ppm {'faster' if clock.drift > 0 else 'slower'}"
             detail = (
                 f"{name} {start} {within_sentence(names[timing.leader])}"
                 + (f", and its clock runs {pace}." if clock.drift else ".")
-                + f" They were lined up to be separated. {_OWN_TIMELINE}"
+                + " It was lined up to be separated, and its results keep its own timing."
             )
             yield Notice("unsynchronized_input", detail)
         if drops := timing.gaps.drops:
             times = f"at {drops[0][0] / rate:.2f} s"
             times = times if len(drops) == 1 else f"in {len(drops)} places, first {times}"
             detail = (
-                f"{name} lacks {1000 * sum(size for _, size in drops) / rate:.0f} ms of sound "
-                f"{times}. It was lined up again after that. {_OWN_TIMELINE}"
+                f"{name} lacks {seconds(sum(size for _, size in drops) / rate)} of sound "
+                f"{times}. It was lined up again after that."
             )
             yield Notice("dropped_samples", detail)
 
 
-def unrelated_notices(timings: Sequence[Timing], names: Sequence[str]) -> Iterator[Notice]:
-    seconds = BETWEEN_FILES.reach.seconds
-    [(main, _)] = Counter(each.leader for each in timings).most_common(1)
-    for leader in sorted({each.leader for each in timings} - {main}):
+def unrelated_notices(
+    timings: Sequence[Timing], files: Sequence[Recording], names: Sequence[str]
+) -> Iterator[Notice]:
+    """A dead microphone has a notice of its own."""
+    reach = BETWEEN_FILES.reach.seconds
+    leaders = Counter(each.leader for each in timings)
+    if len(leaders) == 1:
+        return
+    live = [n for n, _ in leaders.most_common() if any(np.ptp(x) for x, _ in blocks(files[n]))]
+    for leader in sorted(live[1:]):
         detail = (
-            f"No sound of {names[leader]} was found in {names[main]}, so they were not lined up. "
-            f"Check that they are of one event, begun within {seconds} s of each other."
+            f"No sound of {names[leader]} was found in {names[live[0]]}, so they were not lined "
+            f"up. Check that they are of one event, begun within {reach} s of each other."
         )
         yield Notice("unrelated_input", detail)
 
@@ -82,6 +89,10 @@ def dropout_notice(label: str, spans: Spans, rate: int) -> Notice:
         "those times were separated with the other channels alone."
     )
     return Notice("channel_dropout", detail)
+
+
+def seconds(length: float) -> str:
+    return f"{round(length, 4):g} s"
 
 
 def within_sentence(name: str) -> str:

@@ -80,6 +80,8 @@ class AuthMiddleware:
         caller = self._bearer(request)
         if caller is None and (request.method, request.scope["path"]) not in PUBLIC:
             caller = await (self._signed_in(request) if self.keyring else _local_user(request))
+        if caller and request.headers.get("unmingle-owner", caller.owner) != caller.owner:
+            raise UnmingleError("wrong_owner", "The key or the cookie is another owner's.")
         # Any page can post a form here, with our cookie if it is on a sibling port or domain.
         # No page can add a key that it doesn't know.
         if request.method not in _READS and not (caller and caller.key) and _is_foreign(request):

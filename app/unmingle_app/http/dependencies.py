@@ -82,7 +82,10 @@ def _job(service: Service, owner: Owner, job_id: JobId) -> Job:
     return service.backend.store.get(owner, job_id)
 
 
-async def _succeeded(job: Annotated[Job, Depends(_job)]) -> Job:
+RequestedJob = Annotated[Job, Depends(_job)]
+
+
+async def _succeeded(job: RequestedJob) -> Job:
     if job.status is not Status.SUCCEEDED:
         advice = "Wait for it to succeed." if job.status in UNFINISHED else "Send a new one."
         raise UnmingleError("no_results", f"The job's status is {job.status}. {advice}")

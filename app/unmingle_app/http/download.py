@@ -17,6 +17,7 @@ from unmingle_app.http.concurrency import streamed
 from unmingle_app.http.problems import response
 
 _MEDIA_TYPES = {"wav": "audio/wav", "flac": "audio/flac", "mp3": "audio/mpeg", "png": "image/png"}
+_MEDIA_TYPES["bin"] = "application/octet-stream"
 _UNSAFE = re.compile(r'[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069/\\:*?"<>|]')
 """What some file system refuses in a name, or what would disguise one."""
 _MAX_STEM, _MAX_BYTES = 60, 240
@@ -85,7 +86,7 @@ def download(
     headers |= {"Content-Length": str(len(span)), **attachment(name, disposition)}
     stored = whole[span.start : span.stop]
     body = () if request.method == "HEAD" else streamed(storage.read(key, stored))
-    media_type = _MEDIA_TYPES.get(name.rpartition(".")[2].lower(), "application/octet-stream")
+    media_type = _MEDIA_TYPES.get(name.rpartition(".")[2].lower(), _MEDIA_TYPES["bin"])
     return StreamingResponse(body, status, headers, media_type)
 
 

@@ -18,7 +18,7 @@ _FILES = FileStorage(MIXTURE.parent)
 @router.head("", include_in_schema=False)
 @router.get("", response_class=Response, responses=download_replies("flac"))
 def get_example(request: Request) -> Response:
-    """Download three voices at once, in stereo. Send it as `audio`, with `sources=3`."""
+    """Download a short conversation of three over a fan, in stereo, to send as `audio`."""
     return download(request, _FILES, MIXTURE.name, MIXTURE.name, edition=request.app.version)
 
 

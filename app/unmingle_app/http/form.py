@@ -121,9 +121,7 @@ def _submission(fields: Fields, backend: Backend) -> Submission:
     audio, references = _files(fields, "audio"), _files(fields, "references")
     urls = _addresses(fields, "audio_url")
     others = fields.keys() - {*get_args(Role), *_ENVELOPE}
-    given = {name: _one(fields, name) for name in fields if name in others}
-    known = OptionsRequest.model_fields
-    options = parse_options({k: v for k, v in given.items() if v is not None or k not in known})
+    options = parse_options({name: _one(fields, name) for name in fields if name in others})
     if not audio and not urls:
         detail = "Send the recording in the field `audio`, or its address in `audio_url`."
         raise InputError("missing_audio", detail)

@@ -25,14 +25,10 @@ FILES = {
 }
 """Every file that is served, by its address. A request's path is never joined to a folder."""
 
-_WAVESURFER_STYLE = "'sha256-x/KmdM/SGREoWmRNaCGscEMcg0v66RABBc4c26fxqKA='"
-"""The one inline style, which wavesurfer.js puts in its shadow root."""
-
 POLICY = "; ".join(
     [
         "default-src 'none'",
-        *(f"{kind}-src 'self'" for kind in ("connect", "font", "img", "media", "script")),
-        f"style-src 'self' {_WAVESURFER_STYLE}",
+        *(f"{kind}-src 'self'" for kind in ("connect", "font", "img", "script", "style")),
         "base-uri 'none'",
         "form-action 'none'",
         "frame-ancestors 'none'",

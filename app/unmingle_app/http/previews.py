@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 from unmingle.base.errors import UnmingleError
 from unmingle.jobs.record import Job
 from unmingle.schema.job import SEPARATIONS
-from unmingle.schema.previews import OUTLINE, Outline, audio_name, picture_name
+from unmingle.schema.previews import OUTLINE, Level, Outline, audio_name, detail_name, picture_name
 from unmingle_app.http.dependencies import AppState, Service, SucceededJob, limit_downloads
 from unmingle_app.http.download import download, download_name, download_replies
 
@@ -24,11 +24,12 @@ class TrackPreview(BaseModel):
 
     name: str = Field(description="`mixture`, a source's index, or `background`.")
     peaks: list[float] = Field(
-        description="The highest sample in each of up to 2,000 equal spans. The highest of all "
-        "tracks is 1."
+        description="The highest sample in each of up to 2,000 equal spans, from 0 to 1 on a "
+        "scale that all tracks share."
     )
     audio: str = Field(description="Where to play it from.")
     spectrogram: str = Field(description="Where its picture is.")
+    detail: str | None = Field(description="Where its `levels` are, if there are any.")
 
 
 class Previews(BaseModel):
@@ -37,6 +38,8 @@ class Previews(BaseModel):
     seconds: float = Field(description="The length of each track.")
     tracks: list[TrackPreview] = Field(description="The mixture, the sources, any background.")
     top_hz: float = Field(description="The frequency at the top edge of the spectrograms.")
+    full_shade: float = Field(description="The magnitude of `audio` that is lightest in them.")
+    levels: list[Level] = Field(description="Finest first. A track of up to 128 s has none.")
 
 
 @router.get("/{id}/previews", response_description="The tracks")
@@ -51,10 +54,11 @@ def get_previews(service: Service, job: SucceededJob) -> Previews:
             peaks=peaks,
             audio=f"{base}/{name}/audio",
             spectrogram=f"{base}/{name}/spectrogram",
+            detail=f"{base}/{name}/detail" if outline.levels else None,
         )
         for name, peaks in outline.peaks.items()
     ]
-    return Previews(seconds=outline.seconds, tracks=tracks, top_hz=outline.top_hz)
+    return Previews(tracks=tracks, **outline.model_dump(exclude={"peaks"}))
 
 
 @router.head("/{id}/previews/{track}/audio", include_in_schema=False)
@@ -79,8 +83,19 @@ def get_spectrogram(
     return _preview(request, service, job, picture_name(track))
 
 
+@router.head("/{id}/previews/{track}/detail", include_in_schema=False)
+@router.get(
+    "/{id}/previews/{track}/detail", response_class=Response, responses=download_replies("bin")
+)
+def get_preview_detail(
+    request: Request, service: Service, job: SucceededJob, track: Track
+) -> Response:
+    """Read a long track's waveform and spectrogram at the finer `levels`. Ask for a Range."""
+    return _preview(request, service, job, detail_name(track))
+
+
 def _preview(request: Request, service: AppState, job: Job, name: str) -> Response:
     if name not in job.results:
-        raise UnmingleError("source_not_found", "A track is `mixture`, an index or `background`.")
+        raise UnmingleError("source_not_found", "Take the address from the job's previews.")
     key, storage = job.result_key(name), service.backend.storage
     return download(request, storage, key, download_name(job, name), disposition="inline")

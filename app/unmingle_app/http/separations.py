@@ -10,15 +10,23 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from unmingle.base.errors import UnmingleError
 from unmingle.jobs import intake
-from unmingle.jobs.record import UNFINISHED
+from unmingle.jobs.record import UNFINISHED, Job
 from unmingle.jobs.replies import reply_for
 from unmingle.schema.job import SEPARATIONS, Separation, SeparationList, Status
 from unmingle_app.http.concurrency import in_own_thread
-from unmingle_app.http.dependencies import AppState, JobId, Owner, Service, SucceededJob
+from unmingle_app.http.dependencies import (
+    AppState,
+    JobId,
+    Owner,
+    RequestedJob,
+    Service,
+    SucceededJob,
+)
 from unmingle_app.http.form import declared_length, read_submission, request_body
 from unmingle_app.http.json_body import read_json
 from unmingle_app.http.long_polling import MAX_WAIT_SECONDS, preferred_wait
 from unmingle_app.http.renaming import Renaming
+from unmingle_app.http.rerunning import changed, changes_body
 
 router = APIRouter(prefix=SEPARATIONS, tags=["Jobs"])
 
@@ -62,13 +70,29 @@ async def create_separation(
             job = await in_own_thread(
                 partial(intake.accept, backend, service.queue, owner, *upload, form.envelope)
             )
-    response.headers["Location"] = f"{service.prefix}{SEPARATIONS}/{job.id}"
-    # The job is safe now, so no refusal to wait and no outage may make its sender doubt that.
-    reply = reply_for(job, None, service.prefix)
-    with suppress(UnmingleError, SQLAlchemyError):
-        reply = await run_in_threadpool(service.reply_for, job)
-        reply = await _after_waiting(request, service, owner, reply, prefer)
-    return reply
+    return await _accepted(request, response, service, job, prefer)
+
+
+@router.post(
+    "/{id}/rerun",
+    status_code=202,
+    openapi_extra={"requestBody": changes_body()},
+    response_description="The new job",
+)
+async def rerun_separation(
+    request: Request,
+    response: Response,
+    service: Service,
+    job: RequestedJob,
+    prefer: Prefer = "",
+    idempotency_key: IdempotencyKey = None,
+) -> Separation:
+    """Queue a job's recording again as a new job, with no upload and some options changed."""
+    with service.uploads.acquire(job.owner):
+        options = changed(job.requested_options, await read_json(request, service.backend.settings))
+        rerun = partial(intake.rerun, service.backend, service.queue, job, options, idempotency_key)
+        job = await in_own_thread(rerun)
+    return await _accepted(request, response, service, job, prefer)
 
 
 @router.get("", response_description="A page of jobs")
@@ -122,6 +146,18 @@ def cancel_separation(service: Service, owner: Owner, job_id: JobId) -> Separati
 def delete_separation(service: Service, owner: Owner, job_id: JobId) -> None:
     """Stop a job, and erase it with its uploads and results."""
     intake.erase(service.backend, owner, job_id)
+
+
+async def _accepted(
+    request: Request, response: Response, service: AppState, job: Job, prefer: str
+) -> Separation:
+    response.headers["Location"] = f"{service.prefix}{SEPARATIONS}/{job.id}"
+    # The job is safe now, so no refusal to wait and no outage may make its sender doubt that.
+    reply = reply_for(job, None, service.prefix)
+    with suppress(UnmingleError, SQLAlchemyError):
+        reply = await run_in_threadpool(service.reply_for, job)
+        reply = await _after_waiting(request, service, job.owner, reply, prefer)
+    return reply
 
 
 async def _after_waiting(

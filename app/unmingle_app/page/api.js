@@ -14,16 +14,30 @@ export class Problem extends Error {
   }
 }
 
-let askForKey = () => {};
+const otherTabs = new BroadcastChannel(API);
+let owner = null;
 
-export function whenUnauthorized(callback) {
-  askForKey = callback;
+/**
+ * What any reply, or another tab, shows to have changed: `session` if it ended or is someone
+ * else's, and `gone` with the id of a job that is no more as its `detail`.
+ */
+export const news = new EventTarget();
+
+const tell = (type, detail) => news.dispatchEvent(new CustomEvent(type, { detail }));
+otherTabs.onmessage = ({ data }) => tell(data.type, data.detail);
+
+/** The service refuses what is asked for one owner with another's cookie. */
+export function actFor(name) {
+  owner = name;
 }
 
+const ownerHeader = () => (owner ? { "Unmingle-Owner": owner } : {});
+
 /** A proxy's error page is no problem document, and counts as no answer. */
-function refusal(body) {
+function refusal(body, url = "") {
   const problem = new Problem(body?.code ? body : { code: "unreachable" });
-  if (problem.code === "unauthorized") askForKey();
+  if (url !== SESSION && ["unauthorized", "wrong_owner"].includes(problem.code)) tell("session");
+  if (problem.code === "job_not_found") tell("gone", url.slice(JOBS.length).split("/")[1]);
   return problem;
 }
 
@@ -31,26 +45,40 @@ function unreachable() {
   throw refusal(null);
 }
 
-async function request(url, options) {
-  const reply = await fetch(url, options).catch(unreachable);
-  if (!reply.ok) throw refusal(await reply.json().catch(() => null));
+async function request(url, options = {}) {
+  const headers = { ...(url !== SESSION && ownerHeader()), ...options.headers };
+  const reply = await fetch(url, { ...options, headers }).catch(unreachable);
+  if (!reply.ok) throw refusal(await reply.json().catch(() => null), url);
   return reply;
 }
 
 const json = async (url, options) => (await request(url, options)).json().catch(unreachable);
+const sending = (method, body) => ({
+  method,
+  headers: { "Content-Type": "application/json" },
+  body: JSON.stringify(body),
+});
 
 export const session = () => json(SESSION);
-export const signOut = () => request(SESSION, { method: "DELETE" });
 export const capabilities = () => json(`${API}/capabilities`);
 export const jobs = (cursor) => json(`${JOBS}?limit=10${cursor ? `&cursor=${cursor}` : ""}`);
 export const job = (id) => json(`${JOBS}/${id}`);
 export const metrics = (id) => json(`${JOBS}/${id}/metrics`);
 export const previews = (id) => json(`${JOBS}/${id}/previews`);
 export const cancel = (id) => json(`${JOBS}/${id}/cancel`, { method: "POST" });
-export const erase = (id) => request(`${JOBS}/${id}`, { method: "DELETE" });
+export const rename = (id, names) => json(`${JOBS}/${id}`, sending("PATCH", { names }));
+export const rerun = (id, options) => json(`${JOBS}/${id}/rerun`, sending("POST", options));
 export const archiveUrl = (id) => `${JOBS}/${id}/archive`;
 
 export const isUnfinished = ({ status }) => status === "queued" || status === "running";
+
+export async function erase(id) {
+  await request(`${JOBS}/${id}`, { method: "DELETE" });
+  otherTabs.postMessage({ type: "gone", detail: id });
+}
+
+export const file = async (url, signal) =>
+  (await request(url, { signal })).blob().catch(unreachable);
 
 /** A file's bytes from `start` to just before `stop`, or to its end. */
 export async function bytes(url, start, stop, signal) {
@@ -63,35 +91,40 @@ export async function signIn(key) {
   if (!/^[!-~]+$/.test(key)) return false; // No header could hold it.
   const options = { method: "POST", headers: { Authorization: `Bearer ${key}` } };
   const reply = await fetch(SESSION, options).catch(unreachable);
+  if (reply.ok) otherTabs.postMessage({ type: "session" });
   return reply.ok || (reply.status === 401 ? false : unreachable());
 }
 
-/** The form that separates the example, and scores it against its true images. */
-export async function exampleForm() {
-  const file = async (url, name) => new File([await (await request(url)).blob()], name);
-  const [audio, ...references] = await Promise.all([
-    file(`${API}/example`, "example.flac"),
-    ...[1, 2, 3].map((n) => file(`${API}/example/sources/${n}`, `voice_${n}.flac`)),
-  ]);
-  const form = new FormData();
-  form.append("audio", audio);
-  form.append("sources", references.length);
-  for (const reference of references) form.append("references", reference);
-  return form;
+export async function signOut() {
+  await request(SESSION, { method: "DELETE" });
+  otherTabs.postMessage({ type: "session" });
 }
 
-/** Post a form. Resolves to the job, or to null if aborted. `fetch` can't report an upload. */
+export const exampleFile = async () => new File([await file(`${API}/example`)], "example.flac");
+
+/**
+ * Post a form. Resolves to the job, or to null if it was withdrawn. `fetch` can't report an upload.
+ * Once all of it is sent, the service makes a job whatever becomes of the request. That is erased.
+ */
 export function submit(form, onProgress, signal) {
   return new Promise((resolve, reject) => {
-    if (signal.aborted) return resolve(null);
     const post = new XMLHttpRequest();
+    const abort = () => post.abort();
     post.open("POST", JOBS);
+    for (const header of Object.entries(ownerHeader())) post.setRequestHeader(...header);
     post.responseType = "json";
-    post.upload.onprogress = ({ loaded, total }) => onProgress(loaded, total);
+    post.upload.onprogress = ({ loaded, total }) => {
+      if (loaded === total) signal.removeEventListener("abort", abort);
+      onProgress(loaded, total);
+    };
     post.onabort = () => resolve(null);
-    post.onerror = post.onload = () =>
-      post.status === 202 ? resolve(post.response) : reject(refusal(post.response));
-    signal.addEventListener("abort", () => post.abort());
+    post.onerror = post.onload = () => {
+      const job = post.status === 202 && post.response;
+      if (signal.aborted) resolve(job ? erase(job.id).then(() => null) : null);
+      else if (job) resolve(job);
+      else reject(refusal(post.response));
+    };
+    signal.addEventListener("abort", abort);
     post.send(form);
   });
 }

@@ -22,6 +22,16 @@ export function svg(tag, attributes = {}, ...children) {
 
 const ICONS = {
   alert: "M12 3a9 9 0 1 0 0 18a9 9 0 0 0 0-18M12 7.5v5.5M12 16.5v.01",
+  again: "M4 12a8 8 0 1 0 2.6-5.9M4 4v4.5h4.5",
+  info: "M12 3a9 9 0 1 0 0 18a9 9 0 0 0 0-18M12 11v5.5M12 7.5v.01",
+  loop: "M17 3l3 3-3 3M4 12V9a3 3 0 0 1 3-3h13M7 21l-3-3 3-3M20 12v3a3 3 0 0 1-3 3H4",
+  minus: "M5 12h14",
+  next: "M9 6l6 6-6 6",
+  pencil: "M4 20l1-4L16 5l3 3L8 19zM14 7l3 3",
+  plus: "M5 12h14M12 5v14",
+  previous: "M15 6l-6 6 6 6",
+  volume: "M4 9.5h3.5L12 5v14l-4.5-4.5H4zM15.5 9a4 4 0 0 1 0 6M18 6.5a7.5 7.5 0 0 1 0 11",
+  whole: "M4 6v12M20 6v12M7 12h10M10 9l-3 3 3 3M14 9l3 3-3 3",
   left: "M19 12H5M11 6l-6 6 6 6",
   close: "M6 6l12 12M18 6L6 18",
   download: "M12 4v11M7 11l5 5 5-5M5 20h14",
@@ -34,6 +44,12 @@ const ICONS = {
 export function icon(name) {
   const attributes = { class: `icon ${name}`, viewBox: "0 0 24 24", "aria-hidden": "true" };
   return svg("svg", attributes, svg("path", { d: ICONS[name] }));
+}
+
+/** A button that shows only an icon. */
+export function iconButton(name, label, onclick, attributes = {}) {
+  const named = { type: "button", class: "quiet", "aria-label": label, title: label };
+  return h("button", { ...named, ...attributes, onclick }, icon(name));
 }
 
 /** Rewriting the same words would have a screen reader say them again. */

@@ -1,15 +1,18 @@
 // Shows the view that the address names, or asks for a key first.
 
+import { readAddress } from "./address.js";
 import * as api from "./api.js";
 import { h } from "./dom.js";
 import { jobView } from "./job/view.js";
 import { deadEnd } from "./notices.js";
 import { signInView } from "./sign-in.js";
-import { startView } from "./start/view.js";
+import { forgetDraft, startView } from "./start/view.js";
 
 const main = document.querySelector("main");
 const signOut = document.querySelector("#sign-out");
 let visit = new AbortController();
+let owner = null;
+let signedIn = false;
 
 /** End the last view. Whatever a view starts, it stops when its signal aborts. */
 function nextStage() {
@@ -28,14 +31,26 @@ function nextStage() {
   return { signal, show };
 }
 
+/** The session, or null if there is none. A change of owner clears what the last one chose. */
+async function currentSession() {
+  const session = await api.session().catch((problem) => {
+    if (problem.code !== "unauthorized") throw problem;
+  });
+  signOut.hidden = !session?.keys;
+  if (!session) return null;
+  signOut.replaceChildren("Sign out ", h("bdi", {}, session.owner));
+  if (session.owner !== owner) forgetDraft();
+  api.actFor((owner = session.owner));
+  return session;
+}
+
 async function route() {
   const stage = nextStage();
-  const id = location.hash.match(/^#\/jobs\/(\w+)$/)?.[1];
+  const { id, place } = readAddress();
   try {
-    const session = await api.session();
-    signOut.hidden = !session.keys;
-    signOut.textContent = `Sign out ${session.owner}`;
-    await (id ? jobView(stage, id) : startView(stage));
+    signedIn = Boolean(await currentSession());
+    if (!signedIn) return signInView(stage, route);
+    await (id ? jobView(stage, id, place) : startView(stage));
   } catch (problem) {
     if (stage.signal.aborted) return;
     if (!(problem instanceof api.Problem)) throw problem;
@@ -43,10 +58,21 @@ async function route() {
   }
 }
 
-api.whenUnauthorized(() => {
-  signOut.hidden = true;
-  signInView(nextStage(), route);
+/** All tabs share one cookie, so another may have changed who is signed in. */
+async function followSession() {
+  const before = owner;
+  const session = await currentSession().catch(() => undefined); // An outage changes nothing.
+  if (session !== undefined && (Boolean(session) !== signedIn || owner !== before)) route();
+}
+
+api.news.addEventListener("session", followSession);
+api.news.addEventListener("gone", ({ detail: id }) => {
+  if (id === readAddress().id) nextStage().show("Deleted", deadEnd({ code: "job_not_found" }));
 });
-signOut.addEventListener("click", () => api.signOut().finally(route));
+document.addEventListener("visibilitychange", () => document.hidden || followSession());
+signOut.addEventListener("click", () => {
+  forgetDraft();
+  api.signOut().then(route, route);
+});
 addEventListener("hashchange", route);
 route();

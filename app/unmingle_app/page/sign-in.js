@@ -2,7 +2,7 @@
 
 import * as api from "./api.js";
 import { h } from "./dom.js";
-import { errorNotice } from "./notices.js";
+import { troubleSpot } from "./notices.js";
 
 export function signInView(stage, onSignedIn) {
   const key = h("input", {
@@ -10,17 +10,17 @@ export function signInView(stage, onSignedIn) {
     autocomplete: "current-password",
     required: true,
   });
-  const trouble = h("div", { class: "trouble" });
+  const trouble = troubleSpot();
 
   async function onsubmit(event) {
     event.preventDefault();
     try {
       // `unmingle key` prints owner:secret, and people paste all of it.
       if (await api.signIn(key.value.trim().split(":").at(-1))) return onSignedIn();
-      trouble.replaceChildren(errorNotice({ code: "wrong_key" }));
+      trouble.show({ code: "wrong_key" });
       key.select();
     } catch (problem) {
-      trouble.replaceChildren(errorNotice(problem));
+      trouble.show(problem);
     }
   }
 
@@ -32,7 +32,7 @@ export function signInView(stage, onSignedIn) {
       h("h1", {}, "This service needs a key"),
       h("p", {}, "Whoever runs it can make you one. You stay signed in for 12 hours."),
       h("label", { class: "field" }, h("span", {}, "Key"), key),
-      trouble,
+      trouble.element,
       h("button", { class: "primary" }, "Sign in"),
     ),
   );

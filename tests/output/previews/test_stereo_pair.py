@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 import soundfile
 
-from unmingle import Limits, example
+from tests import crowd
+from unmingle import Limits
 from unmingle.audio.files import AudioFile
 from unmingle.base.recording import ArrayRecording
 from unmingle.output.previews.stereo_pair import StereoPair, choose_stereo_pairs
@@ -14,24 +15,31 @@ from unmingle.pipeline.products import Products
 from unmingle.schema.options import Options
 
 
+def metrics_of(microphones, delays):
+    sources = [
+        SimpleNamespace(microphone=each, nearest_microphone=nearest, delays_ms=own)
+        for each, nearest, own in zip(microphones, (3, 2, 1), delays, strict=False)
+    ]
+    return SimpleNamespace(sources=sources, tracks=sources, clocks=None)
+
+
 @pytest.mark.parametrize(
     ("microphones", "delays", "channels"),
     [
-        ([None, None], [0, 1, 1, 1], [(0, 3)] * 3),
-        ([None, None], [None, 0, 1, None], [(1, 2)] * 3),
-        ([3, 3], [0, 1, 1, 1], [(2, 2)] * 3),
-        ([4, 2], [0, 1, 1, 1], [(0, 3), (3, 3), (1, 1)]),
+        ([None, None], [0, 0.1, 0.2, 0.3], [(0, 3)] * 3),
+        ([None, None], [None, 0, 3, None], [(1, 2)] * 3),
+        ([3, 3], [0, 3, 3, 3], [(2,)] * 3),
+        ([4, 2], [0, 0.1, 0.2, 0.3], [(0, 3), (3,), (1,)]),
+        ([None, None], [0, 3, 3, 3], [(1, 2), (2,), (1,)]),
     ],
+    ids=["small array", "pair", "one delivered", "nearest delivered", "far apart"],
 )
-def test_tracks_are_heard_at_the_delivered_or_the_outer_live_microphones(
-    microphones, delays, channels
-):
-    sources = [SimpleNamespace(microphone=each, delays_ms=delays) for each in microphones]
-    assert choose_stereo_pairs(SimpleNamespace(sources=sources, tracks=sources)) == channels
+def test_where_tracks_are_heard(microphones, delays, channels):
+    assert choose_stereo_pairs(metrics_of(microphones, [delays] * 2)) == channels
 
 
 def test_recorders_are_heard_in_step_on_the_timeline_of_who_spoke_when(tmp_path):
-    audio, rate = soundfile.read(example.MIXTURE)
+    audio, rate = soundfile.read(crowd.MIXTURE)
     files = [AudioFile(name, io.BytesIO()) for name in ("late", "early")]
     for file, samples in zip(files, [audio[rate:, 0], audio[:, 1]], strict=True):
         soundfile.write(file.stream, samples, rate, format="WAV")
@@ -49,8 +57,6 @@ def test_recorders_are_heard_in_step_on_the_timeline_of_who_spoke_when(tmp_path)
 
 
 def test_the_mixture_has_a_party_whom_only_a_middle_channel_holds():
-    delays = np.where(np.eye(3), 0, None)
-    sources = [SimpleNamespace(microphone=None, delays_ms=each) for each in delays]
-    mixture, *_ = choose_stereo_pairs(SimpleNamespace(sources=sources, tracks=sources))
+    mixture, *_ = choose_stereo_pairs(metrics_of([None] * 3, np.where(np.eye(3), 0, None)))
     heard = StereoPair(ArrayRecording(np.eye(3, dtype=np.float32), 8000), mixture).read(0, 3)
     np.testing.assert_allclose(np.square(heard), [[1, 0.5, 0], [0, 0.5, 1]], atol=1e-6)

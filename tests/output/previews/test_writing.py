@@ -9,8 +9,9 @@ from scipy.signal import chirp
 
 from unmingle.base.progress import unreported
 from unmingle.base.recording import ArrayRecording
+from unmingle.output.previews.loudness import PEAK
 from unmingle.output.previews.stereo_pair import StereoPair
-from unmingle.output.previews.writing import PEAK, write_previews
+from unmingle.output.previews.writing import write_previews
 from unmingle.schema.previews import OUTLINE, Outline
 
 
@@ -64,6 +65,34 @@ def test_peaks_are_each_span_s_highest_on_one_scale(tmp_path):
     outline = previewed(tmp_path, noise, 16000)
     expected = np.abs(noise).reshape(2, 2000, -1).max(axis=2) / np.abs(noise).max()
     np.testing.assert_allclose(list(outline.peaks.values()), expected, atol=6e-4)
+
+
+def test_one_clap_leaves_a_quiet_recording_loud_and_does_not_clip(tmp_path):
+    quiet = 0.003 * sweep(16000, 20)
+    quiet[80_000:81_600] += np.random.default_rng(0).uniform(-1, 1, 1600)
+    outline = previewed(tmp_path, [quiet], 16000)
+    samples, _ = played(tmp_path / "preview_mixture.mp3")
+    assert np.median(outline.peaks["mixture"]) > 0.4
+    assert np.abs(samples[0, 90_000:]).max() > 0.4
+    assert np.corrcoef(samples[0, 80_000:81_600], quiet[80_000:81_600])[0, 1] > 0.6
+    assert np.abs(samples[0, 80_000:81_600]).std() > 0.2  # Clipping would flatten it.
+
+
+@pytest.mark.parametrize("rate", [8000, 11025])
+def test_a_long_track_has_levels_of_detail_that_show_what_its_outline_hides(tmp_path, rate):
+    tone = np.sin(2 * np.pi * 1030 / rate * np.arange(131 * rate))
+    tone[100 * rate : 101 * rate] = 0
+    outline = previewed(tmp_path, [tone], rate)
+    content = np.fromfile(tmp_path / "preview_mixture.bin", np.uint8)
+    assert len(content) == sum(each.columns * (1 + each.rows) for each in outline.levels)
+    for level in outline.levels:
+        columns = content[level.offset :].reshape(-1, 1 + level.rows)[: level.columns]
+        starts = level.seconds * np.arange(level.columns)
+        silent = ((starts >= 100) & (starts + level.seconds <= 101)) | (starts >= 131)
+        np.testing.assert_array_equal(columns[:, 0] == 0, silent)
+        assert columns[0, 0] == 255
+        assert abs(columns[0, 1:].argmax() + 0.5 - 1030 * level.rows / outline.top_hz) < 1
+        assert columns[0, 1:].max() > 220
 
 
 def test_silence_and_a_few_samples_have_previews_too(tmp_path):

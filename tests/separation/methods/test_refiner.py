@@ -3,8 +3,8 @@ import pytest
 import soundfile
 
 import unmingle
+from tests import crowd
 from tests.separation import drawn
-from unmingle import example
 from unmingle.base.progress import unreported
 from unmingle.dsp.inference import session
 from unmingle.dsp.stft import Stft
@@ -47,14 +47,14 @@ def test_the_band_is_a_signal_of_its_own(rng, rate):
 
 @pytest.fixture(scope="module")
 def results():
-    audio, rate = soundfile.read(example.MIXTURE, dtype="float32")
+    audio, rate = soundfile.read(crowd.MIXTURE, dtype="float32")
     found = [unmingle.separate(audio, rate, 3, method).images for method in ("spatial", "best")]
     return audio, rate, *found
 
 
 def test_best_improves_on_spatial_and_still_sums_to_the_input(results):
     audio, _, spatial, refined = results
-    truth = np.stack([soundfile.read(path)[0] for path in example.SOURCES])
+    truth = np.stack([soundfile.read(path)[0] for path in crowd.SOURCES])
     assert drawn.sdr(truth, refined).mean() > drawn.sdr(truth, spatial).mean() + 0.5
     assert np.linalg.norm(refined.sum(axis=0) - audio) < 1e-4 * np.linalg.norm(audio)
 

@@ -1,10 +1,9 @@
-from importlib.resources import files
-
 import numpy as np
 import pytest
 import soundfile
 
 import unmingle
+from tests import crowd
 from tests.separation import drawn, voices
 from unmingle.base.errors import InputError
 from unmingle.base.recording import ArrayRecording
@@ -16,14 +15,13 @@ from unmingle.separation.cost import JobCost
 from unmingle.separation.talkers.finding import find_talkers
 
 RATE = 16_000
-EXAMPLE = files("unmingle.example")
 
 
 def scene(rng, channels, sources):
     """The example's talkers, or made-up voices for more microphones than it has."""
     if channels > 2:
         return voices.conversation(rng, channels, sources, seconds=8)
-    paths = [EXAMPLE / f"source_{number + 1}.flac" for number in range(sources)]
+    paths = [crowd.FOLDER / f"source_{number + 1}.flac" for number in range(sources)]
     return np.stack([soundfile.read(path, dtype="float32")[0] for path in paths])
 
 

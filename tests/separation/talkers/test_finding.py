@@ -7,9 +7,9 @@ from scipy import signal
 from scipy.optimize import linear_sum_assignment
 
 from simulation.instruments import ensemble
+from tests import crowd
 from tests.separation import voices
 from tests.separation.voices import RATE
-from unmingle import example
 from unmingle.base.recording import ArrayRecording
 from unmingle.dsp.normalisation import Normalised
 from unmingle.dsp.stft import Stft
@@ -85,7 +85,7 @@ def test_the_rate_changes_nothing(rng, rate):
 
 
 def test_talkers_who_all_speak_at_once_are_counted():
-    found = found_in(*soundfile.read(example.MIXTURE))
+    found = found_in(*soundfile.read(crowd.MIXTURE))
     assert (found.count.sources, found.spoken, found.start) == (3, True, "bins")
 
 

@@ -10,6 +10,8 @@ from unmingle.base.views import Stack
 from unmingle.schema.metrics import Metrics
 from unmingle.sync.synchronisation import Synchronisation
 
+_SMALL_ARRAY_MS = 1.0
+
 
 @dataclass(frozen=True)
 class StereoPair:
@@ -38,20 +40,22 @@ class StereoPair:
 
 
 def choose_stereo_pairs(metrics: Metrics) -> list[tuple[int, ...]]:
-    """For the mixture, then each track: the delivered microphone, or the outer two that hear it.
+    """For the mixture, then each track: the delivered microphone, if there is one.
 
-    The mixture has those of every source, so that one whom only a middle channel holds is heard.
+    Otherwise a pair or a small array is heard at its outer two, in stereo. Among microphones
+    that are far apart, each source is heard at its nearest, and the mixture at all of those.
     """
-    tracks = metrics.tracks
-    kept = [track.microphone - 1 for track in tracks if track.microphone]
-    if len(set(kept)) == 1:
-        return [(kept[0], kept[0])] * (1 + len(tracks))
-    heard = [
-        [channel for channel, delay in enumerate(each.delays_ms) if delay is not None]
-        for each in metrics.sources
-    ]
-    outer = [(*each[:1], *each[-1:]) for each in heard] + [()] * (len(tracks) - len(heard))
-    mixture = tuple(sorted(set(chain(*outer)))) or (0,)
-    if kept:
-        return [mixture, *((each, each) for each in kept)]
-    return [mixture, *(each or mixture for each in outer)]
+    sources, tracks = metrics.sources, metrics.tracks
+    kept = {track.microphone - 1 for track in tracks if track.microphone}
+    if len(kept) == 1:
+        return [(*kept,)] * (1 + len(tracks))
+    heard = [[n for n, delay in enumerate(each.delays_ms) if delay is not None] for each in sources]
+    delays = [abs(delay) for each in sources for delay in each.delays_ms if delay is not None]
+    is_small = not metrics.clocks and max(delays, default=0) < _SMALL_ARRAY_MS
+    in_stereo = is_small or len(set(chain(*heard))) <= 2
+    outer = [(*each[:1], *each[-1:]) for each in heard]
+    microphones = (each.microphone or each.nearest_microphone or 1 for each in sources)
+    nearest = [(n - 1,) if each else () for n, each in zip(microphones, heard, strict=True)]
+    mixture = tuple(sorted(set(chain(*(outer if in_stereo else nearest))))) or (0,)
+    own = outer if in_stereo and not kept else nearest
+    return [mixture, *(each or mixture for each in own), *[mixture] * (len(tracks) - len(own))]

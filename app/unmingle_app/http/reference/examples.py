@@ -23,7 +23,9 @@ _JOB = {
     "queue_position": None,
     "progress": {"stage": "succeeded", "fraction": 1.0, "seconds_left": None},
     "files": ["meeting.wav"],
+    "references": [],
     "input": _INPUT,
+    "requested": {"sources": 3},
     "options": _OPTIONS,
     "warnings": [],
     "sources": [{"index": n, "name": None, "url": f"{_ADDRESS}/sources/{n}"} for n in (1, 2, 3)],
@@ -55,7 +57,7 @@ EXAMPLES: dict[str, dict[str, Any]] = {
     },
     "JobProgress": {"stage": "separating", "fraction": 0.62, "seconds_left": 14.5},
     "Options": {**_COMMON, "method": "bayes", **default_settings("bayes"), "sweeps": 500},
-    "Notice": {"code": "output_gain", "detail": "An image would clip in 16 bits, so all of…"},
+    "Notice": {"code": "output_gain", "detail": "A track would clip in 16 bits, so all of…"},
     "Problem": Problem.of("job_not_found", "There is no job with this id.").model_dump(),
     "Metrics": {
         "version": version("unmingle"),
@@ -104,10 +106,13 @@ EXAMPLES: dict[str, dict[str, Any]] = {
                 "peaks": peaks,
                 "audio": f"{_ADDRESS}/previews/{name}/audio",
                 "spectrogram": f"{_ADDRESS}/previews/{name}/spectrogram",
+                "detail": f"{_ADDRESS}/previews/{name}/detail",
             }
             for name, peaks in [("mixture", [0.02, 0.64, 1.0]), ("1", [0.01, 0.58, 0.71])]
         ],
         "top_hz": 8000.0,
+        "full_shade": 0.05,
+        "levels": [{"seconds": 0.064, "offset": 0, "columns": 56256, "rows": 64}],
     },
     "Capabilities": Capabilities.of(version("unmingle"), ServiceLimits()).model_dump()
     | {"options": {"type": "object", "properties": {}}},

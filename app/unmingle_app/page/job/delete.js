@@ -1,18 +1,18 @@
 // Deleting a job, after asking.
 
 import * as api from "../api.js";
-import { h, icon } from "../dom.js";
-import { errorNotice } from "../notices.js";
+import { h, iconButton } from "../dom.js";
+import { troubleSpot } from "../notices.js";
 import { jobName } from "./facts.js";
 
 function ask(job, onDeleted) {
-  const trouble = h("div", { class: "trouble" });
+  const trouble = troubleSpot();
 
   async function erase() {
     try {
       await api.erase(job.id);
     } catch (problem) {
-      if (problem.code !== "job_not_found") return trouble.replaceChildren(errorNotice(problem));
+      if (problem.code !== "job_not_found") return trouble.show(problem);
     }
     dialog.close();
     onDeleted();
@@ -23,7 +23,7 @@ function ask(job, onDeleted) {
     { class: "card lone", "aria-labelledby": "question", onclose: () => dialog.remove() },
     h("h2", { id: "question" }, "Delete this separation?"),
     h("p", {}, "This erases the upload of ", h("bdi", {}, jobName(job)), " and its tracks."),
-    trouble,
+    trouble.element,
     h(
       "div",
       { class: "actions" },
@@ -36,6 +36,7 @@ function ask(job, onDeleted) {
 }
 
 export function deleteButton(job, onDeleted) {
-  const attributes = { class: "quiet", "aria-label": `Delete ${jobName(job)}`, title: "Delete" };
-  return h("button", { ...attributes, onclick: () => ask(job, onDeleted) }, icon("trash"));
+  return iconButton("trash", `Delete ${jobName(job)}`, () => ask(job, onDeleted), {
+    title: "Delete",
+  });
 }

@@ -1,15 +1,34 @@
-// What a job is called, where it is, and its facts in a line.
+// What a job is called, and what tells it from other runs of the same recording.
 
 import { count, duration } from "../format.js";
 
-export const jobAddress = (id) => `#/jobs/${id}`;
+const MICROPHONES = { nearest: "nearest microphones", own: "own microphones" };
+const OPTIONS = {
+  background_db: (gain) => `room tone at ${gain} dB`,
+  join: () => "parts joined",
+  microphone: (choice) => MICROPHONES[choice] ?? `microphone ${choice}`,
+};
 
 export function jobName({ files: [first, ...others] }) {
   return (first || "Untitled recording") + (others.length ? ` and ${others.length} more` : "");
 }
 
-export function jobFacts({ input, options: { sources } }) {
-  const counted = sources === "auto" ? [] : [count(sources, "source")];
-  if (!input) return counted; // It is yet to be fetched.
-  return [duration(input.seconds), count(input.channels, "microphone"), ...counted];
+function setting([name, value]) {
+  const words = name.replace(/_ms$/, "").replaceAll("_", " ");
+  return OPTIONS[name]?.(value) ?? `${words} ${value}${name.endsWith("_ms") ? " ms" : ""}`;
+}
+
+export function jobFacts({ input, options, requested, references }) {
+  const { sources = "auto", method, ...settings } = requested;
+  const counted = sources === "auto" ? " (counted)" : "";
+  return [
+    input && duration(input.seconds),
+    input && count(input.channels, "microphone"),
+    options.sources !== "auto" && count(options.sources, "source") + counted,
+    `${options.method} method`,
+    ...Object.entries(settings).map(setting),
+    references.length > 0 && count(references.length, "reference"),
+  ]
+    .filter(Boolean)
+    .join(" · ");
 }

@@ -1,14 +1,16 @@
 // A job at its own address: waiting, running, and then however it ended.
 
+import { jobAddress } from "../address.js";
 import * as api from "../api.js";
 import { h, icon } from "../dom.js";
 import { duration, percent } from "../format.js";
 import { listeningRoom } from "../listen/room.js";
-import { errorNotice, warningNotice } from "../notices.js";
+import { errorNotice, troubleSpot, warningNotices } from "../notices.js";
 import { progressPanel } from "../progress.js";
 import { stageName } from "../words.js";
 import { deleteButton } from "./delete.js";
-import { jobAddress, jobFacts, jobName } from "./facts.js";
+import { jobFacts, jobName } from "./facts.js";
+import { rerunOffer, retryButton } from "./rerun.js";
 
 const STAYS = "You can close this page. The work goes on, and this address keeps it.";
 const FIRST_RUN = "It plays when it is ready. A new installation first has to compile its code.";
@@ -21,7 +23,7 @@ export function openJob(id, { tour = false } = {}) {
   location.hash = jobAddress(id);
 }
 
-export async function jobView(stage, id) {
+export async function jobView(stage, id, place) {
   const tour = jobToTour === id;
   jobToTour = null;
   let job = await api.job(id);
@@ -29,9 +31,11 @@ export async function jobView(stage, id) {
   if (stage.signal.aborted) return;
   if (job.status !== "succeeded") return show(stage, job, withoutResults(job));
 
-  const room = await listeningRoom(job, stage.signal);
-  show(stage, job, job.warnings.map(warningNotice), room.element);
-  room.open({ tour });
+  const [metrics, previews] = await Promise.all([api.metrics(id), api.previews(id)]);
+  const room = await listeningRoom(job, metrics, previews, stage.signal);
+  const below = [rerunOffer(job, metrics.count), room.help];
+  show(stage, job, warningNotices(job.warnings), ownFiles(job), room.deck, below);
+  room.open(place, tour);
 }
 
 function show(stage, job, ...content) {
@@ -41,21 +45,35 @@ function show(stage, job, ...content) {
     { class: "job-header" },
     h("a", { class: "back", href: "#/" }, icon("left"), "All separations"),
     h("h1", {}, h("bdi", {}, jobName(job))),
-    h("p", {}, jobFacts(job).join(" · ")),
+    h("p", {}, jobFacts(job)),
     h(
       "div",
       { class: "actions" },
-      job.status === "succeeded" && h("a", archive, icon("download"), "Download all"),
+      job.status === "succeeded" &&
+        h("a", archive, icon("download"), h("span", {}, "Download all")),
       deleteButton(job, () => location.replace("#/")),
     ),
   );
   stage.show(jobName(job), h("div", { class: "job" }, header, content));
 }
 
+function ownFiles({ own_files: files }) {
+  const link = ({ name, url }) =>
+    h("a", { class: "button", href: url, download: true }, icon("download"), h("bdi", {}, name));
+  return (
+    files.length > 0 &&
+    h(
+      "section",
+      { class: "card offers offer", "aria-label": "Your files" },
+      h("p", {}, h("b", {}, "Your files without the bleed."), " Each lines up with its original."),
+      h("div", { class: "choices" }, files.map(link)),
+    )
+  );
+}
+
 function waitFor(stage, job, reassurance) {
-  const trouble = h("div", { class: "trouble" });
-  const complain = (problem) => trouble.replaceChildren(errorNotice(problem));
-  const panel = progressPanel(() => api.cancel(job.id).catch(complain));
+  const trouble = troubleSpot();
+  const panel = progressPanel(() => api.cancel(job.id).catch(trouble.show));
 
   function onChange({ status, queue_position: place, progress }) {
     if (status === "queued") {
@@ -66,27 +84,28 @@ function waitFor(stage, job, reassurance) {
     panel.update(stageName(progress.stage), progress.fraction, percent(progress.fraction) + left);
   }
 
+  let wasConnected = true;
   function onConnection(connected) {
-    if (connected) trouble.replaceChildren();
-    else if (!trouble.firstChild) complain({ code: "unreachable", detail: "Still trying." });
+    if (connected === wasConnected) return;
+    wasConnected = connected;
+    if (connected) trouble.clear();
+    else trouble.show({ code: "unreachable", detail: "Still trying." });
   }
 
   onChange(job);
-  show(
-    stage,
-    job,
-    trouble,
-    h("section", { class: "card waiting" }, panel.element, h("p", { class: "fine" }, reassurance)),
-  );
+  const note = h("p", { class: "fine" }, reassurance);
+  show(stage, job, h("section", { class: "card waiting" }, panel.element, trouble.element, note));
   return api.follow(job, { onChange, onConnection, signal: stage.signal });
 }
 
-function withoutResults({ error }) {
+function withoutResults(job) {
+  const { error } = job;
   return h(
     "section",
     { class: "card outcome" },
     h("h2", {}, error ? "This recording couldn't be separated" : "This separation was canceled"),
-    error ? errorNotice(error) : h("p", {}, "No tracks were made. Send it again to start over."),
-    h("a", { class: "button primary", href: "#/" }, "Separate a recording"),
+    error ? errorNotice(error) : h("p", {}, "No tracks were made."),
+    job.input && error?.status !== 422 && retryButton(job),
+    h("a", { class: "button", href: "#/" }, "Separate another recording"),
   );
 }

@@ -1,72 +1,111 @@
 // One track's row: its name, buttons and figures beside its picture.
 
+import * as api from "../api.js";
 import { h, icon } from "../dom.js";
-import { percent } from "../format.js";
-import { trackTitle } from "./mix.js";
+import { duration, percent } from "../format.js";
+import { troubleSpot } from "../notices.js";
+import { BACKGROUND, MIXTURE } from "./mix.js";
+import { laneTitle } from "./title.js";
 
-function verdict({ spare, confidence }) {
-  if (spare) return "Silent spare track";
-  if (confidence >= 0.75) return "Likely clean";
-  return confidence >= 0.5 ? "Probably clean" : "May hold other voices";
+const ABOUT = {
+  [MIXTURE]: "The recording as it came",
+  [BACKGROUND]: "Noise, and all that is no talker",
+};
+const SCORES = ["sdr", "sir", "sar", "isr", "mer"];
+
+/** The least estimated SDR for each. */
+const QUALITIES = [
+  [18, "good", "Very clean"],
+  [12, "good", "Clean"],
+  [6, "fair", "Some bleed"],
+  [-Infinity, "poor", "May hold other voices"],
+];
+
+/** Jobs of version 0.1.0 have only the chance that the SDR is over 6 dB. */
+function quality({ estimated_sdr: sdr, confidence }) {
+  const fromChance = confidence >= 0.5 ? ["fair", "Probably clean"] : QUALITIES.at(-1).slice(1);
+  const [grade, words] =
+    sdr == null ? fromChance : QUALITIES.find(([least]) => sdr >= least).slice(1);
+  return h("b", { class: `quality ${grade}` }, words);
 }
 
-function scoreList(scores) {
+function scoreList(scores, references) {
   const score = (name) =>
     h("div", {}, h("dt", {}, name.toUpperCase()), h("dd", {}, scores[name]?.toFixed(1) ?? "–"));
   return [
-    h("dl", { class: "scores" }, ["sdr", "sir", "sar", "isr", "mer"].map(score)),
+    scores.reference &&
+      h("p", { class: "fine" }, "Against ", h("bdi", {}, references[scores.reference - 1])),
+    scores.reference && h("dl", { class: "scores" }, SCORES.map(score)),
     scores.reason && h("p", { class: "fine" }, scores.reason),
   ];
 }
 
-function figures({ facts, scores }) {
-  if (!facts) return h("p", { class: "fine" }, "Noise, hum and all else that is no talker");
-  const confidence = facts.spare ? "" : ` · ${percent(facts.confidence)} confidence`;
+function figures(facts, job, metrics) {
+  if (facts.spare) return h("p", { class: "fine" }, "Silent: nobody was found for it");
+  const seconds = facts.intervals.reduce((sum, { start, end }) => sum + end - start, 0);
+  const verb = facts.kind === "other" ? "Sounds" : "Speaks";
+  const time = seconds
+    ? `${verb} ${duration(seconds)} (${percent(facts.active_share)})`
+    : "Barely heard";
+  const scores = metrics.scores?.find(({ index }) => index === facts.index);
   return [
-    facts.name && h("p", {}, h("b", {}, facts.name)),
-    h("p", { class: "fine" }, h("b", {}, verdict(facts)), confidence),
-    h("p", { class: "fine" }, `Heard ${percent(facts.active_share)} of the time`),
-    scores && scoreList(scores),
+    h("p", { class: "fine" }, h("span", {}, time), quality(facts)),
+    scores && scoreList(scores, job.references),
   ];
 }
 
-/** `source` has the `facts`, `scores` and `url` of a source, only the `url` of the
- * background, and is null for the mixture. */
-export function lane(name, source, picture, player, mix) {
-  const title = trackTitle(name);
-  const toggle = (label, onclick) =>
-    h("button", { class: "toggle", "aria-label": `${label} ${title}`, onclick }, label);
-  const solo = toggle("Solo", () => {
-    mix.toggleSolo(name);
-    if (mix.solo) player.play();
-  });
-  const mute = toggle("Mute", () => mix.toggleMute(name));
-  const link = { class: "button quiet", "aria-label": `Download ${title}`, title: "Download" };
+function downloadUrl(name, { sources, background, own_files: own, options }) {
+  if (name === BACKGROUND) return background.url;
+  const files = own.length === sources.length && !options.join ? own : sources;
+  return files[name - 1]?.url;
+}
 
+/** `facts` are a source's. The mixture and the background have none. */
+export function lane(name, facts, picture, { job, metrics, mix, act }) {
+  const trouble = troubleSpot();
+  async function rename(talker) {
+    trouble.clear();
+    const names = job.sources.map(({ index }) => (index === facts.index ? talker : null));
+    const renamed = await api.rename(job.id, names).catch(trouble.show);
+    if (renamed) mix.setTalkers(renamed.sources);
+    return Boolean(renamed);
+  }
+
+  const solo = h("button", { class: "toggle", onclick: () => act.solo(name) }, "Solo");
+  const mute = h("button", { class: "toggle", onclick: () => act.mute(name) }, "Mute");
+  const link = {
+    class: "button quiet",
+    title: "Download",
+    href: downloadUrl(name, job),
+    download: true,
+  };
+  const download = h("a", link, icon("download"));
+  const title = laneTitle(name, mix, facts && rename);
   const element = h(
     "section",
-    { class: "lane", "data-track": name, "aria-label": title },
-    h(
-      "div",
-      { class: "lane-head" },
-      h("h2", {}, title),
-      solo,
-      source && [mute, h("a", { ...link, href: source.url, download: true }, icon("download"))],
-    ),
+    { class: "lane", "data-track": name },
+    h("div", { class: "lane-head" }, title, solo, name !== MIXTURE && [mute, download]),
     h(
       "div",
       { class: "figures" },
-      source ? figures(source) : h("p", { class: "fine" }, "The recording as it came, with every source"),
+      facts ? figures(facts, job, metrics) : h("p", { class: "fine" }, ABOUT[name]),
     ),
     picture,
+    trouble.element,
   );
 
-  function refresh() {
+  mix.addEventListener("change", () => {
+    element.ariaLabel = mix.title(name);
+    solo.ariaLabel = `Solo ${mix.title(name)}`;
+    mute.ariaLabel = `Mute ${mix.title(name)}`;
+    download.ariaLabel = `Download ${mix.title(name)}`;
     solo.ariaPressed = mix.solo === name;
     mute.ariaPressed = mix.muted.has(name);
-    element.classList.toggle("audible", mix.isAudible(name));
-  }
-
-  mix.addEventListener("change", refresh);
+    element.classList.toggle("audible", Boolean(mix.solo || mix.muted.size) && mix.isAudible(name));
+    element.classList.toggle(
+      "unheard",
+      Boolean(mix.solo || mix.muted.size) && !mix.isAudible(name),
+    );
+  });
   return element;
 }

@@ -1,46 +1,67 @@
-// Which tracks are heard: one solo track, or else every part of the mixture that isn't muted.
+// Which tracks are heard: one solo track, or those that aren't muted, or else the recording itself.
 
 export const MIXTURE = "mixture";
 export const BACKGROUND = "background";
 
 const TITLES = { [MIXTURE]: "Mixture", [BACKGROUND]: "Background" };
 
-export const trackTitle = (name) => TITLES[name] ?? `Source ${name}`;
-
-/** Dispatches `change`. */
+/** Dispatches `change`. A track's `name` is its index or one of those two. */
 export class Mix extends EventTarget {
-  solo = MIXTURE;
+  solo = null;
   muted = new Set();
+  #talkers;
 
-  constructor(names) {
+  constructor(names, sources) {
     super();
     this.names = names;
+    this.#talkers = sources;
+  }
+
+  /** What its talker is called, if anything. */
+  talker(name) {
+    return this.#talkers.find(({ index }) => String(index) === name)?.name;
+  }
+
+  title(name) {
+    return this.talker(name) ?? TITLES[name] ?? `Source ${name}`;
+  }
+
+  setTalkers(sources) {
+    this.#talkers = sources;
+    this.#changed();
   }
 
   isAudible(name) {
-    return this.solo ? name === this.solo : name !== MIXTURE && !this.muted.has(name);
+    if (this.solo) return name === this.solo;
+    return this.muted.size ? name !== MIXTURE && !this.muted.has(name) : name === MIXTURE;
   }
 
-  setSolo(name) {
-    this.solo = name;
-    this.muted.delete(name);
-    this.dispatchEvent(new Event("change"));
+  /** Names that are no track's are passed over. */
+  set(solo, muted = [...this.muted]) {
+    this.solo = this.names.includes(solo) ? solo : null;
+    this.muted = new Set(muted.filter((name) => name !== MIXTURE && this.names.includes(name)));
+    this.#changed();
   }
 
   toggleSolo(name) {
-    this.setSolo(this.solo === name ? null : name);
+    this.set(this.solo === name ? null : name);
   }
 
   /** Ends any solo, since the change couldn't be heard otherwise. */
   toggleMute(name) {
     if (!this.muted.delete(name)) this.muted.add(name);
-    this.setSolo(null);
+    this.set(null);
   }
 
   /** What is heard, in words. */
   toString() {
     const heard = this.names.filter((name) => this.isAudible(name));
-    if (heard.length < 2) return heard.length ? trackTitle(heard[0]) : "All muted";
-    return this.muted.size ? `Sources ${heard.join(", ")}` : "All sources";
+    if (heard.length < 2) return heard.length ? this.title(heard[0]) : "All muted";
+    if (this.muted.size === 1) return `All but ${this.title([...this.muted][0])}`;
+    return `${heard.length} of ${this.names.length - 1} tracks`;
+  }
+
+  #changed() {
+    this.dispatchEvent(new Event("change"));
   }
 }

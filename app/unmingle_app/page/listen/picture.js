@@ -1,71 +1,103 @@
 // A track drawn along the timeline: its waveform, its spectrogram, and when it sounds.
 
-import { h, svg } from "../dom.js";
+import { h } from "../dom.js";
 import { clock } from "../format.js";
-import WaveSurfer from "../vendor/wavesurfer/wavesurfer.esm.js";
-import { trackTitle } from "./mix.js";
+import { canvas, fillStretches } from "./canvas.js";
+import { heedGestures } from "./gestures.js";
+import { BAR_PIXELS } from "./sheets.js";
 
-const MOST_TURNS_SPOKEN = 8;
+const MOST_SPOKEN = 8;
+const HEIGHT_POWER = 0.6; // Under 1, so that a soft voice shows beside a loud one.
 
-/** One path, since an hour has thousands of turns. */
-function turns(intervals, seconds) {
-  const spoken = intervals
-    .slice(0, MOST_TURNS_SPOKEN)
+function spoken(stretches) {
+  const some = stretches
+    .slice(0, MOST_SPOKEN)
     .map(({ start, end }) => `${clock(start)} to ${clock(end)}`);
-  if (intervals.length > spoken.length) spoken.push(`${intervals.length - spoken.length} more`);
-  const label = `Heard: ${spoken.join(", ") || "never"}`;
-  const bars = intervals.map(({ start, end }) => `M${start} 0H${end}V1H${start}z`);
-  return svg(
-    "svg",
-    { class: "turns", viewBox: `0 0 ${seconds} 1`, preserveAspectRatio: "none", role: "img" },
-    svg("title", {}, label),
-    svg("path", { d: bars.join("") }),
-  );
+  if (stretches.length > some.length) some.push(`${stretches.length - some.length} more`);
+  return some.join(", ") || "never";
 }
 
-export function picture(track, intervals, player, signal) {
-  const waveform = h("div", { class: "waveform", "aria-hidden": "true" });
-  const spectrogram = h("div", {
-    class: "spectrogram",
-    role: "img",
-    "aria-label": `Spectrogram of ${trackTitle(track.name)}`,
-  });
-  spectrogram.style.setProperty("--picture", `url("${track.spectrogram}")`);
+function peakBetween({ start, end, peaks }, from, to) {
+  const [first, last] = [from, to].map((time) => ((time - start) / (end - start)) * peaks.length);
+  let peak = 0;
+  for (let n = Math.floor(first); n < last; n++) peak = Math.max(peak, peaks[n] ?? 0);
+  return Math.min(peak, 1);
+}
 
-  function seek({ clientX }) {
-    const { left, width } = element.getBoundingClientRect();
-    player.seek(((clientX - left) / width) * player.seconds);
+/** Bars keep to fixed times, so that they don't shimmer while the view scrolls. */
+function paintWaveform(context, width, height, view, { outline, detail }) {
+  const seconds = (view.span * BAR_PIXELS) / width;
+  for (let bar = Math.floor(view.start / seconds); bar * seconds < view.end; bar++) {
+    const from = bar * seconds;
+    const sheet = detail && detail.start <= from && from < detail.end ? detail : outline;
+    const size = Math.max(height * peakBetween(sheet, from, from + seconds) ** HEIGHT_POWER, 1);
+    const left = Math.round(width * view.shareAt(from));
+    context.fillRect(left, (height - size) / 2, BAR_PIXELS - 1, size);
   }
+}
+
+function paintSpectrogram(context, width, height, view, { outline, detail }) {
+  const covered = detail && detail.start <= view.start && view.end - 1e-3 <= detail.end;
+  context.imageSmoothingQuality = "high";
+  for (const sheet of covered ? [detail] : [outline, detail]) {
+    const stencil = sheet?.stencil();
+    if (!stencil) continue;
+    const times = [Math.max(sheet.start, view.start), Math.min(sheet.end, view.end)];
+    const [first, last] = times.map(
+      (time) => (stencil.width * (time - sheet.start)) / (sheet.end - sheet.start),
+    );
+    const [left, right] = times.map((time) => width * view.shareAt(time));
+    if (right <= left) continue;
+    context.clearRect(left, 0, right - left, height);
+    context.drawImage(
+      stencil,
+      first,
+      0,
+      last - first,
+      stencil.height,
+      left,
+      0,
+      right - left,
+      height,
+    );
+  }
+  context.globalCompositeOperation = "source-in";
+  context.fillRect(0, 0, width, height);
+}
+
+/** `marks` are the `stretches` of the bar below, and the `label` that says what they are. */
+export function picture(sheets, marks, { view, player, overlaps, signal }) {
+  const layers = [];
+  const layer = (name, paint, label) => {
+    const role = label ? { role: "img", "aria-label": label } : { "aria-hidden": "true" };
+    layers.push(canvas({ class: name, ...role }, paint, signal));
+    return layers.at(-1).element;
+  };
+  const stretches = (list) => (context, width, height) =>
+    fillStretches(context, list, view, width, 0, height);
+  const waveform = (context, width, height, visible) => {
+    element.ariaBusy = visible && sheets.require(view, width);
+    paintWaveform(context, width, height, view, sheets);
+  };
 
   const element = h(
     "div",
-    { class: "picture", onclick: seek },
-    waveform,
-    spectrogram,
-    intervals && turns(intervals, player.seconds),
+    { class: "picture" },
+    layer("shading", stretches(overlaps.list)),
+    layer("waveform", waveform),
+    layer(
+      "spectrogram",
+      (context, width, height) => paintSpectrogram(context, width, height, view, sheets),
+      "Spectrogram",
+    ),
+    marks &&
+      layer("turns", stretches(marks.stretches), `${marks.label}: ${spoken(marks.stretches)}`),
+    h("div", { class: "looped" }),
     h("div", { class: "playhead" }),
   );
-
-  /** Call it once the element is on the page, where it has a size and a colour. */
-  function draw() {
-    const colour = () => ({ waveColor: getComputedStyle(waveform).color });
-    const wave = WaveSurfer.create({
-      container: waveform,
-      peaks: [track.peaks],
-      duration: player.seconds,
-      height: "auto",
-      barWidth: 2,
-      barGap: 1,
-      barRadius: 1,
-      barMinHeight: 1,
-      cursorWidth: 0,
-      interact: false,
-      ...colour(),
-    });
-    const scheme = matchMedia("(prefers-color-scheme: dark)");
-    scheme.addEventListener("change", () => wave.setOptions(colour()), { signal });
-    signal.addEventListener("abort", () => wave.destroy());
+  for (const source of [view, sheets]) {
+    source.addEventListener("change", () => layers.forEach(({ repaint }) => repaint()));
   }
-
-  return { element, draw };
+  heedGestures(element, view, player);
+  return element;
 }

@@ -15,10 +15,13 @@ export class Pieces {
       Promise.all(tracks.map(({ audio }) => decode(context, audio, layout, start, stop, signal)));
   }
 
-  /** Each track's part of the piece that holds this sample. The next is fetched meanwhile. */
-  at(sample) {
+  /**
+   * Each track's part of the piece that holds this sample. The next is fetched meanwhile, and the one
+   * with the sample `kept` is not forgotten.
+   */
+  at(sample, kept = sample) {
     const number = Math.floor(sample / this.size);
-    this.forget((other) => Math.abs(other - number) > 1);
+    this.forget((other) => Math.abs(other - number) > 1 && other !== Math.floor(kept / this.size));
     const piece = this.#load(number);
     if ((number + 1) * this.size < this.length) this.#load(number + 1);
     return piece;

@@ -3,18 +3,26 @@
 import { MIXTURE } from "./mix.js";
 
 const EXCERPT_SECONDS = 4;
+const LEAD_SECONDS = 0.5;
 const WATCH_MS = 50;
 
-/** Each source is heard from the start of its longest turn. */
-function stops(sources) {
-  const length = ({ start, end }) => end - start;
+/** The mixture is heard at its longest overlap, and each source where it overlaps longest, or else in
+ * its longest turn. */
+function stops(sources, overlaps) {
+  const longest = (stretches) =>
+    stretches.toSorted((one, other) => other.end - other.start - (one.end - one.start))[0]?.start;
+  const shared = (turn) =>
+    overlaps.map(({ start, end }) => ({
+      start: Math.max(start, turn.start),
+      end: Math.min(end, turn.end),
+    }));
   const turns = sources
     .filter(({ intervals }) => intervals.length)
-    .map(({ index, intervals }) => ({
-      name: String(index),
-      start: intervals.reduce((best, each) => (length(each) > length(best) ? each : best)).start,
-    }));
-  return [{ name: MIXTURE, start: turns[0]?.start ?? 0 }, ...turns];
+    .map(({ index, intervals }) => {
+      const within = intervals.flatMap(shared).filter(({ start, end }) => start < end);
+      return { name: String(index), start: longest(within) ?? longest(intervals) };
+    });
+  return [{ name: MIXTURE, start: longest(overlaps) ?? turns[0]?.start ?? 0 }, ...turns];
 }
 
 /** Dispatches `change` when it starts or ends. It ends as soon as the listener takes over. */
@@ -24,11 +32,11 @@ export class Tour extends EventTarget {
   #stops;
   #watch = null;
 
-  constructor(player, mix, sources) {
+  constructor({ player, mix, metrics, overlaps }) {
     super();
     this.#player = player;
     this.#mix = mix;
-    this.#stops = stops(sources);
+    this.#stops = () => stops(metrics.sources, overlaps.list);
     player.addEventListener("seek", () => this.#watchWith(null));
     mix.addEventListener("change", () => this.#watchWith(null));
   }
@@ -37,11 +45,14 @@ export class Tour extends EventTarget {
     return this.#watch !== null;
   }
 
-  start([stop, ...later] = this.#stops) {
+  start([stop, ...later] = this.#stops()) {
     const player = this.#player;
-    const start = Math.max(0, Math.min(stop.start, player.seconds - EXCERPT_SECONDS));
+    const start = Math.max(
+      0,
+      Math.min(stop.start - LEAD_SECONDS, player.seconds - EXCERPT_SECONDS),
+    );
     const end = Math.min(start + EXCERPT_SECONDS, player.seconds);
-    this.#mix.setSolo(stop.name);
+    this.#mix.set(stop.name);
     player.seek(start);
     player.play();
 
@@ -53,7 +64,7 @@ export class Tour extends EventTarget {
   }
 
   stop() {
-    this.#watchWith(null);
+    this.#mix.set(null);
     this.#player.pause();
   }
 

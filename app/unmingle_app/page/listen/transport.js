@@ -1,61 +1,69 @@
-// The controls that all tracks share: play, the clock, and the ruler to seek on.
+// The controls that all tracks share. They stay in sight, and so do their errors.
 
-import { h, icon, setText } from "../dom.js";
-import { clock } from "../format.js";
+import { h, icon, iconButton, setText } from "../dom.js";
+import { clock, count } from "../format.js";
 
-const TICK_SECONDS = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600];
-const MOST_TICKS = 8;
+const MOST_GAIN = 4;
 
-function ticks(seconds) {
-  const step = TICK_SECONDS.find((each) => seconds / each <= MOST_TICKS) ?? seconds / MOST_TICKS;
-  return Array.from({ length: Math.ceil((0.94 * seconds) / step) }, (_, number) => {
-    const tick = h("span", {}, clock(number * step));
-    tick.style.left = `${(100 * number * step) / seconds}%`;
-    return tick;
-  });
-}
-
-/** `onMove` is told the share of the timeline that has been played, whenever that changes. */
-export function transport(player, mix, tour, onMove) {
-  const play = h("button", { class: "play", onclick: () => player.toggle() });
+function playing({ player, mix, act }) {
+  const play = h("button", { class: "play", onclick: act.play });
   const time = h("span");
   const heard = h("strong", { role: "status" });
-  const inTurn = h("button", { onclick: () => (tour.running ? tour.stop() : tour.start()) });
-  const position = h("input", {
-    type: "range",
-    max: player.seconds,
-    step: "any",
-    "aria-label": "Position",
-    oninput: () => player.seek(position.valueAsNumber),
-  });
-  const scale = h("div", { "aria-hidden": "true" }, ticks(player.seconds));
-  let frame;
 
-  function move() {
-    cancelAnimationFrame(frame);
-    if (player.playing) frame = requestAnimationFrame(move);
+  player.addEventListener("move", () => {
     play.classList.toggle("buffering", player.buffering);
-    position.value = player.time;
-    position.ariaValueText = clock(player.time);
     setText(time, `${clock(player.time)} / ${clock(Math.round(player.seconds))}`);
-    onMove(player.time / player.seconds);
+  });
+  for (const each of [player, mix]) {
+    each.addEventListener("change", () => {
+      const label = player.playing && !player.blocked ? "Pause" : "Play";
+      if (play.ariaLabel !== label) play.replaceChildren(icon(label.toLowerCase()));
+      play.ariaLabel = label;
+      heard.dataset.track = mix.solo ?? "";
+      setText(heard, String(mix));
+    });
   }
+  return h("div", { class: "playing" }, play, h("div", { class: "now" }, heard, time));
+}
 
-  function refresh() {
-    const label = player.playing && !player.blocked ? "Pause" : "Play";
-    if (play.ariaLabel !== label) play.replaceChildren(icon(label.toLowerCase()));
-    play.ariaLabel = label;
-    heard.dataset.track = mix.solo ?? "";
-    setText(heard, String(mix));
-    setText(inTurn, tour.running ? "Stop" : "Play each in turn");
-    move();
-  }
-
-  for (const each of [player, mix, tour]) each.addEventListener("change", refresh);
+function overlapSteps({ player, overlaps, act }) {
+  const { length } = overlaps.list;
+  const label = h("span", { "aria-live": "off" });
+  player.addEventListener("move", () => {
+    const number = overlaps.current;
+    const all = length ? count(length, "overlap") : "No overlaps";
+    setText(label, number === null ? all : `Overlap ${number + 1} of ${length}`);
+  });
   return h(
     "div",
-    { class: "transport" },
-    h("div", { class: "controls" }, play, h("div", { class: "now" }, heard, time), inTurn),
-    h("div", { class: "ruler" }, scale, position),
+    { class: "group steps" },
+    iconButton("previous", "Previous overlap", () => act.overlap(-1), { disabled: !length }),
+    label,
+    iconButton("next", "Next overlap", () => act.overlap(1), { disabled: !length }),
   );
+}
+
+function looking({ player, act }) {
+  const loop = iconButton("loop", "Loop", act.loop, { "aria-pressed": "false" });
+  player.addEventListener("change", () => (loop.ariaPressed = Boolean(player.loop)));
+  return h(
+    "div",
+    { class: "group" },
+    iconButton("minus", "Zoom out", () => act.zoom(-1)),
+    iconButton("plus", "Zoom in", () => act.zoom(1)),
+    iconButton("whole", "Show all", act.showAll),
+    loop,
+  );
+}
+
+/** The middle of the slider leaves the level as it is. */
+function volume({ player }) {
+  const oninput = ({ target }) => player.setVolume(MOST_GAIN * (target.valueAsNumber / 100) ** 2);
+  const slider = h("input", { type: "range", value: 50, "aria-label": "Volume", oninput });
+  return h("div", { class: "volume" }, icon("volume"), slider);
+}
+
+export function transport(room, ...below) {
+  const tools = h("div", { class: "tools" }, overlapSteps(room), looking(room));
+  return h("div", { class: "transport" }, playing(room), tools, volume(room), below);
 }

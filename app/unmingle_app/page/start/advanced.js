@@ -3,6 +3,8 @@
 import { h } from "../dom.js";
 import { capitalized } from "../format.js";
 
+const LABELS = { background_db: "Room tone" };
+
 const variants = (schema) => schema.anyOf ?? [schema];
 
 /** The form of a schema that has this type, if there is one. */
@@ -19,7 +21,7 @@ function control(name, schema, usual, limits) {
       min: numbers.minimum,
       max: numbers.maximum,
       step: numbers.type === "integer" ? 1 : "any",
-      placeholder: usual ?? "automatic",
+      placeholder: usual ?? "none",
     });
   }
   const channels = numbers ? Array.from({ length: limits.max_channels }, (_, n) => n + 1) : [];
@@ -29,7 +31,8 @@ function control(name, schema, usual, limits) {
   return select;
 }
 
-export function advancedFields({ options, methods, best, limits }) {
+/** `others` are asked for elsewhere. A setting keeps what was typed while its method is not chosen. */
+export function advancedFields({ options, methods, best, limits }, others) {
   const field = (name, usual) => {
     const schema = options.properties[name];
     const input = control(name, schema, usual, limits);
@@ -38,24 +41,31 @@ export function advancedFields({ options, methods, best, limits }) {
     return h(
       "div",
       { class: "field" },
-      h("label", { for: input.id }, capitalized(name.replace("_ms", "").replace("_", " "))),
+      h(
+        "label",
+        { for: input.id },
+        LABELS[name] ?? capitalized(name.replace("_ms", "").replace("_", " ")),
+      ),
       input,
       h("span", { class: "fine", id: `about-${name}` }, schema.description),
     );
   };
 
-  const isSetting = (name) => Object.values(methods).some((settings) => name in settings);
-  const common = Object.entries(options.properties)
-    .filter(([name]) => !["sources", "join"].includes(name) && !isSetting(name))
-    .map(([name, schema]) => field(name, schema.default));
-  const settings = h("div", { class: "settings" });
-  const element = h("div", { class: "fields" }, common, settings);
+  const usualOf = (name) => Object.values(methods).find((settings) => name in settings)?.[name];
+  const fields = Object.entries(options.properties)
+    .filter(([name]) => !others.includes(name))
+    .map(([name, schema]) => field(name, usualOf(name) ?? schema.default));
+  const element = h("div", { class: "fields" }, fields);
 
   const method = element.querySelector("[name=method]");
-  const showSettings = () => {
-    const defaults = Object.entries(methods[method.value || best]);
-    settings.replaceChildren(...defaults.map(([name, usual]) => field(name, usual)));
-  };
+  function showSettings() {
+    const settings = methods[method.value || best];
+    for (const input of element.querySelectorAll("[name]")) {
+      if (usualOf(input.name) === undefined) continue;
+      input.parentElement.hidden = input.disabled = !(input.name in settings);
+      if (input.type === "number") input.placeholder = settings[input.name] ?? "automatic";
+    }
+  }
   method.selectedOptions[0].append(` (${best})`);
   method.addEventListener("change", showSettings);
   showSettings();

@@ -1,10 +1,41 @@
 // Choosing files, by dialog or by dropping them.
 
-import { h, icon } from "../dom.js";
+import { h, icon, iconButton } from "../dom.js";
 import { size } from "../format.js";
 
+const COMPARED_BYTES = 2 ** 22;
+
+const bytesOf = async (file, start, length) =>
+  new Uint8Array(await file.slice(start, start + length).arrayBuffer());
+
+/** A browser can't read a chosen file once that has been saved again. */
+const isReadable = (file) =>
+  bytesOf(file, 0, 1).then(
+    () => true,
+    () => false,
+  );
+
+/** Two recorders' files can have one name, size and date. */
+async function isSame(one, other) {
+  for (let at = 0; one.size === other.size; at += COMPARED_BYTES) {
+    const [ours, theirs] = await Promise.all(
+      [one, other].map((file) => bytesOf(file, at, COMPARED_BYTES)),
+    );
+    if (!ours.length) return true;
+    if (ours.some((byte, place) => byte !== theirs[place])) break;
+  }
+  return false;
+}
+
+async function isReplaced({ file, refusal }, newer) {
+  if (file.name !== newer.name) return false;
+  return Boolean(refusal) || !(await isReadable(file)) || isSame(file, newer).catch(() => false);
+}
+
 export function filePicker({ label, hint, onChange = () => {} }) {
-  const files = [];
+  /** Each has a `file`, and a `refusal` in words while it is held back. */
+  let entries = [];
+  let adding = Promise.resolve();
   const list = h("ul", { class: "files" });
   const input = h("input", { type: "file", multiple: true, class: "unseen" });
   const zone = h(
@@ -16,30 +47,68 @@ export function filePicker({ label, hint, onChange = () => {} }) {
     h("span", { class: "fine" }, hint),
   );
 
-  function row(file) {
-    const onclick = () => {
-      files.splice(files.indexOf(file), 1);
+  function row(entry) {
+    const { file, refusal } = entry;
+    const edit = (change) => () => {
+      change();
       changed();
       input.focus();
     };
-    const remove = { type: "button", class: "quiet", "aria-label": `Remove ${file.name}`, onclick };
+    const again = { type: "button", "aria-label": `Include ${file.name} anyway` };
     return h(
       "li",
-      {},
-      h("bdi", {}, file.name),
-      h("span", { class: "fine" }, size(file.size)),
-      h("button", remove, icon("close")),
+      { class: refusal && "refused" },
+      h(
+        "div",
+        {},
+        h("bdi", {}, file.name),
+        h("span", { class: "fine" }, refusal ?? size(file.size)),
+      ),
+      refusal && h("button", { ...again, onclick: edit(() => delete entry.refusal) }, "Include"),
+      iconButton(
+        "close",
+        `Remove ${file.name}`,
+        edit(() => entries.splice(entries.indexOf(entry), 1)),
+      ),
     );
   }
 
   function changed() {
-    list.replaceChildren(...files.map(row));
+    list.replaceChildren(...entries.map(row));
     onChange();
   }
 
+  async function addOne(file) {
+    const replaced = await Promise.all(
+      entries.map(async (each) => (await isReplaced(each, file)) && each),
+    );
+    const place = entries.indexOf(replaced.find(Boolean));
+    entries.splice(place < 0 ? entries.length : place, 1, { file });
+    changed();
+  }
+
   function add(chosen) {
-    const same = (a, b) => ["name", "size", "lastModified"].every((fact) => a[fact] === b[fact]);
-    files.push(...[...chosen].filter((file) => !files.some((held) => same(held, file))));
+    for (const file of chosen) adding = adding.then(() => addOne(file));
+  }
+
+  /** Those that are to be sent. */
+  const files = () => entries.filter(({ refusal }) => !refusal).map(({ file }) => file);
+
+  /** Hold these back, until they are included again. */
+  function refuse(refused, refusal) {
+    for (const entry of entries) if (refused.includes(entry.file)) entry.refusal = refusal;
+    changed();
+  }
+
+  /** Resolves, once all are added, to those that can no longer be read. */
+  async function stale() {
+    await adding;
+    const checked = files().map(async (file) => !(await isReadable(file)) && file);
+    return (await Promise.all(checked)).filter(Boolean);
+  }
+
+  function clear() {
+    entries = [];
     changed();
   }
 
@@ -47,7 +116,8 @@ export function filePicker({ label, hint, onChange = () => {} }) {
     add(input.files);
     input.value = "";
   });
-  return { element: h("div", { class: "picker" }, zone, list), zone, files, add };
+  const element = h("div", { class: "picker" }, zone, list);
+  return { element, zone, add, files, refuse, stale, clear };
 }
 
 /** Files dropped anywhere go to `usual`, so a near miss doesn't make the browser open them. */

@@ -1,11 +1,12 @@
 // The list of past jobs.
 
+import { jobAddress } from "../address.js";
 import * as api from "../api.js";
 import { h } from "../dom.js";
 import { moment } from "../format.js";
 import { deleteButton } from "../job/delete.js";
-import { jobAddress, jobFacts, jobName } from "../job/facts.js";
-import { errorNotice } from "../notices.js";
+import { jobFacts, jobName } from "../job/facts.js";
+import { troubleSpot } from "../notices.js";
 import { STATUSES } from "../words.js";
 
 const REFRESH_MS = 3000;
@@ -14,12 +15,14 @@ export function pastJobs(firstPage, signal) {
   const heading = h("h2", { tabindex: -1 }, "Past separations");
   const list = h("ul");
   const empty = h("p", { class: "empty" }, "Nothing yet. What you separate will be listed here.");
-  const trouble = h("div", { class: "trouble" });
-  const more = h("button", { onclick: () => api.jobs(cursor).then(add, complain) }, "Show older");
+  const trouble = troubleSpot();
+  const more = h(
+    "button",
+    { onclick: () => api.jobs(cursor).then(add, trouble.show) },
+    "Show older",
+  );
   const badges = new Map();
   let cursor;
-
-  const complain = (problem) => trouble.replaceChildren(errorNotice(problem));
 
   function showStatus({ id, status }) {
     const badge = badges.get(id);
@@ -44,7 +47,7 @@ export function pastJobs(firstPage, signal) {
         "a",
         { href: jobAddress(job.id) },
         h("bdi", {}, jobName(job)),
-        h("span", { class: "fine" }, [moment(job.created_at), ...jobFacts(job)].join(" · ")),
+        h("span", { class: "fine" }, `${moment(job.created_at)} · ${jobFacts(job)}`),
       ),
       badges.get(job.id),
       deleteButton(job, onDeleted),
@@ -54,7 +57,7 @@ export function pastJobs(firstPage, signal) {
 
   function add({ items, next_cursor }) {
     list.append(...items.filter(({ id }) => !badges.has(id)).map(row));
-    trouble.replaceChildren();
+    trouble.clear();
     cursor = next_cursor;
     more.hidden = !cursor;
     empty.hidden = badges.size > 0;
@@ -69,7 +72,9 @@ export function pastJobs(firstPage, signal) {
     }
   }
 
+  const onGone = ({ detail: id }) => showStatus({ id, status: "gone" });
+  api.news.addEventListener("gone", onGone, { signal });
   add(firstPage);
   setTimeout(refresh, REFRESH_MS);
-  return h("section", { class: "past" }, heading, list, empty, trouble, more);
+  return h("section", { class: "past" }, heading, list, empty, trouble.element, more);
 }

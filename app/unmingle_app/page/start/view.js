@@ -2,41 +2,50 @@
 
 import * as api from "../api.js";
 import { h, icon } from "../dom.js";
-import { openJob } from "../job/view.js";
-import { errorNotice } from "../notices.js";
+import { troubleSpot } from "../notices.js";
 import { separationForm } from "./form.js";
 import { pastJobs } from "./past-jobs.js";
 import { strands } from "./strands.js";
-import { upload } from "./upload.js";
+import { Uploader } from "./upload.js";
+
+/** The form and its upload. They outlive the view, and a session that ends meanwhile. */
+let draft = null;
+
+export function forgetDraft() {
+  draft?.uploader.dismiss();
+  draft = null;
+}
 
 export async function startView(stage) {
   const [capabilities, firstPage] = await Promise.all([api.capabilities(), api.jobs()]);
-  const trouble = h("div", { class: "trouble" });
-  const form = separationForm(capabilities, trouble, send, stage.signal);
-  const card = h("section", { class: "card", "aria-label": "New separation" }, form);
+  if (stage.signal.aborted) return;
+  draft ??= newDraft(capabilities);
+  stage.show("", draft.element, pastJobs(firstPage, stage.signal));
+  draft.form.acceptDrops(stage.signal);
+  draft.uploader.shownUntil(stage.signal);
+}
+
+function newDraft(capabilities) {
+  const card = h("section", { class: "card", "aria-label": "New separation" });
+  const uploader = new Uploader(card, capabilities.limits, (busy) => {
+    form.element.hidden = example.disabled = busy;
+  });
+  const form = separationForm(capabilities, (fields) => uploader.send(fields));
+  card.append(form.element);
+
+  const trouble = troubleSpot();
+  async function tryExample() {
+    const fields = new FormData();
+    trouble.clear();
+    fields.append("audio", await api.exampleFile());
+    await uploader.send(fields, { tour: true });
+  }
   const example = h(
     "button",
-    { class: "primary large", onclick: () => send(api.exampleForm(), { tour: true }) },
+    { class: "primary large", onclick: () => tryExample().catch(trouble.show) },
     icon("play"),
     "Try the example",
   );
-
-  /** The form is only hidden meanwhile, so a refusal loses none of what was chosen. */
-  async function send(fields, manner) {
-    const opener = document.activeElement;
-    trouble.replaceChildren();
-    example.disabled = true;
-    try {
-      fields = await fields;
-      form.hidden = true;
-      const job = await upload(card, fields, capabilities.limits, stage.signal);
-      if (job) return openJob(job.id, manner);
-    } catch (problem) {
-      trouble.replaceChildren(errorNotice(problem));
-    }
-    form.hidden = example.disabled = false;
-    opener.focus();
-  }
 
   const invitation = h(
     "section",
@@ -50,6 +59,7 @@ export async function startView(stage) {
         "person, even where they all talk at once.",
     ),
     example,
+    trouble.element,
   );
-  stage.show("", h("div", { class: "start" }, invitation, card), pastJobs(firstPage, stage.signal));
+  return { element: h("div", { class: "start" }, invitation, card), form, uploader };
 }

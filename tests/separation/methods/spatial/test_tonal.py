@@ -4,8 +4,8 @@ import soundfile
 
 import unmingle
 from simulation.instruments import ensemble
+from tests import crowd
 from tests.separation import drawn
-from unmingle import example
 from unmingle.dsp.stft import Stft
 from unmingle.dsp.whitening import Whitening
 from unmingle.separation.methods.spatial import smoothing
@@ -24,7 +24,7 @@ def notes(rng, seconds):
 
 
 def test_only_held_notes_are_sustained(rng):
-    speech = soundfile.read(example.MIXTURE)[0][::2]
+    speech = soundfile.read(crowd.MIXTURE)[0][::2]
     assert is_tonal(notes(rng, 1.5), STFT.frequencies)
     for changing in notes(rng, 0.1), drawn.spectra(rng, 1025, 2, 96), STFT.of(speech):
         assert not is_tonal(changing, STFT.frequencies)

@@ -1,4 +1,4 @@
-"""Keep a job's addresses, its metadata, its talkers' names and the state of its webhook."""
+"""Keep a job's request, addresses and metadata, its talkers' names and the state of its webhook."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -9,6 +9,7 @@ down_revision = "0002"
 
 def upgrade() -> None:
     for column in (
+        sa.Column("requested", sa.JSON),
         sa.Column("audio_urls", sa.JSON),
         sa.Column("metadata", sa.JSON),
         sa.Column("names", sa.JSON),
