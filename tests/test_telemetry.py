@@ -24,7 +24,7 @@ COMMAND = "from unmingle_app.cli.main import main; main()"
         ["-c", CALL],
         ["-c", COMMAND, "separate", EXAMPLE, "--sources", "3", "--out", "voices"],
         ["-c", "import unmingle_worker.__main__ as worker; worker.warm_up()"],
-        ["-c", "import training.examples"],
+        ["-c", "import training.refiner.examples"],
     ],
     ids=["python", "command line", "worker", "training"],
 )

@@ -1,75 +1,83 @@
-"""Train the refiner on a folder of dry 16 kHz speech, one FLAC file a reader, and export it.
+"""Train the refiner and export it. The same command takes up an interrupted run where it stopped.
 
-The same command takes up an interrupted run where it stopped.
+SPEECH has one dry 16 kHz FLAC file a reader, and NOISE has mono 16 kHz WAV files of 10 s or more.
+One in five of each is held out.
 """
 
 import argparse
 import time
+from concurrent.futures import Executor
 from pathlib import Path
 
+from training.conversations import Material
 from training.processes import makers
-from unmingle.base.cpus import usable_cpus
+from training.refiner.pool import Pool
+from training.speech import packed
+from training.talkers.utterances import speakers_of
+from unmingle.separation.methods.refiner.manifest import FOLDER, Manifest
 
-_FIRST_EXAMPLES = 300
-"""Training starts with so many, and takes in the others over the first two thirds of its steps."""
-HELD_OUT_EVERY = 10
-"""One reader in so many is never trained on."""
+_STEPS_A_SCENE, _MOST_SCENES = 4, 1000
+"""A new scene comes in so often, and only the latest are kept. They take 17 MB each."""
+_SAVED_EVERY, _REPORTED_EVERY = 50, 1000
 
 
 def arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m training", description=__doc__)
     parser.add_argument("speech", type=Path)
-    parser.add_argument("--work", type=Path, default=Path("build/training"))
-    parser.add_argument("--name", default="refiner", help="of this run, within the work folder")
-    parser.add_argument("--steps", type=int, default=5000)
-    parser.add_argument("--examples", type=int, default=560, help="they take 6 MB each")
-    parser.add_argument("--held-out", type=int, default=24, help="examples to judge by")
-    parser.add_argument("--batch", type=int, default=3, help="sources in a batch")
-    parser.add_argument("--minutes", type=float, default=90, help="stop this run after so long")
+    parser.add_argument("noise", type=Path)
+    parser.add_argument("--voices", type=Path, help="more speech to screen: one folder a speaker")
+    parser.add_argument("--steps", type=int, default=26_000)
+    parser.add_argument("--batch", type=int, default=4, help="cuts in a step, each on one thread")
+    parser.add_argument("--scenes", type=int, default=200, help="to start with")
+    parser.add_argument("--held-out", type=int, default=40, help="scenes to report on")
+    parser.add_argument("--minutes", type=float, default=float("inf"), help="stop after so long")
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--processes", type=int, default=usable_cpus(), help="that make examples")
-    parser.add_argument(
-        "--without", nargs="*", default=[], choices=["short_pass", "complex_gains", "context"]
-    )
-    parser.add_argument("--out", type=Path, help="for the weights; default: in the package")
+    parser.add_argument("--work", type=Path, default=Path("build/training"))
+    parser.add_argument("--processes", type=int, default=1, help="that make scenes")
+    parser.add_argument("--out", type=Path, default=FOLDER, help="for the passes and manifest")
     return parser.parse_args()
 
 
-def main() -> None:
-    # The processes that make examples import this file, and have no use for PyTorch.
+def materials(given: argparse.Namespace) -> tuple[Material, Material]:
+    """That to train on, and that held out. The readers count twice, as they are the cleanest."""
+    seen, unseen = (Material.of(given.speech, given.noise, held_out=each) for each in (False, True))
+    more = packed(speakers_of([], given.voices, unseen.readers), given.work / "readings")
+    return Material([*seen.readers, *seen.readers, *more], seen.noises), unseen
+
+
+def train_refiner(given: argparse.Namespace, executor: Executor) -> None:
+    # The processes that make scenes import this file, and have no use for PyTorch.
     import torch
 
-    from training.export import export
-    from training.learner import Learner
-    from training.passes import Design
-    from training.pool import Pool, series
+    from training.refiner.export import export
+    from training.refiner.learner import Learner
+    from training.refiner.passes import Passes
 
-    given, started = arguments(), time.monotonic()
-    readers = sorted(given.speech.glob("*.flac"))
-    unseen = readers[::HELD_OUT_EVERY]
-    seen = [reader for reader in readers if reader not in unseen]
-    device = "cuda" if torch.cuda.is_available() else "cpu"
-    design = Design(**dict.fromkeys(given.without, False))
-    learner = Learner(design, given.seed, device, given.work / f"{given.name}.pt")
+    torch.set_num_threads(1)
+    torch.manual_seed(given.seed)
+    (seen, unseen), started = materials(given), time.monotonic()
+    learner = Learner(Passes(Manifest()), given.seed, given.work / "refiner.pt")
+    held_out = Pool(executor, given.work / "unseen", [given.seed, 0], unseen)
+    pool = Pool(executor, given.work / "seen", [given.seed, 1], seen)
 
-    with makers(given.processes) as executor:
-        folder = given.work / f"seed-{given.seed}"
-        held_out = Pool(
-            series(executor, folder / "unseen", [given.seed, 0], given.held_out, unseen), device
-        )
-        pool = Pool(
-            series(executor, folder / "seen", [given.seed, 1], given.examples, seen), device
-        )
-        held_out.fill(given.held_out)
-        while learner.step < given.steps and time.monotonic() - started < 60 * given.minutes:
-            pool.fill(_FIRST_EXAMPLES + round(1.5 * given.examples * learner.step / given.steps))
-            learner.learn(pool, given.batch, given.steps)
-            if learner.step % 400 == 0 or learner.step == given.steps:
-                print(f"{time.monotonic() - started:.0f} s:", learner.report(held_out), flush=True)
-                learner.save()
+    def examples() -> list[Path]:
+        scenes = given.scenes + learner.step // _STEPS_A_SCENE
+        return pool.paths(range(max(scenes - _MOST_SCENES, 0), scenes))
+
+    while learner.step < given.steps and time.monotonic() - started < 60 * given.minutes:
+        learner.learn(examples(), given.batch, learner.step / given.steps)
+        if learner.step % _SAVED_EVERY == 0:
+            learner.save()
+        if learner.step % _REPORTED_EVERY == 0 or learner.step == given.steps:
+            print(learner.report(held_out.paths(range(given.held_out))), flush=True)
     learner.save()
-    if learner.step == given.steps and not given.without:
-        export(learner.passes, given.out)
+    export(learner.averaged, learner.step, examples()[-24:], given.out)
+
+
+def main() -> None:
+    given = arguments()
+    with makers(given.processes) as executor:
+        train_refiner(given, executor)
 
 
 if __name__ == "__main__":

@@ -56,7 +56,7 @@ def after(stage, change):
 
 
 def refiner(change):
-    return after(lambda model, backward, frequencies, progress: model.images(backward), change)
+    return after(lambda model, whitening, *_: model.images(whitening.backward), change)
 
 
 METHODS = [

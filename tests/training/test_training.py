@@ -3,6 +3,7 @@
 import os
 import shutil
 import sys
+from copy import deepcopy
 from itertools import count
 from types import SimpleNamespace
 from unittest import mock
@@ -10,89 +11,123 @@ from unittest import mock
 import numpy as np
 import pytest
 import soundfile
-from scipy.optimize import linear_sum_assignment
 
 from tests.separation import voices
 from training import __main__ as training
-from unmingle.dsp.inference import onnxruntime
-from unmingle.separation.methods.refiner.band import Band
+from training.refiner import pool
+from training.speech import is_clean
+from unmingle.separation.methods.refiner.manifest import Manifest
+from unmingle.separation.methods.refiner.refiner import Refiner
 
 torch = pytest.importorskip("torch")
 pytest.importorskip("onnx")
 torch.set_num_threads(1)  # More would spin against the tests that run beside these.
 
 
-def train(speech, work, *flags):
-    sizes = ["--steps", 4, "--examples", 2, "--held-out", 1, "--processes", 1]
-    arguments = ["training", speech, "--work", work, "--out", work / "weights", *sizes, *flags]
-    with mock.patch.object(sys, "argv", list(map(str, arguments))), mock.patch.dict(os.environ):
+def train(material, work, *flags):
+    sizes = ["--steps", 4, "--batch", 2, "--scenes", 2, "--held-out", 1]
+    arguments = ["training", material, material, "--work", work, "--out", work / "out", *sizes]
+    with (
+        mock.patch.object(sys, "argv", list(map(str, [*arguments, *flags]))),
+        mock.patch.object(pool, "_AHEAD", 0),
+        mock.patch.dict(os.environ),
+    ):
         training.main()
     return torch.load(work / "refiner.pt")
 
 
 @pytest.fixture(scope="module")
-def speech(tmp_path_factory):
+def material(tmp_path_factory):
     """Enough readers for those held out to fill a scene."""
-    folder, rng = tmp_path_factory.mktemp("speech"), np.random.default_rng(0)
-    for reader in range(5 * training.HELD_OUT_EVERY):
+    folder, rng = tmp_path_factory.mktemp("material"), np.random.default_rng(0)
+    for reader in range(60):
         soundfile.write(folder / f"{reader:02}.flac", voices.voice(rng, 2), voices.RATE)
+    for noise in range(2):
+        soundfile.write(folder / f"{noise}.wav", rng.normal(0, 0.1, 10 * voices.RATE), voices.RATE)
     return folder
 
 
 @pytest.fixture(scope="module")
-def work(speech, tmp_path_factory):
+def work(material, tmp_path_factory):
     folder = tmp_path_factory.mktemp("work")
-    train(speech, folder)
+    train(material, folder)
     return folder
 
 
-def test_an_examples_truth_has_the_permutation_of_its_features(work):
-    paths = sorted(work.glob("seed-0/*/*.npz"))
-    assert [path.parent.name for path in paths] == ["seen", "seen", "unseen"]
-    for path in paths:
-        with np.load(path) as example:
-            posteriors = np.exp(example["features"][:, 0].astype(float))
-            true = Band(posteriors.shape[1]).images(example["truth"].astype(np.float32))
-        overlaps = np.einsum("nft,fkmt->nk", posteriors, abs(true) ** 2)
-        assert linear_sum_assignment(overlaps, maximize=True)[1].tolist() == list(
-            range(len(posteriors))
-        )
+@pytest.fixture
+def examples(work):
+    return sorted(work.glob("seen/*.pickle"))
 
 
-def test_the_steps_improve_the_scenes_that_were_trained_on(work):
-    from training.passes import Design, Passes, errors_db
-    from training.pool import Pool, hop_of
+@pytest.fixture
+def passes(work):
+    from training.refiner.passes import Passes
 
-    passes, pool = Passes(Design()).eval(), Pool(work.glob("seed-0/seen/*.npz"), "cpu")
-    passes.load_state_dict(torch.load(work / "refiner.pt")["weights"])
-    pool.fill(2)
-    gains = []
-    for example in pool.examples:
-        with torch.no_grad():
-            start, _, end = passes({name: each[None] for name, each in example.items()})
-        truth, edge = example["truth"][None], 3 * hop_of(example)
-        gains.append((errors_db(end, truth, edge) - errors_db(start, truth, edge)).mean().item())
-    assert np.mean(gains) > 1e-4
+    passes = Passes(Manifest())
+    passes.load_state_dict(torch.load(work / "refiner.pt")["averaged"])
+    return passes.eval().requires_grad_(False)
 
 
-def test_an_interrupted_run_is_taken_up_and_ends_as_a_whole_one(speech, work, tmp_path):
-    shutil.copytree(work / "seed-0", tmp_path / "seed-0")
+def test_echo_and_noise_are_screened_out(rng):
+    dry = voices.voice(rng, 6) * (np.arange(6 * voices.RATE) // 8000 % 3 > 0)
+    echo = rng.normal(size=voices.RATE) * np.geomspace(1, 1e-3, voices.RATE)
+    wet = voices.heard(dry[None], echo[None, :, None]).ravel()
+    noisy = dry + 0.1 * dry.std() * rng.normal(size=len(dry))
+    assert list(map(is_clean, (dry, wet, noisy))) == [True, False, False]
+
+
+def test_an_examples_truth_is_in_the_order_of_its_tracks(examples):
+    for example in map(pool.load, examples):
+        piece, truth = example.cut(0, len(example.contested))
+        talking = piece.background == 0
+        found = piece.band.signals(piece.images())[talking]
+        shared = np.einsum("nmt,kmt->nk", found, truth[talking])
+        assert shared.trace() > max(np.roll(shared, n, 1).trace() for n in range(1, len(shared)))
+
+
+def test_the_steps_improve_the_scene_that_is_trained_on(examples, tmp_path):
+    from training.refiner.learner import Learner
+    from training.refiner.passes import Passes
+
+    torch.manual_seed(0)
+    learner = Learner(Passes(Manifest()), 0, tmp_path / "absent.pt")
+    for _ in range(10):
+        learner.learn(examples[:1], 1, 0.1)
+    example = pool.load(examples[0])
+    piece, truth = example.cut(example.odds(48).argmax(), 48)
+    start, *_, end = (piece.band.signals(each.numpy()) - truth for each in learner.averaged(piece))
+    gains = 10 * np.log10((start**2).sum((1, 2)) / (end**2).sum((1, 2)))
+    assert gains[piece.background == 0].mean() > 0.05
+
+
+def test_an_interrupted_run_is_taken_up_and_ends_as_a_whole_one(material, work, tmp_path):
+    for name in ("seen", "unseen"):
+        shutil.copytree(work / name, tmp_path / name)
     a_minute_a_step = SimpleNamespace(monotonic=count(0, 60).__next__)
-    with mock.patch.object(training, "time", a_minute_a_step):
-        assert train(speech, tmp_path, "--minutes", 2.5)["step"] == 2
-        assert not list(tmp_path.rglob("*.onnx"))
-        resumed = train(speech, tmp_path, "--minutes", 2.5)  # Too short to start again.
+    with (
+        mock.patch.object(training, "time", a_minute_a_step),
+        mock.patch("training.refiner.export.export") as export,
+    ):
+        assert train(material, tmp_path, "--minutes", 2.5)["step"] == 2
+        resumed = train(material, tmp_path, "--minutes", 2.5)  # Too short to start again.
     whole = torch.load(work / "refiner.pt")
-    assert resumed["step"] == whole["step"] == 4
-    torch.testing.assert_close(resumed["weights"], whole["weights"], rtol=0, atol=0)
+    assert [call.args[1] for call in export.call_args_list] == [2, 4]
+    assert Manifest.read(work / "out").steps == 4
+    for name in ("weights", "averaged"):
+        torch.testing.assert_close(resumed[name], whole[name], rtol=0, atol=0)
 
 
-@pytest.mark.parametrize("name", ["long", "short"])
-def test_the_exported_networks_give_what_the_trained_ones_gave(work, name):
-    network = onnxruntime.InferenceSession(work / "weights" / f"{name}.onnx")
-    with np.load(work / "weights" / "trained_outputs.npz") as stored:
-        inputs = {each.name: stored[f"{name}_{each.name}"] for each in network.get_inputs()}
-        expected = stored[f"{name}_out"]
-    found = network.run(None, {key: each.astype(np.float32) for key, each in inputs.items()})[0]
-    assert np.abs(expected).max() > 0
-    np.testing.assert_allclose(found, expected, atol=0.01 * np.abs(expected).max())
+def test_the_product_runs_the_exported_passes_as_training_runs_them(examples, passes, tmp_path):
+    """With outputs far larger than four steps give, on a piece that the export never saw."""
+    from training.refiner.export import export
+
+    torch.manual_seed(0)
+    for name, weights in passes.named_parameters():
+        if name.endswith(("up.weight", "far.weight")):
+            weights.normal_(std=0.5 * weights[0].numel() ** -0.5)
+    export(passes, 0, examples, tmp_path)
+    piece, _ = pool.load(next(examples[0].parents[1].glob("unseen/*"))).cut(0, 64)
+    start, *_, trained = (each.numpy() for each in passes(deepcopy(piece)))
+    change = np.linalg.norm(trained - start)
+    assert change > 0.03 * np.linalg.norm(start)
+    assert np.linalg.norm(Refiner(tmp_path).refined(piece) - trained) < 0.15 * change

@@ -40,6 +40,13 @@ class Whitening:
         scales = np.sqrt(np.maximum(powers, _WEAKEST * powers[:, :1] + TINY))[:, None]
         return cls(adjoint(directions / scales), directions * scales)
 
+    @property
+    def channels(self) -> int:
+        return int(self.backward.shape[1])
+
+    def below(self, bins: int) -> Self:
+        return type(self)(self.forward[:bins], self.backward[:bins])
+
     def __call__(self, spectra: Spectra) -> Spectra:
         """The whitened spectra, padded to whole lanes."""
         return mix(self.forward, spectra)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from unmingle.schema.metrics import MethodFacts
 from unmingle.separation.engine import Separator
-from unmingle.separation.methods.refiner import networks
+from unmingle.separation.methods.refiner.manifest import Manifest
 from unmingle.separation.talkers import judge, speech, voices
 
 
@@ -16,7 +16,7 @@ def method_facts(separator: Separator, *, by_stages: bool) -> MethodFacts:
     weights = {each.stem: _version(each) for each in (speech.WEIGHTS, voices.WEIGHTS)}
     weights["judge"] = _version(judge.WEIGHTS, judge.BINS_WEIGHTS)
     if name == "refined" and model.refined:
-        weights["refiner"] = _version(*sorted(networks.FOLDER.glob("*.onnx")))
+        weights["refiner"] = Manifest.read().version
     elif name == "refined":
         name = "spatial"
     return MethodFacts(name=name, start=model.start, weights=weights)

@@ -1,67 +1,75 @@
+import hashlib
+
 import numpy as np
 import pytest
 import soundfile
+from scipy import signal
 
 import unmingle
 from tests import crowd
 from tests.separation import drawn
-from unmingle.base.progress import unreported
 from unmingle.dsp.inference import session
 from unmingle.dsp.stft import Stft
-from unmingle.separation.methods.refiner import networks
-from unmingle.separation.methods.refiner.band import TOP_HZ, Band
+from unmingle.separation.methods.refiner.band import Band
+from unmingle.separation.methods.refiner.manifest import FOLDER, Manifest
+from unmingle.separation.methods.refiner.pieces import images_of, planes_of
+
+MANIFEST = Manifest.read()
+AUDIO, RATE = soundfile.read(crowd.MIXTURE, dtype="float32")
+TRUTH = np.stack([soundfile.read(path, dtype="float32")[0] for path in crowd.SOURCES])
 
 
-@pytest.mark.parametrize("name", ["long", "short"])
-def test_the_exported_network_gives_what_the_trained_one_gave(name):
-    with np.load(networks.FOLDER / "trained_outputs.npz") as stored:
-        network = session(networks.FOLDER / f"{name}.onnx")
-        inputs = {each.name: stored[f"{name}_{each.name}"] for each in network.get_inputs()}
-        expected = stored[f"{name}_out"]
-    found = network.run(None, {key: each.astype(np.float32) for key, each in inputs.items()})[0]
-    assert expected.std() > 0.01
-    np.testing.assert_allclose(found, expected, atol=1e-3)
-
-
-def test_the_weights_are_small():
-    assert 0 < sum(path.stat().st_size for path in networks.FOLDER.glob("*.onnx")) <= 5_000_000
+def test_the_manifest_is_that_of_the_shipped_passes_and_they_are_small():
+    content = b"".join((FOLDER / f"{each.name}.onnx").read_bytes() for each in MANIFEST.passes)
+    assert hashlib.sha256(content).hexdigest().startswith(MANIFEST.version or "-")
+    assert len(content) <= 15_000_000
 
 
 @pytest.mark.parametrize(("sources", "channels"), [(2, 2), (5, 3)])
 def test_sources_may_come_in_any_order_and_channels_too(rng, sources, channels):
+    def added(images):
+        inputs = {"images": planes_of(images), "background": np.zeros(sources, np.float32)}
+        return images_of(session(FOLDER / "short.onnx").run(None, inputs)[0])
+
     images, order = drawn.spectra(rng, 64, sources, channels, 32), np.roll(np.arange(sources), 1)
-    before = networks.run("short", images, None, unreported)
-    after = networks.run("short", images[:, order, ::-1], None, unreported)
-    np.testing.assert_allclose(after, before[order], atol=1e-3)
-    assert np.abs(after - before).max() > 0.05
+    before, after = added(images), added(images[:, order, ::-1])
+    assert np.linalg.norm(after - before[:, order, ::-1]) < 0.1 * np.linalg.norm(before)
+    assert np.linalg.norm(after - before) > 0.5 * np.linalg.norm(before)
 
 
-@pytest.mark.parametrize("rate", [8000, 44_100])
-def test_the_band_is_a_signal_of_its_own(rng, rate):
+@pytest.mark.parametrize("rate", [16_000, 44_100])
+def test_the_band_is_a_signal_of_its_own(rate):
     stft = Stft(rate, 4 * round(0.048 * rate), round(0.048 * rate))
-    band, time = Band.of(stft.frequencies), np.arange(2 * rate)[:, None] / rate
+    band, time = Band.of(stft.frequencies, MANIFEST), np.arange(2 * rate)[:, None] / rate
     images = stft.of(np.sin(2 * np.pi * time * (500 + 500 * time)))[: band.bins, None]
-    back = band.images(band.signals(images))
+    back = band.images(band.signals(images), images.shape[3])
     np.testing.assert_allclose(back, images, atol=2e-3 * np.abs(images).max())
 
 
-@pytest.fixture(scope="module")
-def results():
-    audio, rate = soundfile.read(crowd.MIXTURE, dtype="float32")
-    found = [unmingle.separate(audio, rate, 3, method).images for method in ("spatial", "best")]
-    return audio, rate, *found
+def gains_db(truth, rate, *bands):
+    """Of `best` over `spatial`, in each band."""
+    found = [unmingle.separate(truth.sum(axis=0), rate, 3, each) for each in ("spatial", "best")]
+    total = found[1].images.sum(axis=0) + found[1].background
+    assert np.linalg.norm(total - truth.sum(axis=0)) < 1e-4 * np.linalg.norm(total)
+    for band in bands:
+        through = signal.butter(8, band, "bandpass", fs=rate, output="sos")
+        true, spatial, best = (
+            signal.sosfilt(through, x, 1) for x in (truth, *(f.images for f in found))
+        )
+        yield drawn.sdr(true, best).mean() - drawn.sdr(true, spatial).mean()
 
 
-def test_best_improves_on_spatial_and_still_sums_to_the_input(results):
-    audio, _, spatial, refined = results
-    truth = np.stack([soundfile.read(path)[0] for path in crowd.SOURCES])
-    assert drawn.sdr(truth, refined).mean() > drawn.sdr(truth, spatial).mean() + 0.5
-    assert np.linalg.norm(refined.sum(axis=0) - audio) < 1e-4 * np.linalg.norm(audio)
+def test_best_improves_on_spatial_up_to_8_khz_and_still_sums_to_the_input():
+    assert min(gains_db(TRUTH, RATE, (50, 4000), (4000, 7900))) > 1
 
 
-def test_what_lies_above_the_band_is_left_to_spatial(results):
-    audio, rate, *found = results
-    above = np.fft.rfftfreq(len(audio), 1 / rate) > TOP_HZ + 100
-    faded = (each * np.hanning(len(audio))[:, None] for each in found)
-    spatial, refined = (np.fft.rfft(each, axis=1)[:, above] for each in faded)
-    assert np.linalg.norm(refined - spatial) < 1e-3 * np.linalg.norm(spatial)
+def test_a_telephone_band_is_refined_too():
+    assert min(gains_db(signal.resample_poly(TRUTH, 1, 2, axis=1), RATE // 2, (50, 3900))) > 1
+
+
+def test_it_guides_the_band_above():
+    """The voices' top 2 kHz, where their sibilants are, are mirrored into the next 2."""
+    spectra = np.fft.rfft(TRUTH, axis=1)
+    mirrored = spectra[:, : spectra.shape[1] * 3 // 4 : -1].conj() / 2
+    wide = np.fft.irfft(np.concatenate([spectra, mirrored], axis=1), 2 * TRUTH.shape[1], axis=1)
+    assert min(gains_db(wide, 2 * RATE, (8200, 9800))) > 0.3

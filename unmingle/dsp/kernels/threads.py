@@ -5,6 +5,7 @@ result. numba's own `parallel=True` is avoided because it kills a process that f
 """
 
 import os
+import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 from functools import cache
@@ -17,6 +18,7 @@ Result = TypeVar("Result")
 
 _REPORT_SECONDS = 0.25
 _BLOCK_BYTES = 2**20
+_NAME = "unmingle-kernels"
 
 
 def block_size(item_bytes: int) -> int:
@@ -26,7 +28,7 @@ def block_size(item_bytes: int) -> int:
 
 @cache
 def _pool(threads: int) -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(threads, thread_name_prefix="unmingle")
+    return ThreadPoolExecutor(threads, thread_name_prefix=_NAME)
 
 
 if hasattr(os, "register_at_fork"):
@@ -45,10 +47,12 @@ def in_blocks(
     """Call `work` on each block of `range(count)`, and return the results in order.
 
     `progress` is called after each block, and now and then during a slow one. If it raises, the
-    blocks not yet begun are dropped. `work` must not call `in_blocks` itself. Work that takes much
-    memory may ask for fewer `threads`.
+    blocks not yet begun are dropped. Work that takes much memory may ask for fewer `threads`.
+    A call from within `work` stays on that thread.
     """
     blocks = [slice(start, min(start + size, count)) for start in range(0, count, size)]
+    if threading.current_thread().name.startswith(_NAME):
+        return list(map(work, blocks))
     pool = _pool(threads or thread_count())
     futures = [pool.submit(work, block) for block in blocks]
     try:

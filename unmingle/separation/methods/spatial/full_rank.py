@@ -4,7 +4,7 @@ v is a source's variance at a point, and R its SCM in the bin. In the kernels S 
 `y = S^-1 z`, and `D = y y^H - S^-1` is the gradient of the log-likelihood with respect to S.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -139,24 +139,55 @@ class FullRank:
         self._bound(after, slice(None))
         self.log_variances = after
 
-    def below(self, bins: int) -> "FullRank":
-        """A view of the lowest bins, to read and to change the variances of."""
-        spectra, scms, log_v = self.spectra[:bins], self.scms[:bins], self.log_variances[:bins]
-        return replace(self, spectra=spectra, scms=scms, log_variances=log_v, bounds=None)
+    def part(self, bins: int, frames: slice) -> "FullRank":
+        """A copy of the lowest bins in whole lanes of frames, with the classes that sound there."""
+        kept = np.flatnonzero(self.sounding[:, frames].any(axis=1))
+        return FullRank(
+            self.spectra[:bins, :, frames].copy(),
+            scms := self.scms[:bins].take(kept, 1),
+            self.log_variances[:bins, :, frames].take(kept, 1),
+            self.sounding[kept, frames],
+            np.unique(self.track_of_class[kept], return_inverse=True)[1],
+            scms,
+        )
+
+    def uncertainties(self, backward: Columns) -> tuple[Powers, Powers]:
+        """Each track's variance at the channels, and what the spectra leave unknown of it.
+
+        Both are over the sum of the whitened variances.
+        """
+        outputs = backward[:, None].astype(np.complex64) @ self.scms
+        powers = np.einsum("fnij,fij->fn", outputs, backward.conj()).real.astype(np.float32)
+        forms, known = outputs.conj().mT @ outputs, hermitian.unrolled(self.scms.shape[2])
+        prior, posterior = np.zeros((2, *self.log_variances.shape), np.float32)
+
+        def estimate(b: slice) -> None:
+            model = self.spectra[b], self.scms[b], self.log_variances[b], self.sounding
+            _uncertainties(*model, powers[b], forms[b], known, prior[b], posterior[b])
+
+        in_blocks(estimate, len(prior))
+        return self.by_track(prior), self.by_track(posterior)
 
     def images(self, backward: Columns) -> Images:
         """Each track's Wiener filter, `sum_n v_n R_n S^-1 z`, taken `backward` to the channels."""
-        bins, components, frames = self.spectra.shape
-        images = np.zeros((bins, self.tracks, backward.shape[1], frames), np.complex64)
-        known = hermitian.unrolled(components)
+        images = self.silence(backward.shape[1])
+        self.add_images(backward, range(len(images)), images)
+        return images
 
-        def estimate(b: slice) -> None:
+    def silence(self, channels: int) -> Images:
+        bins, _, frames = self.spectra.shape
+        return np.zeros((bins, self.tracks, channels, frames), np.complex64)
+
+    def add_images(self, backward: Columns, bins: range, images: Images) -> None:
+        known = hermitian.unrolled(self.spectra.shape[1])
+
+        def estimate(block: slice) -> None:
+            b = slice(bins.start + block.start, bins.start + block.stop)
             outputs = backward[b, None].astype(np.complex64) @ self.scms[b]
             model = self.spectra[b], self.scms[b], self.log_variances[b], self.sounding
             _wiener(*model, outputs, self.track_of_class, known, images[b])
 
-        in_blocks(estimate, bins)
-        return images
+        in_blocks(estimate, len(bins))
 
     def _bound(self, log_variances: Powers, bins: slice) -> None:
         if self.bounds:
@@ -225,7 +256,7 @@ def _floor(log_variances: Powers, sounding: Powers, priors: Powers, floor: float
 
 
 @inlined
-def _heard(on: Lanes) -> NDArray[np.bool_]:
+def sounding_lanes(on: Lanes) -> NDArray[np.bool_]:
     """Whether a class sounds in any frame of a lane. If not, it costs nothing there."""
     heard = np.empty(on.shape, np.bool_)
     for n in range(on.shape[0]):
@@ -235,7 +266,7 @@ def _heard(on: Lanes) -> NDArray[np.bool_]:
 
 
 @inlined
-def _solve(
+def solve(
     z: Lanes,
     log_v: Lanes,
     on: Lanes,
@@ -283,7 +314,7 @@ def _step(
     """`v' = v + v^2 tr(R D) / M`, and then `R' = mean(v R + v^2 R D R) / v'` over the frames."""
     z, log_v, on = in_lanes(spectra), in_lanes(log_variances), in_lanes(sounding)
     F, N, T = log_v.shape
-    M, heard = hermitian.size(known, z.shape[1]), _heard(on)
+    M, heard = hermitian.size(known, z.shape[1]), sounding_lanes(on)
     D, y, pivots = complex_scratch((1, M, M)), complex_scratch((M,)), real_scratch((M,))
     R, gradient = complex_scratch((N, M, M)), complex_scratch((N, M, M))
     v, kept, count = real_scratch((N,)), real_scratch((N,)), real_scratch((N,))
@@ -294,7 +325,7 @@ def _step(
             hermitian.clear(gradient, n, M)
             kept[n], count[n] = broadcast(1e-4), broadcast(1e-4)
         for t in range(T):
-            level = _solve(z, log_v, on, heard, R, f, t, M, v, D, y, pivots)
+            level = solve(z, log_v, on, heard, R, f, t, M, v, D, y, pivots)
             audible = hermitian.energy(z, f, t, M) > 1e-12
             for i in range(M):
                 scaled = y[i] * (1 / level)
@@ -369,16 +400,46 @@ def _wiener(
 ) -> None:
     z, log_v, on = in_lanes(spectra), in_lanes(log_variances), in_lanes(sounding)
     (F, N, T), image = log_v.shape, in_lanes(images)
-    M, heard = hermitian.size(known, z.shape[1]), _heard(on)
+    M, heard = hermitian.size(known, z.shape[1]), sounding_lanes(on)
     S, y, pivots = complex_scratch((1, M, M)), complex_scratch((M,)), real_scratch((M,))
     R, v = complex_scratch((N, M, M)), real_scratch((N,))
     for f in range(F):
         hermitian.load(R, scms, f, M)
         for t in range(T):
-            _solve(z, log_v, on, heard, R, f, t, M, v, S, y, pivots)
+            solve(z, log_v, on, heard, R, f, t, M, v, S, y, pivots)
             for n in range(N):
                 for channel in range(image.shape[2] if heard[n, t] else 0):
                     product = broadcast(0j)
                     for m in range(M):
                         product += outputs[f, n, channel, m] * y[m]
                     image[f, track_of_class[n], channel, t] += v[n] * product
+
+
+@kernel
+def _uncertainties(
+    spectra: Spectra,
+    scms: Scms,
+    log_variances: Powers,
+    sounding: Powers,
+    powers: NDArray[np.float32],
+    forms: Scms,
+    known: hermitian.Unrolled,
+    priors: Powers,
+    posteriors: Powers,
+) -> None:
+    """The traces of `v R` and of `v R - v^2 R S^-1 R` at the channels."""
+    z, log_v, on = in_lanes(spectra), in_lanes(log_variances), in_lanes(sounding)
+    (F, N, T), prior, posterior = log_v.shape, in_lanes(priors), in_lanes(posteriors)
+    M, heard = hermitian.size(known, z.shape[1]), sounding_lanes(on)
+    S, y, pivots = complex_scratch((1, M, M)), complex_scratch((M,)), real_scratch((M,))
+    R, Q, v = complex_scratch((N, M, M)), complex_scratch((N, M, M)), real_scratch((N,))
+    for f in range(F):
+        hermitian.load(R, scms, f, M)
+        hermitian.load(Q, forms, f, M)
+        for t in range(T):
+            solve(z, log_v, on, heard, R, f, t, M, v, S, y, pivots)
+            for n in range(N):
+                if heard[n, t]:
+                    explained = v[n] * hermitian.trace_of_product(Q, n, S, 0, M)
+                    prior[f, n, t] = v[n] * powers[f, n]
+                    posterior[f, n, t] = v[n] * max(powers[f, n] - explained, 0.0)

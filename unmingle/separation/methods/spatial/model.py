@@ -29,7 +29,7 @@ from unmingle.separation.methods.spatial.smoothing import smooth_scms
 from unmingle.separation.methods.spatial.tonal import SmoothScmMask
 from unmingle.separation.talkers.found import BACKGROUND, Times
 
-Refiner: TypeAlias = Callable[[FullRank, Columns, Frequencies, Progress], Images]
+Refiner: TypeAlias = Callable[[FullRank, Whitening, Frequencies, Progress], Images]
 """Makes better images of the tracks from a block's model than its own Wiener filter does."""
 
 
@@ -75,22 +75,29 @@ class SpatialModel(Model):
     def apply(
         self, block: Spectra, times: Times, state: object = None, *, progress: Progress = unreported
     ) -> BlockResult:
+        known, parts = (self.whitening, self.frequencies), 3 if self.refiner else 1
+        fitted, tracks, state = self.fitted(block, times, state, part(progress, 0, parts))
+        if not fitted:
+            return BlockResult(block[:, None].copy(), tracks, state)
+        if refiner := self.refiner:
+            images = refiner(fitted, *known, part(progress, 1, parts, size=2))
+            images = checked_images("refiner", refiner, images, len(tracks), block.shape)
+        else:
+            images = fitted.images(self.whitening.backward)
+        if self.mask:
+            self.mask.blend(images, block, fitted.spectra, self._smooth_scms, self.frequencies)
+        return BlockResult(images, tracks, state)
+
+    def fitted(
+        self, block: Spectra, times: Times, state: object = None, progress: Progress = unreported
+    ) -> tuple[FullRank | None, list[int], object]:
+        """The block's model, unless one track has it all; its tracks; and the next state."""
         spectra = self.whitening(block)
         opening = self.gating.at(spectra, times, cast(Times, state)) if self.gating else None
         classes, state = self._classes(spectra, opening), opening and opening.last_heard
-        tracks = sorted(set(classes.tracks))
-        if len(tracks) == 1:
-            return BlockResult(block[:, None].copy(), tracks, state)
-        backward, passes = self.whitening.backward, 3 if self.refiner else 1
-        fitted = self.adaptation(spectra, classes, self.frequencies, part(progress, 0, passes))
-        if refiner := self.refiner:
-            images = refiner(fitted, backward, self.frequencies, part(progress, 1, passes, size=2))
-            images = checked_images("refiner", refiner, images, len(tracks), block.shape)
-        else:
-            images = fitted.images(backward)
-        if self.mask:
-            self.mask.blend(images, block, spectra, self._smooth_scms, self.frequencies)
-        return BlockResult(images, tracks, state)
+        if len(tracks := sorted(set(classes.tracks))) == 1:
+            return None, tracks, state
+        return self.adaptation(spectra, classes, self.frequencies, progress), tracks, state
 
     def adapt(self, block: Spectra) -> FullRank:
         """The full-rank model of a block in which every position may sound."""

@@ -1,0 +1,1 @@
+"""Trains the refiner. `python -m training` runs it."""

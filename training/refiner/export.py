@@ -1,0 +1,83 @@
+"""Writes each trained pass whole as ONNX, with its convolutions in 8 bits, and their manifest."""
+
+import hashlib
+from collections.abc import Iterable, Sequence
+from copy import deepcopy
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import onnx
+import torch
+from onnxruntime import quantization
+from torch import Tensor
+
+from training.refiner.passes import Passes
+from training.refiner.pool import load
+from training.to_onnx import write_onnx
+from unmingle.dsp.kernels.lanes import WIDTH
+from unmingle.separation.methods.refiner.manifest import FILE
+
+_FREE_AXES = {"images": [0, 1, 2, 3], "background": [0], "cues": [1, 2, 3]}
+
+
+class _Reader(quantization.CalibrationDataReader):
+    def __init__(self, inputs: Iterable[dict[str, Tensor]]) -> None:
+        self._inputs = ({name: x.numpy() for name, x in each.items()} for each in inputs)
+
+    def get_next(self) -> dict | None:
+        return next(self._inputs, None)
+
+
+def export(passes: Passes, steps: int, examples: Sequence[Path], folder: Path) -> None:
+    """The examples show the range of each layer's numbers."""
+    passes = deepcopy(passes).eval().to(memory_format=torch.contiguous_format)
+    folder.mkdir(parents=True, exist_ok=True)
+    digest = hashlib.sha256()
+    for name, inputs in _inputs(passes, examples).items():
+        path, free = folder / f"{name}.onnx", inputs[0].items()
+        outputs = ["added", "changes"][: len(inputs[0]) - 1]
+        with TemporaryDirectory() as scratch:
+            exact = Path(scratch, "exact.onnx")
+            write_onnx(
+                passes.networks[name], exact, {k: (x, _FREE_AXES[k]) for k, x in free}, outputs
+            )
+            _quantise(exact, path, inputs)
+        digest.update(path.read_bytes())
+    manifest = passes.manifest.model_copy(
+        update={"version": digest.hexdigest()[:12], "steps": steps}
+    )
+    (folder / FILE).write_text(manifest.model_dump_json(indent=2) + "\n")
+
+
+def _inputs(passes: Passes, examples: Sequence[Path]) -> dict[str, list[dict[str, Tensor]]]:
+    """Those that each pass gets, for a short cut of each example."""
+    inputs: dict[str, list[dict[str, Tensor]]] = {name: [] for name in passes.networks}
+    hooks = [
+        network.register_forward_pre_hook(
+            lambda _, given, name=name: inputs[name].append(
+                dict(zip(_FREE_AXES, given, strict=False))
+            )
+        )
+        for name, network in passes.networks.items()
+    ]
+    for example in map(load, examples):
+        with torch.no_grad():
+            list(passes(example.cut(example.odds(2 * WIDTH).argmax(), 2 * WIDTH)[0]))
+    for each in hooks:
+        each.remove()
+    return inputs
+
+
+def _quantise(exact: Path, path: Path, inputs: Iterable[dict[str, Tensor]]) -> None:
+    """Weights have 7 bits: with more, their sums overflow on a processor that has only AVX2."""
+    nodes = [each.name for each in onnx.load(exact).graph.node if each.name.startswith("/unet/")]
+    quantization.quantize_static(
+        exact,
+        path,
+        _Reader(inputs),
+        nodes_to_quantize=nodes,
+        activation_type=quantization.QuantType.QUInt8,
+        per_channel=True,
+        reduce_range=True,
+        extra_options={"CalibMovingAverage": True},
+    )

@@ -1,0 +1,129 @@
+"""A pass: a U-Net over rows and frames, shared by all tracks, and the changes that it makes."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from training.optimiser import CPU_HAS_BFLOAT16
+from training.refiner.features import FEATURES, bins, image_features, rows
+
+_CUES = 4
+_MOST_CHANGE = 5.0
+"""Of a log variance."""
+
+
+@dataclass(frozen=True)
+class Level:
+    stride: tuple[int, int]
+    """In rows and frames of the level above."""
+    width: int
+    before: int
+    after: int
+    """So many blocks come before the levels below, and so many after them."""
+
+
+class Block(nn.Module):
+    """Two convolutions. Between them a track may hear of the others, and a row of its frame."""
+
+    def __init__(self, width: int, dilation: tuple[int, int], *, others: bool, frame: bool) -> None:
+        super().__init__()
+        self.near = nn.Conv2d(width, width, 3, padding=1)
+        self.far = nn.Conv2d(width, width, 3, padding=dilation, dilation=dilation)
+        self.others = nn.Conv2d(width, width, 1, bias=False) if others else None
+        self.frame = nn.Conv2d(width, width, 1, bias=False) if frame else None
+
+    def forward(self, x: Tensor) -> Tensor:
+        hidden = self.near(x)
+        if self.others:
+            hidden = hidden + self.others(x.mean(0, keepdim=True))
+        if self.frame:
+            hidden = hidden + self.frame(x.mean(2, keepdim=True))
+        return x + self.far(hidden.relu_())
+
+
+class UNet(nn.Module):
+    """Takes and gives (tracks, numbers, rows, frames). At first its outputs are zero."""
+
+    def __init__(self, inputs: int, outputs: int, levels: list[Level], depth: int = 0) -> None:
+        super().__init__()
+        level, self.stride = levels[depth], levels[depth].stride
+        margin = [int(not depth and each > 1) for each in level.stride]
+        size = [each + 2 * more for each, more in zip(level.stride, margin, strict=True)]
+        self.down = nn.Conv2d(inputs, level.width, size, level.stride, margin)
+        last = depth == len(levels) - 1
+        blocks = [
+            Block(
+                level.width,
+                (2 ** (number % 3), 1 + number % 2) if depth else (1, 1),
+                others=number == level.before if depth == 0 else number % 2 == 0,
+                frame=last,
+            )
+            for number in range(level.before + level.after)
+        ]
+        self.before = nn.Sequential(*blocks[: level.before])
+        self.below = None if last else UNet(level.width, level.width, levels, depth + 1)
+        self.after = nn.Sequential(*blocks[level.before :])
+        self.whole = not depth
+        points = level.stride[0] * level.stride[1] if self.whole else 1
+        self.up = nn.Conv2d(level.width, outputs * points, 1)
+        for layer in (self.down, *(each.near for each in blocks)):
+            nn.init.kaiming_normal_(layer.weight, a=1)
+        for layer in (self.up, *(each.far for each in blocks)):
+            nn.init.zeros_(layer.weight)
+            nn.init.zeros_(layer.bias)
+
+    def forward(self, x: Tensor) -> Tensor:
+        x = self.before(self.down(x))
+        if self.below:
+            x = x + self.below(x)
+        x = self.up(self.after(x))
+        if self.whole:
+            return x
+        with torch.autocast("cpu", enabled=False):  # It would go to single precision.
+            return functional.interpolate(x, scale_factor=self.stride)
+
+
+class Network(nn.Module):
+    """Each image gains a complex multiple of itself, and one of the other tracks' sum."""
+
+    def __init__(self, levels: list[Level], *, with_model: bool) -> None:
+        super().__init__()
+        self.outputs, self.stride = 4 + with_model, levels[0].stride
+        self.unet = UNet(FEATURES + _CUES * with_model, self.outputs, levels)
+
+    def forward(
+        self, images: Tensor, background: Tensor, cues: Tensor | None = None
+    ) -> tuple[Tensor, ...]:
+        """The planes to add to the images. With `cues`, also the changes of the log variances."""
+        channels = images.shape[0] // 2
+        others = images.sum(1, keepdim=True) - images
+        (a, b), (c, d) = own, rest = [(x[:channels], x[channels:]) for x in (images, others)]
+        with torch.no_grad():
+            features = image_features(own, rest)
+            features.append(background[:, None, None].expand_as(features[0]))
+            if cues is not None:
+                share, unknown, direction = rows(cues)[:3]
+                features += [(share + 1e-6).log() / 4 + 1, (unknown + 1e-3).log() / 2 + 1]
+                features += [2 * direction, 2 * share]
+        out = self._outputs(torch.stack(features, 1))
+        gains = torch.tanh(out[:4] / 4)
+        # A faint track takes little of the rest, so that small errors leak little into it.
+        gains = bins(torch.cat([gains[:2], gains[2:] * features[4].sqrt().sqrt()]))
+        p, q, r, s = gains[0], gains[1], gains[2], gains[3]
+        added = torch.cat([p * a - q * b + r * c - s * d, p * b + q * a + r * d + s * c])
+        if cues is None:
+            return (added,)
+        changes = out[4:] - out[4:].mean(1, keepdim=True)  # Only their ratios matter.
+        return added, bins(_MOST_CHANGE * torch.tanh(changes / 4))[0]
+
+    def _outputs(self, features: Tensor) -> Tensor:
+        """(outputs, tracks, rows, frames)"""
+        if self.training:
+            features = features.contiguous(memory_format=torch.channels_last)
+        with torch.autocast("cpu", enabled=self.training and CPU_HAS_BFLOAT16):
+            out = self.unet(features).float()
+        tracks, _, height, width = out.shape
+        out = out.reshape(tracks, self.outputs, *self.stride, height, width)
+        return out.permute(1, 0, 4, 2, 5, 3).reshape(self.outputs, tracks, *features.shape[2:])

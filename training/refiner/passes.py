@@ -1,0 +1,56 @@
+"""The chain of passes over one piece, as `refiner.py` runs it, with gradients."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from training.refiner.adjoints import Filtered, rewindowed, to_images, to_planes
+from training.refiner.network import Level, Network
+from unmingle.separation.methods.refiner.band import Band
+from unmingle.separation.methods.refiner.manifest import Manifest
+from unmingle.separation.methods.refiner.pieces import Piece, heard
+
+
+def _levels(fine: int, middle: int, coarse: int) -> list[Level]:
+    return [Level((2, 2), fine, 1, 1), Level((2, 2), middle, 1, 2), Level((4, 2), coarse, 2, 0)]
+
+
+_LEVELS = (_levels(48, 80, 112), _levels(80, 112, 144))
+
+
+class Passes(nn.Module):
+    def __init__(self, manifest: Manifest, levels: Sequence[list[Level]] = _LEVELS) -> None:
+        super().__init__()
+        self.manifest = manifest
+        self.networks = nn.ModuleDict(
+            (each.name, Network(own, with_model=each.window is None))
+            for each, own in zip(manifest.passes, levels, strict=True)
+        )
+
+    def forward(self, piece: Piece) -> Iterator[Tensor]:
+        """`spatial`'s images, and those after each pass."""
+        images = torch.from_numpy(piece.images())
+        yield images
+        seen = torch.from_numpy(np.flatnonzero(heard(images.numpy()).any(axis=1)))
+        background, sounding = (
+            torch.from_numpy(x)[seen] for x in (piece.background, piece.sounding)
+        )
+        cues, (bins, tracks, _, frames) = torch.from_numpy(piece.cues())[:, seen], images.shape
+        changes, means = torch.zeros(tracks, bins, frames), torch.zeros_like(images)
+        for each in self.manifest.passes:
+            network = self.networks[each.name]
+            own = images if len(seen) == tracks else images[:, seen]
+            if each.window is None:
+                added, more = network(to_planes(own), background, cues)
+                added, changes = to_images(added), changes.index_add(0, seen, more)
+            else:
+                band = Band(each.window // 2)
+                count = band.frames(piece.band.samples(frames), self.manifest.frames_multiple)
+                (added,) = network(to_planes(rewindowed(own, piece.band, band, count)), background)
+                added = rewindowed(to_images(added), band, piece.band, frames)
+            added = added if sounding.all() else added * sounding[:, None]
+            means = means + added if len(seen) == tracks else means.index_add(1, seen, added)
+            yield (images := Filtered.apply(means, changes, piece))
+            means = images

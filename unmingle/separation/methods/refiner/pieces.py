@@ -1,0 +1,107 @@
+"""The stretches of a block that the passes work on. Most of a conversation needs none."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import ndimage
+
+from unmingle.base.spans import Flags
+from unmingle.dsp.arrays import TINY, Images
+from unmingle.dsp.whitening import Whitening
+from unmingle.separation.methods.refiner.band import Band
+from unmingle.separation.methods.spatial.cacgmm import Cacgmm
+from unmingle.separation.methods.spatial.full_rank import FullRank
+
+Planes = NDArray[np.float32]
+"""(numbers a point, tracks, bins, frames)"""
+
+_RIVAL, _NEARBY_FRAMES = 0.004, 17
+"""A track is heard in a frame if it has this share of the loudest one's energy nearby."""
+
+
+@dataclass(frozen=True)
+class Piece:
+    """Its images have all of the band's bins, though the sound may stop short of the top."""
+
+    model: FullRank
+    whitening: Whitening
+    band: Band
+    tracks: NDArray[np.intp]
+    """The block's numbers for those that sound here."""
+    background: NDArray[np.float32]
+    """(tracks,): 1 for the background's, else 0."""
+
+    @classmethod
+    def of(cls, block: FullRank, whitening: Whitening, band: Band, frames: slice) -> Self:
+        tracks = np.unique(block.track_of_class[block.sounding[:, frames].any(axis=1)])
+        background = (tracks == block.track_of_class[-1]) & (block.bounds is not None)
+        model, whitening = block.part(band.bins, frames), whitening.below(band.bins)
+        return cls(model, whitening, band, tracks, background.astype(np.float32))
+
+    @property
+    def bins(self) -> int:
+        """Those that hold sound."""
+        return len(self.model.scms)
+
+    @property
+    def sounding(self) -> Flags:
+        """(tracks, frames)"""
+        return self.model.by_track(self.model.sounding) > 0
+
+    def images(self, means: Images | None = None) -> Images:
+        """The Wiener filter's. Given each track's mean, it shares out what they leave."""
+        if means is None:
+            return self.padded(self.model.images(self.whitening.backward))
+        rest = self.model.spectra - self.whitening(means[: self.bins].sum(axis=1))
+        images = replace(self.model, spectra=rest).images(self.whitening.backward)
+        images += means[: self.bins]
+        return self.padded(images)
+
+    def cues(self) -> Planes:
+        """Each track's share of the variance, the share of that which the spectra leave unknown,
+        and its posterior by a point's direction alone."""
+        model = self.model
+        variances, unknown = model.uncertainties(self.whitening.backward)
+        priors = np.tile(model.sounding, (self.bins, 1, 1))
+        by_direction = model.by_track(Cacgmm(model.scms).predict(model.spectra, priors))
+        cues = np.zeros((3, model.tracks, self.band.bins, priors.shape[2]), np.float32)
+        heard = cues.swapaxes(1, 2)[:, : self.bins]
+        np.divide(variances, variances.sum(axis=1, keepdims=True) + np.float32(TINY), heard[0])
+        np.divide(unknown, variances + np.float32(TINY), heard[1])
+        heard[2] = by_direction
+        return cues
+
+    def padded(self, values: Images) -> Images:
+        missing = self.band.bins - len(values)
+        return np.pad(values, [(0, missing), *[(0, 0)] * (values.ndim - 1)]) if missing else values
+
+
+def energies(images: Images) -> NDArray[np.float32]:
+    """(tracks, frames)"""
+    parts = images.view(np.float32)
+    squares = np.einsum("fnmt,fnmt->nt", parts, parts)
+    return np.asarray(squares[:, ::2] + squares[:, 1::2])
+
+
+def heard(images: Images) -> Flags:
+    """(tracks, frames): which are loud enough to matter."""
+    own = energies(images)
+    return np.asarray(own > _RIVAL * ndimage.maximum_filter1d(own.max(axis=0), _NEARBY_FRAMES))
+
+
+def planes_of(images: Images) -> Planes:
+    """The channels' real parts, and then their imaginary ones."""
+    bins, tracks, channels, frames = images.shape
+    planes = np.empty((2, channels, tracks, bins, frames), np.float32)
+    planes[0], planes[1] = images.real.transpose(2, 1, 0, 3), images.imag.transpose(2, 1, 0, 3)
+    return planes.reshape(-1, tracks, bins, frames)
+
+
+def images_of(planes: Planes) -> Images:
+    """Undoes `planes_of`."""
+    real, imag = np.split(planes.transpose(2, 1, 0, 3), 2, axis=2)
+    images = np.empty(real.shape, np.complex64)
+    images.real, images.imag = real, imag
+    return images
