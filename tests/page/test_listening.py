@@ -209,6 +209,7 @@ def test_overlaps_are_gone_through_and_looped_and_the_address_keeps_the_place(vi
     for step in (visitor.button("Next overlap").click,) * 3 + (lambda: page.keyboard.press("p"),):
         step()
     expect(page.get_by_text("Overlap 2 of 14")).to_be_visible()
+    expect(page.locator(".now")).to_contain_text(re.compile(r"· Source \d, Source \d"))
     start, end = visitor.view
     assert start < 14.5 < 15 < end < start + 15
     visitor.button("Loop").click()
@@ -298,6 +299,29 @@ def test_one_click_runs_it_again_with_another_count_and_the_runs_can_be_told_apa
     visitor.page.get_by_role("link", name="All separations").click()
     for count in (2, 3):
         expect(visitor.page.get_by_text(f"{count}\xa0sources · {facts}")).to_be_visible()
+
+
+def test_running_again_shows_that_it_started_and_takes_nobody_away_from_another_view(visitor, job):
+    page, held = visitor.page, []
+    page.route("**/rerun", lambda route: held.append(route))
+    visitor.open(job)
+    page.get_by_role("button", name="Run again with").first.click()
+    expect(page.get_by_text("Starting…")).to_be_visible()
+    page.get_by_role("link", name="All separations").click()
+    expect(visitor.button("Separate")).to_be_visible()
+    with page.expect_request_finished(lambda request: request.url.endswith("/rerun")):
+        held[0].continue_()
+    page.wait_for_timeout(200)
+    assert page.url.endswith("#/")
+
+
+def test_a_picture_that_fails_is_reported_though_the_others_load(visitor, talk):
+    page = visitor.page
+    page.route("**/previews/1/**", lambda route: route.abort())
+    visitor.open(talk, "?view=10-20")
+    expect(page.get_by_role("alert")).to_contain_text("The pictures stopped loading")
+    page.wait_for_load_state("networkidle")
+    expect(page.get_by_role("alert")).to_be_visible()
 
 
 def test_one_file_a_person_comes_back_with_one_message_a_cause(visitor, service, tmp_path):

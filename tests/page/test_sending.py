@@ -148,6 +148,41 @@ def test_canceling_once_all_is_sent_leaves_no_job(visitor, service):
     assert (reply.status, "late.wav" in listed(service)) == (204, False)
 
 
+def test_a_job_that_cannot_be_withdrawn_is_pointed_to(visitor, service):
+    page = visitor.page
+    page.goto("/")
+    page.route("**/separations/*", lambda route: route.abort(), times=1)
+    visitor.choose({"stuck.wav": speech()})
+    with closing(sqlite3.connect(service.data_dir / "jobs.sqlite")) as database:
+        database.execute("BEGIN IMMEDIATE")
+        visitor.button("Separate").click()
+        expect(visitor.heading("Checking the recording")).to_be_visible()
+        visitor.button("Cancel").click()
+    expect(page.get_by_role("complementary")).to_contain_text("couldn't be withdrawn")
+    page.get_by_role("link", name="Open it").click()
+    expect(visitor.heading("stuck.wav")).to_be_visible()
+
+
+def test_a_file_that_is_too_large_is_left_out(visitor, service):
+    page, capabilities = visitor.page, service.client.get("/v1/capabilities").json()
+    capabilities["limits"]["max_request_bytes"] = len(speech(2))
+    page.route("**/capabilities", lambda route: route.fulfill(json=capabilities))
+    page.goto("/")
+    visitor.separate({"large.wav": speech(3)}, 2)
+    expect(page.locator(".refused")).to_contain_text("too large")
+    visitor.separate({"large.wav": speech()}, 2)
+    assert visitor.job(service)["input"]["seconds"] == 1
+
+
+def test_a_download_after_the_session_has_ended_asks_for_the_key(visitor, service):
+    visitor.open(finished(service, speech()))
+    expect(visitor.lane("Mixture")).to_be_visible()
+    visitor.page.wait_for_load_state("networkidle")
+    visitor.page.context.clear_cookies()
+    visitor.page.get_by_role("link", name="Download all").click()
+    expect(visitor.button("Sign in")).to_be_visible()
+
+
 def test_an_upload_goes_on_while_a_past_job_is_open(visitor, service):
     page = visitor.page
     finished(service, speech(), name="past.wav")
@@ -254,6 +289,7 @@ def test_the_form_outlasts_the_session(visitor, service):
     visitor.separate({"kept.wav": speech()}, 2)
     visitor.sign_in(KEY)
     expect(page.get_by_role("alert")).to_contain_text("Your session had ended")
+    expect(page.get_by_role("alert")).not_to_contain_text("Bearer")
     visitor.button("Separate").click()
     job = visitor.job(service)
     assert (job["files"], job["requested"]) == (["kept.wav"], {"sources": 2, "seed": 7})

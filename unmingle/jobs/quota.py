@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 import sqlalchemy as sa
+from pydantic import ByteSize
 
 from unmingle.base.errors import UnmingleError
 from unmingle.jobs.record import RECEIVING
@@ -36,14 +37,16 @@ class Quota:
         if size > self.stored_bytes:
             raise UnmingleError(
                 "too_much_stored",
-                f"This job alone needs at least {size:,} bytes with its results, and you may store "
-                f"{self.stored_bytes:,} in all. Send a shorter recording, or ask for more room.",
+                f"This job alone needs at least {_amount(size)} with its results, and you may "
+                f"store {_amount(self.stored_bytes)} in all. Send a shorter recording, or ask for "
+                "more room.",
             )
         if (used := stored_bytes(connection, owner)) + more > self.stored_bytes:
             raise UnmingleError(
                 "too_much_stored",
-                f"Your jobs take {used:,} of the {self.stored_bytes:,} bytes that you may store, "
-                "and this one doesn't fit with its results. Delete old jobs, then send it again.",
+                f"Your jobs take {_amount(used)} of the {_amount(self.stored_bytes)} that you may "
+                "store, and this one doesn't fit with its results. Delete old jobs, then send it "
+                "again.",
             )
 
 
@@ -68,3 +71,7 @@ def owner_transaction(engine: sa.Engine, owner: str) -> Iterator[sa.Connection]:
             lock = sa.func.pg_advisory_xact_lock(sa.func.hashtextextended(owner, 0))
             connection.execute(sa.select(lock))
         yield connection
+
+
+def _amount(size: int) -> str:
+    return ByteSize(size).human_readable(decimal=True, separator=" ")

@@ -36,7 +36,10 @@ const ownerHeader = () => (owner ? { "Unmingle-Owner": owner } : {});
 /** A proxy's error page is no problem document, and counts as no answer. */
 function refusal(body, url = "") {
   const problem = new Problem(body?.code ? body : { code: "unreachable" });
-  if (url !== SESSION && ["unauthorized", "wrong_owner"].includes(problem.code)) tell("session");
+  if (["unauthorized", "wrong_owner"].includes(problem.code)) {
+    problem.detail = ""; // It speaks of headers.
+    if (url !== SESSION) tell("session");
+  }
   if (problem.code === "job_not_found") tell("gone", url.slice(JOBS.length).split("/")[1]);
   return problem;
 }
@@ -104,7 +107,8 @@ export const exampleFile = async () => new File([await file(`${API}/example`)], 
 
 /**
  * Post a form. Resolves to the job, or to null if it was withdrawn. `fetch` can't report an upload.
- * Once all of it is sent, the service makes a job whatever becomes of the request. That is erased.
+ * Once all of it is sent, the service makes a job whatever becomes of the request. That is erased,
+ * or else the problem has the `job`.
  */
 export function submit(form, onProgress, signal) {
   return new Promise((resolve, reject) => {
@@ -120,13 +124,18 @@ export function submit(form, onProgress, signal) {
     post.onabort = () => resolve(null);
     post.onerror = post.onload = () => {
       const job = post.status === 202 && post.response;
-      if (signal.aborted) resolve(job ? erase(job.id).then(() => null) : null);
+      if (signal.aborted) resolve(job ? withdraw(job) : null);
       else if (job) resolve(job);
       else reject(refusal(post.response));
     };
     signal.addEventListener("abort", abort);
     post.send(form);
   });
+}
+
+async function withdraw(job) {
+  await erase(job.id).catch((problem) => Promise.reject(Object.assign(problem, { job })));
+  return null;
 }
 
 /** Report a job's changes, through any outage, until it ends. Resolves to its last state. */

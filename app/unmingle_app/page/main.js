@@ -70,6 +70,8 @@ api.news.addEventListener("gone", ({ detail: id }) => {
   if (id === readAddress().id) nextStage().show("Deleted", deadEnd({ code: "job_not_found" }));
 });
 document.addEventListener("visibilitychange", () => document.hidden || followSession());
+// A download that is refused tells the page nothing.
+main.addEventListener("click", ({ target }) => target.closest("a[download]") && followSession());
 signOut.addEventListener("click", () => {
   forgetDraft();
   api.signOut().then(route, route);

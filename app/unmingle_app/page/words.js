@@ -2,9 +2,6 @@
 
 const AGAIN = "Try again in a moment.";
 const SHORTEN = "Cut it into shorter parts, and send them one by one.";
-const MICROPHONES =
-  "Voices are told apart by where they come from. Send the recorder's own stereo or " +
-  "multichannel file, or one file for each microphone.";
 const OPERATOR = "Try once more. If it happens again, the service's log has the reason.";
 
 const CODES = {
@@ -19,7 +16,10 @@ const CODES = {
   job_not_found: ["This separation isn't here", "It was deleted, or is someone else's."],
   memory_too_large: ["This would take too much memory", "Try fewer sources or microphones."],
   missing_audio: ["Choose a recording first", "Drop a file here, or try the example."],
-  no_spatial_information: ["Every channel holds the same sound", MICROPHONES],
+  no_spatial_information: [
+    "Every channel holds the same sound",
+    "Voices are told apart by where they come from.",
+  ],
   output_too_large: ["The results would be too large", SHORTEN],
   parts_differ: ["These are not the parts of one take"],
   reference_mismatch: [

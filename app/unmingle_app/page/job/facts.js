@@ -25,7 +25,7 @@ export function jobFacts({ input, options, requested, references }) {
     input && duration(input.seconds),
     input && count(input.channels, "microphone"),
     options.sources !== "auto" && count(options.sources, "source") + counted,
-    `${options.method} method`,
+    method && method !== "best" && `${method} method`,
     ...Object.entries(settings).map(setting),
     references.length > 0 && count(references.length, "reference"),
   ]

@@ -16,27 +16,33 @@ function question(counted, sources) {
   );
 }
 
+/** The service copies the recording first, which takes a while if it is long. */
 function starter(job) {
   const trouble = troubleSpot();
-  let busy = false;
+  const status = h("p", { class: "fine", role: "status", hidden: true });
   async function start(options) {
-    if (busy) return;
-    busy = true;
+    const buttons = status.parentElement.querySelectorAll("button");
+    const setBusy = (busy) => {
+      for (const button of buttons) button.disabled = busy;
+      status.hidden = !busy;
+      status.textContent = busy ? "Starting…" : "";
+    };
     trouble.clear();
-    await api
-      .rerun(job.id, options)
-      .then(({ id }) => (location.hash = jobAddress(id)), trouble.show);
-    busy = false;
+    setBusy(true);
+    const again = await api.rerun(job.id, options).catch(trouble.show);
+    setBusy(false);
+    if (again && status.isConnected) location.hash = jobAddress(again.id);
   }
-  return { start, trouble: trouble.element };
+  return { start, trouble: [status, trouble.element] };
 }
 
 /** For a job that succeeded. `counted` is what Auto found, if it counted. */
 export function rerunOffer(job, counted) {
   const { start, trouble } = starter(job);
   const { sources, microphone, join } = job.options;
+  const fewest = microphone === "own" ? sources : 1; // Fewer would leave someone's file empty.
   const likely = [...new Set([sources - 1, sources + 1, counted?.runner_up])]
-    .filter((number) => number >= 1 && number <= MOST_SOURCES && number !== sources)
+    .filter((number) => number >= fewest && number <= MOST_SOURCES && number !== sources)
     .sort((one, other) => one - other);
   const choice = (value, label) => h("button", { onclick: () => start({ sources: value }) }, label);
   const others = Array.from({ length: MOST_SOURCES }, (_, n) => n + 1).filter(

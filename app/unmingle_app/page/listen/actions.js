@@ -16,10 +16,15 @@ export function actions({ player, mix, view, overlaps }) {
     player.playLoop();
   }
 
+  function soloNext(step) {
+    const name = mix.names.at((Math.max(mix.names.indexOf(mix.solo), 0) + step) % mix.names.length);
+    solo(name);
+    document.querySelector(`.lane[data-track="${name}"]`).scrollIntoView({ block: "nearest" });
+  }
+
   return {
     solo,
-    soloNext: (step) =>
-      solo(mix.names.at((Math.max(mix.names.indexOf(mix.solo), 0) + step) % mix.names.length)),
+    soloNext,
     mute: (name) => mix.toggleMute(name),
     play: () => player.toggle(),
     skip: (step) => player.seek(player.time + step * Math.min(STEP_SECONDS, view.span / 10)),

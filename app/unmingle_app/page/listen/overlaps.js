@@ -26,11 +26,13 @@ function overlapsOf(sources) {
 }
 
 export class Overlaps {
+  #sources;
   #player;
   #view;
 
   constructor(sources, player, view) {
     this.list = overlapsOf(sources);
+    this.#sources = sources;
     this.#player = player;
     this.#view = view;
   }
@@ -51,13 +53,22 @@ export class Overlaps {
     return this.#player.time <= this.list[number]?.end ? number : null;
   }
 
+  /** The tracks that sound in it. */
+  tracks(number) {
+    const { start, end } = this.list[number];
+    const sounds = ({ intervals }) =>
+      intervals.some((turn) => turn.start < end && turn.end > start);
+    return this.#sources.filter(sounds).map(({ index }) => String(index));
+  }
+
   /** The stretch to loop for it. */
   stretch(number) {
     return [this.#cue(number), this.list[number].end + LEAD_SECONDS];
   }
 
   next() {
-    this.#go(this.#reached + 1);
+    const unheard = !this.#player.time && !this.#player.playing; // The first may be cued at 0.
+    this.#go(unheard ? 0 : this.#reached + 1);
   }
 
   previous() {

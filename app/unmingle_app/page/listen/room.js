@@ -85,18 +85,20 @@ export async function listeningRoom(job, metrics, previews, signal) {
     player.setAudible(mix.names.filter((name) => mix.isAudible(name))),
   );
 
-  const trouble = troubleSpot();
-  player.addEventListener("change", () => player.playing && trouble.clear());
-  player.addEventListener("error", () => trouble.show({ code: "unplayable" }));
+  const [sound, pictures, undrawn] = [troubleSpot(), troubleSpot(), new Set()];
+  player.addEventListener("change", () => player.playing && sound.clear());
+  player.addEventListener("error", () => sound.show({ code: "unplayable" }));
 
   const lanes = previews.tracks.map((track) => {
     const facts = metrics.sources.find(({ index }) => String(index) === track.name);
     const sheets = new Sheets(track, previews, layout, signal);
-    sheets.addEventListener(
-      "error",
-      () => trouble.element.firstChild || trouble.show({ code: "undrawable" }),
-    );
-    sheets.addEventListener("change", trouble.clear);
+    sheets.addEventListener("error", () => {
+      if (!undrawn.size) pictures.show({ code: "undrawable" });
+      undrawn.add(sheets);
+    });
+    sheets.addEventListener("change", () => {
+      if (undrawn.delete(sheets) && !undrawn.size) pictures.clear();
+    });
     const together = track.name === MIXTURE && { label: "Overlaps", stretches: overlaps.list };
     const marks = facts ? { label: "Heard", stretches: facts.intervals } : together;
     return lane(track.name, facts, picture(sheets, marks, room), room);
@@ -107,7 +109,8 @@ export async function listeningRoom(job, metrics, previews, signal) {
     overview(metrics.sources, room),
     ruler(room),
   ];
-  deck.append(transport(room, trouble.element, timeline), ...lanes);
+  const troubles = h("div", { class: "troubles" }, sound.element, pictures.element);
+  deck.append(transport(room, troubles, timeline), ...lanes);
   followPlayhead(room);
   showPlaces(deck, room);
 

@@ -5,14 +5,17 @@ import { clock, count } from "../format.js";
 
 const MOST_GAIN = 4;
 
-function playing({ player, mix, act }) {
+function playing({ player, mix, overlaps, act }) {
   const play = h("button", { class: "play", onclick: act.play });
   const time = h("span");
   const heard = h("strong", { role: "status" });
 
   player.addEventListener("move", () => {
     play.classList.toggle("buffering", player.buffering);
-    setText(time, `${clock(player.time)} / ${clock(Math.round(player.seconds))}`);
+    const number = overlaps.current;
+    const together = number === null ? [] : overlaps.tracks(number).map((name) => mix.title(name));
+    const place = `${clock(player.time)} / ${clock(Math.round(player.seconds))}`;
+    setText(time, together.length ? `${place} · ${together.join(", ")}` : place);
   });
   for (const each of [player, mix]) {
     each.addEventListener("change", () => {

@@ -27,9 +27,9 @@ async function isSame(one, other) {
   return false;
 }
 
-async function isReplaced({ file, refusal }, newer) {
+async function isReplaced({ file }, newer) {
   if (file.name !== newer.name) return false;
-  return Boolean(refusal) || !(await isReadable(file)) || isSame(file, newer).catch(() => false);
+  return !(await isReadable(file)) || isSame(file, newer).catch(() => false);
 }
 
 export function filePicker({ label, hint, onChange = () => {} }) {

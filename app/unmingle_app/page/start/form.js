@@ -11,7 +11,11 @@ import { acceptDrops, filePicker } from "./file-picker.js";
 const OF_FILES = [
   ...["invalid_samples", "parts_differ", "reference_mismatch", "too_few_channels", "too_long"],
   ...["too_many_channels", "too_short", "truncated_audio", "undecodable_audio", "unsupported_rate"],
+  ...["output_too_large", "request_too_large"],
 ];
+
+const isOfFiles = ({ code, detail }) =>
+  OF_FILES.includes(code) || (code === "too_much_stored" && detail.startsWith("This job alone"));
 
 const PURPOSES = [
   ["", "Microphones of one recording", "You get one track for each voice."],
@@ -94,13 +98,14 @@ export function separationForm(capabilities, send) {
   }
 
   function holdBack(files, code) {
-    const refusal = `Left out. ${explain(code).headline}.`;
+    const advice = code === "too_few_channels" ? " Add the others, and include this one." : "";
+    const refusal = `Left out. ${explain(code).headline}.${advice}`;
     for (const picker of pickers) picker.refuse(files, refusal);
     advanced.open ||= references.element.querySelector(".refused") !== null;
   }
 
   function onRefusal(problem) {
-    if (OF_FILES.includes(problem.code)) {
+    if (isOfFiles(problem)) {
       const suspects = problem.code === "reference_mismatch" ? [references] : pickers;
       const named = namedIn(
         problem.detail,

@@ -8,6 +8,8 @@ import { jobName } from "../job/facts.js";
 import { openJob } from "../job/view.js";
 import { progressPanel } from "../progress.js";
 
+const KEPT = "The recording had already arrived, and couldn't be withdrawn.";
+
 const bar = document.querySelector("#upload");
 
 function inBar(...content) {
@@ -86,6 +88,7 @@ export class Uploader {
     addEventListener("beforeunload", (event) => event.preventDefault(), { signal: holding.signal });
     const sent = api.submit(fields, report, canceling.signal).finally(() => holding.abort());
     const canceled = new Promise((resolve) => (canceling.signal.onabort = () => resolve(null)));
+    sent.catch(({ job }) => job && announce(KEPT, jobAddress(job.id), "Open it"));
     try {
       return await Promise.race([sent, canceled]);
     } finally {

@@ -21,6 +21,7 @@ export async function startView(stage) {
   if (stage.signal.aborted) return;
   draft ??= newDraft(capabilities);
   stage.show("", draft.element, pastJobs(firstPage, stage.signal));
+  draft.element.querySelector(".notice")?.scrollIntoView({ block: "nearest" });
   draft.form.acceptDrops(stage.signal);
   draft.uploader.shownUntil(stage.signal);
 }
