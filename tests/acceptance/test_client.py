@@ -70,9 +70,9 @@ def test_the_service_gives_what_this_process_gives_and_keeps_nothing(embedded, u
 def test_debleed_through_the_service_gives_the_same_files(url):
     mixture, rate = soundfile.read("talk.wav")
     soundfile.write("a.wav", mixture[:, 0], rate)
-    soundfile.write("b.aif", mixture[:, 1], rate, format="AIFF")
+    soundfile.write('b "2".aif', mixture[:, 1], rate, format="AIFF")
     for words in (["--out", "here"], ["--out", "there", "--server", url]):
-        assert run("debleed", "a.wav", "b.aif", *words).status == 0
+        assert run("debleed", "a.wav", 'b "2".aif', *words).status == 0
     here, there = contents("here"), contents("there")
     assert {name for name in here.keys() | there.keys() if here[name] != there[name]} == {
         "metrics.json"
@@ -85,7 +85,7 @@ def test_it_takes_bytes_and_streams_and_gives_each_part_of_a_job(embedded, gatew
     os.close(writer)
     with Path("talk.wav").open("rb") as file, os.fdopen(reader, "rb") as pipe:
         gateway.faults += ["cut"]
-        given = pipe, file, ("día.wav", io.BytesIO(content)), content
+        given = pipe, file, ("día.wav", io.BytesIO(content)), bytearray(content)
         jobs = [client.wait(client.submit(each, 2, metadata={"n": 1})) for each in given]
         assert not file.closed
     assert [job.files for job in jobs] == [["audio"], ["talk.wav"], ["día.wav"], ["audio"]]

@@ -22,6 +22,16 @@ def thirds(mixture, rate, sources):
 def first_microphone(mixture, rate, sources):
     return [mixture[:, 0]]
 
+def first_thirds(mixture, rate, sources):
+    return thirds(mixture, rate, sources)[..., 0]
+
+def nearest(mixture, rate, sources):
+    import unmingle
+    return unmingle.separate(mixture, rate, sources, "mask", microphone="nearest")
+
+def leaving(mixture, rate, sources):
+    raise SystemExit(0)
+
 def fragile(mixture, rate, sources):
     assert len(mixture) > 8000, "too short"
     return thirds(mixture, rate, sources)
@@ -93,6 +103,21 @@ def test_one_microphone_is_scored_there_and_a_missing_source_as_silence():
     assert float(found["sdr_gain"]) == pytest.approx(0, abs=1e-3)
 
 
+def test_beside_one_microphone_every_method_is_scored_there():
+    _, rows = compare("mine:thirds", "mine:first_thirds")
+    all_channels, first = np.reshape([float(row["sdr"]) for row in rows], (3, 2, 3)).swapaxes(0, 1)
+    np.testing.assert_array_equal(all_channels, first)
+
+
+@pytest.mark.parametrize(
+    ("method", "cause"), [("nearest", "microphone"), ("leaving", "SystemExit")]
+)
+def test_a_method_that_cannot_be_scored_fails_only_its_own_trials(method, cause):
+    result, rows = compare(f"mine:{method}", "mine:thirds")
+    assert (result.status, {row["method"] for row in rows}) == (6, {"mine:thirds"})
+    assert cause in result.err
+
+
 @pytest.mark.parametrize("method", ["nothing", "mine:nothing", "gone:thirds", "mine:np"])
 def test_an_unknown_method_is_refused_before_any_work(method):
     assert run("compare", "scenes", "--method", "mask", method, "--csv", "x.csv").status == 2
@@ -105,3 +130,5 @@ def test_an_earlier_csv_is_replaced_only_if_asked():
     assert (run(*words).status, Path("x.csv").read_text()) == (4, "mine")
     assert run(*words, "--overwrite").status == 0
     assert Path("x.csv").read_text().splitlines()[1].startswith("a,mine:thirds,1,")
+    assert run(*words[:-1], "scenes/a/source_1.flac", "--overwrite").status == 4
+    assert soundfile.info("scenes/a/source_1.flac").frames == SCENES["a"]

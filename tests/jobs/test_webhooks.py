@@ -140,6 +140,17 @@ def test_a_silent_receiver_is_given_up_on(backend, site, monkeypatch):
     assert "didn't answer" in shown(backend, job).error
 
 
+def test_a_fault_of_the_services_own_counts_as_a_try(backend, site, monkeypatch):
+    monkeypatch.setenv("SSL_CERT_FILE", "absent.pem")
+    job = canceled(backend, site)
+    send_one(backend)
+    assert "trusted certificates" in shown(backend, job).error
+    monkeypatch.setattr(Courier, "_post", None)
+    skip_pause(backend)
+    send_one(backend)
+    assert "TypeError" in shown(backend, job).error
+
+
 def test_one_owners_slow_receiver_holds_up_no_others(backend, site, monkeypatch):
     monkeypatch.setattr(delivery, "MOST_OF_ONE_OWNER", 2)
     answer = threading.Event()

@@ -117,6 +117,8 @@ def test_a_split_take_comes_back_in_its_parts_and_as_if_it_were_whole(tmp_path):
         np.testing.assert_array_equal(np.concatenate(found), whole.images[..., 0].T)
     with pytest.raises(InputError, match="part 2 has 2 channels"):
         unmingle.separate([parts[0], parts[1][:, :2]], RATE, join=True)
+    with pytest.raises(InputError, match="with join each file must hold all"):
+        unmingle.separate([each[:, :1] for each in parts], RATE, join=True)
 
 
 @pytest.mark.parametrize(
@@ -167,3 +169,21 @@ def test_no_input_is_replaced_and_nothing_else_unasked(tmp_path):
             unmingle.debleed(files, tmp_path / out, overwrite=overwrite, **quick)
     assert [path.read_bytes() for path in results] == before
     unmingle.debleed(paths, tmp_path / "out", overwrite=True, **quick)
+
+
+def test_nobody_has_a_turn_before_their_recorder_started(tmp_path):
+    starts = [4 * RATE, 0, 4 * RATE]
+    paths = [write_bwf(tmp_path / f"{n}.wav", MIXTURE[at:, n]) for n, at in enumerate(starts)]
+    metrics = unmingle.debleed(paths, tmp_path / "clean", **QUICK)
+    firsts = [each.intervals[0].start for each in metrics.sources]
+    assert min(firsts[::2]) > 3.99
+
+
+def test_a_flac_of_many_channels_keeps_its_comment(tmp_path):
+    with soundfile.SoundFile(tmp_path / "a.flac", "w", RATE, 3, "PCM_24") as sound:
+        sound.comment = "Take 2"
+        sound.write(MIXTURE[: 3 * RATE] / np.abs(MIXTURE).max())
+    unmingle.debleed(tmp_path / "a.flac", tmp_path / "out", sources=2, method="mask")
+    assert b"CHANNEL_MASK=0x0" in (tmp_path / "out/a.flac").read_bytes()
+    with soundfile.SoundFile(tmp_path / "out/a.flac") as sound:
+        assert sound.copy_metadata() == {"comment": "Take 2"}

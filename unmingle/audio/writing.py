@@ -21,7 +21,6 @@ _BITS = {"PCM_S8": 8, "PCM_U8": 8, "PCM_16": 16, "PCM_24": 24, "PCM_32": 32}
 _BITS |= {"FLOAT": 32, "DOUBLE": 64}
 _NO_LOUDSPEAKERS = "WAVEFORMATEXTENSIBLE_CHANNEL_MASK=0x0"
 """The tag of RFC 9639 without which a player takes microphone 4 for the subwoofer's channel."""
-_STAND_IN = "comment=".ljust(len(_NO_LOUDSPEAKERS), "-")
 
 
 @contextmanager
@@ -83,8 +82,10 @@ def sndfile_encoder(
 ) -> Iterator[Append]:
     bits, is_pcm = _BITS[subtype], subtype.startswith("PCM")
     masked = container == "FLAC" and channels > 2
-    if masked:  # libsndfile writes only its own tags, so one is written over.
-        tags = {**tags, "comment": _STAND_IN.removeprefix("comment=")}
+    if masked:  # libsndfile writes only its own tags, so an unused one is written over.
+        spare = next((each for each in ("comment", "genre") if each not in tags), "license")
+        stand_in = f"{spare}=".ljust(len(_NO_LOUDSPEAKERS), "-")
+        tags = {**tags, spare: stand_in.partition("=")[2]}
     with PatientFile(io.FileIO(path, "x")) as file:
         with soundfile.SoundFile(file, "w", rate, channels, subtype, format=container) as sound:
             for name, text in tags.items():
@@ -98,7 +99,7 @@ def sndfile_encoder(
         file.check()
     if masked:
         with path.open("r+b") as written:
-            head = written.read(2**16).replace(_STAND_IN.encode(), _NO_LOUDSPEAKERS.encode(), 1)
+            head = written.read(2**16).replace(stand_in.encode(), _NO_LOUDSPEAKERS.encode(), 1)
             written.seek(0)
             written.write(head)
 

@@ -31,7 +31,7 @@ from unmingle.output.results import (
     stored_suffix,
     write_reports,
 )
-from unmingle.schema.job import Metadata, Status
+from unmingle.schema.job import SEPARATIONS, Metadata, Status
 from unmingle.schema.keywords import Count, Submission
 from unmingle.schema.metrics import Metrics
 from unmingle.schema.turns import Turn, Turns
@@ -39,7 +39,8 @@ from unmingle.schema.turns import Turn, Turns
 Folder: TypeAlias = str | os.PathLike[str]
 Reply = TypeVar("Reply", bound=BaseModel)
 
-_SEPARATIONS = "v1/separations"
+_SEPARATIONS = SEPARATIONS.lstrip("/")
+"""Relative, so that it follows any prefix in the service's address."""
 _POLL_SECONDS = 1
 _TIMEOUT = httpx.Timeout(60, connect=10)
 _STORING_TIMEOUT = httpx.Timeout(60, connect=10, read=900)
@@ -217,7 +218,8 @@ class Client:
 
     def rename(self, job: Job | str, names: Sequence[str | None]) -> Job:
         """Give each source a name. None leaves one as it is, and "" clears it."""
-        return self._read(Job, self._send("PATCH", _path(job), json={"names": list(names)}))
+        body = {"names": [names] if isinstance(names, str) else list(names)}
+        return self._read(Job, self._send("PATCH", _path(job), json=body))
 
     def rerun(
         self, job: Job | str, sources: Count | None = None, **changes: Unpack[Submission]

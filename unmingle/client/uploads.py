@@ -16,6 +16,7 @@ Content: TypeAlias = str | os.PathLike[str] | bytes | IO[bytes]
 """A path, or the file itself. A file object is read from its start if it can seek."""
 File: TypeAlias = Content | tuple[str, bytes | IO[bytes]]
 """With a name of your choice, if it is a pair."""
+_BYTES = (bytes, bytearray, memoryview)
 
 
 def as_list(files: File | Iterable[File] | None) -> list[File]:
@@ -27,7 +28,7 @@ def as_list(files: File | Iterable[File] | None) -> list[File]:
 
 
 def _is_content(value: object) -> bool:
-    return isinstance(value, bytes) or hasattr(value, "read")
+    return isinstance(value, _BYTES) or hasattr(value, "read")
 
 
 @contextmanager
@@ -52,7 +53,7 @@ def _opened(file: File, field: str) -> Iterator[tuple[str, IO[bytes]]]:
     with ExitStack() as stack:
         if isinstance(content, str | os.PathLike):
             content = stack.enter_context(Path(content).open("rb"))
-        stream = io.BytesIO(content) if isinstance(content, bytes) else content
+        stream = io.BytesIO(content) if isinstance(content, _BYTES) else content
         own = getattr(stream, "name", None)
         name = name or (as_text(Path(own).name) if isinstance(own, str) else field)
         if not stream.seekable():

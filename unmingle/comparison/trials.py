@@ -8,11 +8,11 @@ from functools import partial
 from pathlib import Path
 from pkgutil import resolve_name
 from time import perf_counter
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
 
-from unmingle.api import evaluate, separate
+from unmingle.api import Result, evaluate, separate
 from unmingle.audio.paths import as_text
 from unmingle.base.errors import InputError, Notice, UnmingleError
 from unmingle.base.progress import Progress, unreported
@@ -95,27 +95,56 @@ def _trials(
         except InputError as error:
             yield from (Trial(name, each, error=_notice(error)) for each in functions)
             continue
-        for method, function in functions.items():
-            try:
-                trial = Trial(name, method, _rows(name, method, scene, function, limits))
-            except Exception as error:
-                trial = Trial(name, method, error=_notice(error))
-            yield trial
+        yield from _scene_trials(name, scene, functions, limits)
 
 
-def _rows(name: str, method: str, scene: Scene, function: Separate, limits: Limits) -> list[Row]:
-    """A source that the method leaves out counts as silence."""
-    if isinstance(function, _Ours):
-        function.warm_up(scene)
-    mixture, started = scene.mixture.copy(), perf_counter()
-    result = function(mixture, scene.rate, len(scene.images))
-    seconds = perf_counter() - started
-    estimates = np.asarray(getattr(result, "images", result))
-    missing = max(len(scene.images) - len(estimates), 0)
-    estimates = np.pad(estimates, [(0, missing)] + [(0, 0)] * (estimates.ndim - 1))
-    kept = slice(None) if estimates.shape[2:] > (1,) else slice(1)
-    images, mixture = scene.images[..., kept], scene.mixture[:, kept]
-    scores, rows = evaluate(images, estimates, limits=limits), []
+def _scene_trials(
+    name: str, scene: Scene, functions: Mapping[str, Separate], limits: Limits
+) -> Iterator[Trial]:
+    """If one method gives only the first microphone, all are scored there, to be comparable."""
+    outputs, errors = {}, {}
+    for method, function in functions.items():
+        try:
+            outputs[method] = _Output.of(function, scene)
+        except (Exception, SystemExit) as error:
+            errors[method] = _notice(error)
+    kept = slice(1 if any(each.images.shape[2] == 1 for each in outputs.values()) else None)
+    for method in functions:
+        rows = []
+        try:
+            if method in outputs:
+                rows = _rows(name, method, scene, outputs[method], kept, limits)
+        except InputError as error:
+            errors[method] = _notice(error)
+        yield Trial(name, method, rows, errors.get(method))
+
+
+class _Output(NamedTuple):
+    images: Samples
+    seconds: float
+
+    @classmethod
+    def of(cls, function: Separate, scene: Scene) -> Self:
+        """A source that the method leaves out counts as silence."""
+        if isinstance(function, _Ours):
+            function.warm_up(scene)
+        mixture, started = scene.mixture.copy(), perf_counter()
+        result = function(mixture, scene.rate, len(scene.images))
+        seconds = perf_counter() - started
+        sources = result.metrics.sources if isinstance(result, Result) else []
+        if any(each.microphone not in (None, 1) for each in sources):
+            detail = "microphone: Methods are compared at all microphones, or at the first"
+            raise InputError("invalid_option", detail)
+        images = np.atleast_3d(np.asarray(getattr(result, "images", result), np.float32))
+        missing = max(len(scene.images) - len(images), 0)
+        return cls(np.pad(images, [(0, missing), (0, 0), (0, 0)]), seconds)
+
+
+def _rows(
+    name: str, method: str, scene: Scene, output: _Output, kept: slice, limits: Limits
+) -> list[Row]:
+    images, mixture, seconds = scene.images[..., kept], scene.mixture[:, kept], output.seconds
+    scores, rows = evaluate(images, output.images[..., kept], limits=limits), []
     true, rest = (
         np.square(x, dtype=np.float64).sum(axis=(1, 2)) for x in (images, mixture - images)
     )
@@ -152,14 +181,14 @@ def _function(method: str | Separate, seed: int, limits: Limits) -> Separate:
         return _Ours(method, seed, limits)
     try:
         function: Separate = resolve_name(method)
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise InputError("invalid_option", f"method: Can't load {method}: {error!r}") from None
     if not callable(function):
         raise InputError("invalid_option", f"method: {method} is no function")
     return function
 
 
-def _notice(error: Exception) -> Notice:
+def _notice(error: BaseException) -> Notice:
     if isinstance(error, UnmingleError):
         return Notice(error.code, error.detail)
     return Notice("method_failed", f"{error!r}")

@@ -88,14 +88,18 @@ def rerun(
     backend: Backend, queue: Queue, job: Job, options: Options, idempotency_key: str | None = None
 ) -> Job:
     """Queue a new job with copies of this one's files, and with its metadata."""
+    absent = UnmingleError("no_audio", "This job's audio was not fetched. Send its address again.")
     if job.input is None or job.audio_urls:
-        raise UnmingleError("no_audio", "This job's audio was not fetched. Send its address again.")
+        raise absent
     with translate_faults(), ExitStack() as stack:
 
         def files(role: Role) -> list[AudioFile]:
             names = enumerate(job.uploads.get(role, []))
             keys = ((name, upload_key(job.id, role, position)) for position, name in names)
-            return [AudioFile(n, stack.enter_context(backend.storage.open(k))) for n, k in keys]
+            try:
+                return [AudioFile(n, stack.enter_context(backend.storage.open(k))) for n, k in keys]
+            except FileNotFoundError:  # The job ended while its audio was being stored.
+                raise absent from None
 
         given = files("audio"), files("references"), options, idempotency_key
         activity, envelope = next(iter(files("activity")), None), Envelope(metadata=job.metadata)

@@ -1,5 +1,6 @@
 """Which microphone is nearest to each source, and whose own each one is, whatever their gains."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate
@@ -32,7 +33,10 @@ class OwnMicrophone(NamedTuple):
 
 
 def own_microphones(audio: Sequence[Header]) -> list[OwnMicrophone]:
-    """Each file, or each channel of only one. Files name their talkers if their stems differ."""
+    """Each file, or each channel of only one. Files name their talkers if their stems differ.
+
+    Those that were fetched have only numbers.
+    """
     if len(audio) == 1:
         return [
             OwnMicrophone(f"Channel {n + 1}", range(n, n + 1)) for n in range(audio[0].channels)
@@ -44,7 +48,7 @@ def own_microphones(audio: Sequence[Header]) -> list[OwnMicrophone]:
         OwnMicrophone(
             each.name,
             range(stop - each.channels, stop),
-            name if name and names.count(name) == 1 else None,
+            name if names.count(name) == 1 and not re.fullmatch(r"(audio_\d+)?", name) else None,
         )
         for each, stop, name in zip(audio, stops, names, strict=True)
     ]

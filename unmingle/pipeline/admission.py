@@ -130,6 +130,12 @@ def _turns(file: AudioFile, recording_name: str, mixture: Header, options: Optio
 
 def _joined(parts: Sequence[Header]) -> Header:
     first, *later = parts
+    if first.channels == 1:
+        raise InputError(
+            "too_few_channels",
+            f"There is only one channel in {first.name}, and with join each file must hold all the "
+            "microphones. If each has its own parts, put those together first, and leave out join.",
+        )
     for each in later:
         if (each.rate, each.channels) != (first.rate, first.channels):
             raise InputError(
@@ -235,8 +241,6 @@ def _check_delivery(mixture: Header, options: Options) -> None:
             "invalid_option",
             f"microphone: should be at most {mixture.channels}, the channels in {mixture.name}",
         )
-    if options.background_db is not None and not spec_of(options).full_rank:
-        raise InputError("invalid_option", f"background_db: {options.method} finds no background")
     channels = mixture.channels if options.microphone == "all" else 1
     ENCODINGS[options.format].check(mixture.rate, channels)
 

@@ -67,15 +67,11 @@ def _together(sources: Sequence[SourceFacts], seconds: float) -> SourceFacts:
     """The facts of their sum."""
     spans = np.array(sorted((each.start, each.end) for one in sources for each in one.intervals))
     intervals = [Interval(start=a, end=b) for a, b in (merged(spans) if len(spans) else ())]
-    powers = [10 ** (each.level_db / 10) for each in sources]
-    return sources[0].model_copy(
-        update={
-            "level_db": 10 * np.log10(sum(powers)),
-            "intervals": intervals,
-            "active_share": sum(each.end - each.start for each in intervals) / seconds,
-            "confidence": min(each.confidence for each in sources),
-        }
-    )
+    level_db = 10 * np.log10(sum(10 ** (each.level_db / 10) for each in sources))
+    whole = sources[0].model_copy(update={"level_db": level_db})
+    whole.set_turns(intervals, seconds)
+    whole.confidence = min(each.confidence for each in sources)
+    return whole
 
 
 def _nobody(like: SourceFacts) -> SourceFacts:

@@ -85,6 +85,10 @@ def separate_recording(
     warnings = [*admission.warnings, *synchronisation.warnings, *wiring.warnings(labels)]
     warnings += synchronisation.dropout_warnings(separation.off)
     metrics, members = _findings(separation, diagnosis, admission, warnings)
+    for source in metrics.sources if synchronisation.moves and not admission.activity else ():
+        if source.microphone:  # Its track has nothing before its recorder started.
+            turns = synchronisation.while_recording(source.intervals, source.microphone - 1)
+            source.set_turns(turns, admission.input.seconds)
     metrics.clocks, metrics.options = synchronisation.facts, None if method else separation.options
     count, silent = len(metrics.sources), separation.options.count
     order = [each[0] if each else silent for each in members[:count]]

@@ -95,6 +95,11 @@ class SourceFacts(BaseModel):
         """Its file's name, without the suffix."""
         return f"source_{self.index}"
 
+    def set_turns(self, turns: list[Interval], seconds: float) -> None:
+        """In a recording of that length."""
+        self.intervals = turns
+        self.active_share = sum(each.end - each.start for each in turns) / seconds
+
 
 class BackgroundFacts(BaseModel):
     """All that is no talker. With the sources, it sums to the recording."""

@@ -40,6 +40,8 @@ def resolve(options: Options, channels: int, sound: Sound | None = None) -> Opti
         with suppress(InputError):
             return _resolved(named, spec, channels, sound)
     named = options.model_copy(update={"method": last})
+    if options.background_db is not None and not spec_of(named).full_rank:
+        raise InputError("invalid_option", f"background_db: {last} finds no background")
     return _resolved(named, spec_of(named), channels, sound)
 
 

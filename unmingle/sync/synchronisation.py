@@ -15,7 +15,7 @@ from unmingle.base.recording import Recording, Samples
 from unmingle.base.spans import Flags, Spans, duration
 from unmingle.base.views import Channels, Stack
 from unmingle.dsp.clock import Clock
-from unmingle.schema.metrics import ClockFacts
+from unmingle.schema.metrics import ClockFacts, Interval
 from unmingle.sync.matching import BETWEEN_FILES, WITHIN_A_FILE, Timing, find_timings, liveliest
 from unmingle.sync.offset import find_anchor
 from unmingle.sync.parts import Part
@@ -114,12 +114,18 @@ class Synchronisation:
 
     def dropout_warnings(self, off: Mapping[int, Spans]) -> Iterator[Notice]:
         """Of channels of `whole`. A short time that lining up left empty is no fault of theirs."""
-        for number, spans in off.items():
-            label, part = self.labels[number], self._part(number)
-            if duration(spans) == self._length:
-                yield dead_notice(label)
-            elif len(spans := spans[~_left_empty(part, spans)] if self.moves else spans):
-                yield dropout_notice(label, spans, part.recording.rate)
+        if dead := [number for number, spans in off.items() if duration(spans) == self._length]:
+            yield dead_notice([self.labels[number] for number in dead])
+        for number in sorted(off.keys() - dead):
+            spans, part = off[number], self._part(number)
+            if len(spans := spans[~_left_empty(part, spans)] if self.moves else spans):
+                yield dropout_notice(self.labels[number], spans, part.recording.rate)
+
+    def while_recording(self, turns: Sequence[Interval], channel: int) -> list[Interval]:
+        """What lies between the start and the end of this channel's recorder."""
+        recorded = self._part(channel).recorded
+        cut = ((max(t.start, recorded[0].start), min(t.end, recorded[-1].end)) for t in turns)
+        return [Interval(start=start, end=end) for start, end in cut if start < end]
 
     def restored(self, blocks: Iterable[Samples]) -> Iterable[Samples]:
         """Blocks of images, from the common timeline to the channels' own."""

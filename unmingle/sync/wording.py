@@ -70,13 +70,14 @@ def unrelated_notices(
     for leader in sorted(live[1:]):
         detail = (
             f"No sound of {names[leader]} was found in {names[live[0]]}, so they were not lined "
-            f"up. Check that they are of one event, begun within {reach} s of each other."
+            f"up. Check that they are of one event, begun within {reach} s of each other. The "
+            "parts of one take need the option join."
         )
         yield Notice("unrelated_input", detail)
 
 
-def dead_notice(label: str) -> Notice:
-    detail = f"{label} is dead. Sources were told apart by the other channels."
+def dead_notice(labels: Sequence[str]) -> Notice:
+    detail = f"{listed(labels)} is dead. Sources were told apart by the other channels."
     return Notice("redundant_channels", detail)
 
 
@@ -92,7 +93,7 @@ def dropout_notice(label: str, spans: Spans, rate: int) -> Notice:
 
 
 def seconds(length: float) -> str:
-    return f"{round(length, 4):g} s"
+    return f"{round(length, 4 if length < 0.1 else 2):g} s"
 
 
 def within_sentence(name: str) -> str:

@@ -5,6 +5,7 @@ import os
 import shutil
 import threading
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
@@ -38,23 +39,31 @@ from unmingle_worker.watchdog import Watchdog
 
 logger = logging.getLogger(__name__)
 
+_MOST_FETCHES, _POLL_SECONDS = 8, 0.25
+
 
 def run_next(backend: Backend, stopping: threading.Event) -> bool:
-    """Claim a job and run it, or release it once `stopping` is set.
+    """Claim a job and run it, or release it once `stopping` is set. Returns whether there was one.
 
-    A job whose audio had to be fetched goes back to the queue, so another is claimed after it.
-    Returns whether there was one.
+    Audio is fetched in the background, and its job then goes back to the queue. So a slow server
+    holds up no other job: claiming goes on until every fetch has ended.
     """
-    retrying = RetryOnOutage(stopping.is_set)
-    with suppress(Interrupted):  # Told to stop during an outage: what is left is the sweeper's.
-        while not stopping.is_set() and (
-            job := retrying(partial(backend.leases.claim, uuid4().hex))
-        ):
-            with log_fields(job_id=job.id, attempt=job.attempt):
-                logger.info("The attempt has started", extra=event("attempt_started"))
+    retrying, fetches = RetryOnOutage(stopping.is_set), set[Future[None]]()
+    # If told to stop during an outage, what is left is the sweeper's.
+    with ThreadPoolExecutor(_MOST_FETCHES, "fetch") as fetchers, suppress(Interrupted):
+        while not stopping.is_set():
+            room = len(fetches) < _MOST_FETCHES
+            job = retrying(partial(backend.leases.claim, uuid4().hex)) if room else None
+            if job and job.audio_urls:
+                fetches.add(fetchers.submit(_Attempt(backend, job, stopping).run))
+                continue
+            if job:
                 _Attempt(backend, job, stopping).run()
-            if not job.audio_urls:
-                return True
+            if not fetches:
+                return job is not None
+            ended, fetches = wait(fetches, 0 if job else _POLL_SECONDS, FIRST_COMPLETED)
+            for each in ended:
+                each.result()
     return False
 
 
@@ -73,6 +82,11 @@ class _Attempt:
         self.tracker.expect(Stage.STORING)
 
     def run(self) -> None:
+        with log_fields(job_id=self.job.id, attempt=self.job.attempt):
+            logger.info("The attempt has started", extra=event("attempt_started"))
+            self._run()
+
+    def _run(self) -> None:
         """Do the work and record how it ended. Stored files go only if surely never published."""
         with self.heartbeat.beating():
             try:

@@ -71,10 +71,13 @@ def compare(
 
 @contextmanager
 def _created(path: Path | None, overwrite: bool) -> Iterator[TextIO]:
+    from unmingle.audio.paths import audio_files
     from unmingle.output.folders import FolderError
 
     try:
         path = path or Path(os.devnull)
+        if path in audio_files(path.parent):
+            raise FolderError("results_exist", f"{path} is audio. Choose another file for the CSV.")
         if path.is_file() and path.stat().st_size and not overwrite:
             raise FolderError(
                 "results_exist", f"{path} exists. Choose another, or add --overwrite."

@@ -156,6 +156,8 @@ def _files(fields: Fields, role: Role) -> list[AudioFile]:
 
 def _addresses(fields: Fields, name: str) -> list[str]:
     values = _filled(fields, name)
+    if values and None in fields[name]:  # The files' numbers would shift.
+        raise InputError("invalid_option", f"{name}: The list has a null")
     if len(texts := [each.strip() for each in values if isinstance(each, str)]) < len(values):
         raise InputError("invalid_option", f"{name}: An address is text")
     return texts

@@ -126,7 +126,8 @@ class _FormBuilder:
 
     def end_content(self) -> None:
         name, size = _decoded(self._disposition[b"name"]), self._spool.tell() - self._start
-        filename = _decoded(self._disposition.get(b"filename", b""))
+        # Browsers and HTTP libraries escape a name's quotation marks in this way.
+        filename = _decoded(self._disposition.get(b"filename", b"")).replace("%22", '"')
         if filename or size:
             stream = cast(BinaryIO, _SpooledFile(self._spool, self._start, size))
             self.form[name].append(AudioFile(filename or name, stream))

@@ -187,6 +187,32 @@ def test_a_bad_body_is_refused(client, site, body, expected):
     assert problem(client.post(JOBS, content=content, headers=headers)) == expected
 
 
+def test_a_slow_server_holds_up_no_other_job(client, backend, site):
+    answering, seen = threading.Event(), []
+
+    def slow(request):
+        answering.wait(60)
+        reply(body=AUDIO)(request)
+
+    site.routes["/slow"], options = slow, {"sources": 2, "method": "mask"}
+    fetched = client.post(JOBS, json={"audio_url": f"{site.url}/slow", **options})
+    worker = threading.Thread(target=run_next, args=(backend, threading.Event()))
+    worker.start()
+    while not site.requests:
+        time.sleep(0.01)
+    uploaded = client.post(JOBS, files={"audio": AUDIO}, data=options)
+    for posted in uploaded, fetched:
+        seen.append(client.get(posted.headers["location"], headers={"Prefer": "wait=30"}).json())
+        answering.set()
+    worker.join()
+    assert [each["status"] for each in seen] == ["succeeded", "succeeded"]
+
+
+def test_a_list_of_addresses_has_no_gap(client, site):
+    posted = client.post(JOBS, json={"audio_url": [site.url, None, site.url]})
+    assert (posted.status_code, posted.json()["code"]) == (422, "invalid_option")
+
+
 def test_an_idempotency_key_holds_for_one_address(client, site):
     first, again, other = (
         client.post(JOBS, json={"audio_url": site.url + path}, headers={"Idempotency-Key": "k"})

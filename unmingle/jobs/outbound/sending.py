@@ -60,7 +60,10 @@ class Sender:
 
     @cached_property
     def _trust(self) -> ssl.SSLContext:
-        return httpx.create_ssl_context()
+        try:
+            return httpx.create_ssl_context()
+        except OSError:
+            raise NoAnswer("the service can't read its trusted certificates") from None
 
     async def _addresses(self, url: httpx.URL, what: str) -> list[str]:
         lookup = asyncio.get_running_loop().getaddrinfo

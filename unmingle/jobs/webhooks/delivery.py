@@ -68,6 +68,8 @@ class Courier:
         except InputError as refusal:
             error = refusal.detail
             retry_after = None if refusal.code == "url_not_allowed" else 0
+        except Exception as fault:  # It counts as a try, or there would be no end of them.
+            error = f"The service failed to send it: {type(fault).__name__}."
         else:
             if reply.is_success:
                 self._outbox.delivered(letter)
