@@ -25,13 +25,12 @@ bench: .venv/installed-bench
 	$(BIN)/python -m benchmarks.formats "$(CORPUS)"
 	$(BIN)/python -m benchmarks.quality "$(CORPUS)"
 	$(BIN)/python -m benchmarks.alignment "$(CORPUS)"
-	$(BIN)/python -m benchmarks.confidence "$(CORPUS)"
-	$(BIN)/python -m benchmarks.activity "$(CORPUS)"
 	$(BIN)/python -m benchmarks.clocks "$(CORPUS)"
 	$(BIN)/python "$(CORPUS)/../tools/conversations.py" render build/suites
 	$(BIN)/python -m benchmarks.meetings build/suites/conversations
 	$(BIN)/python -m benchmarks.meetings build/suites/changes --runs auto mask
 	$(BIN)/python -m benchmarks.meetings build/suites/changes --runs auto --equalised
+	$(BIN)/python -m benchmarks.trust "$(CORPUS)" build/suites/conversations build/suites/changes
 	$(BIN)/python -m benchmarks.podcasts build/suites/conversations
 	$(BIN)/python -m benchmarks.clips "$(CORPUS)"
 	$(BIN)/python -m benchmarks.page "$(CORPUS)"

@@ -29,7 +29,7 @@ _CHANGE_ODDS = np.array([0, 28, 32, 20, 12, 8]) / 100
 _RIG_ODDS = np.array([16, 14, 7, 8, 13, 18, 8, 16]) / 100
 _LEAST_SECONDS = 1.2
 _SPOTS = 3
-_IMAGE_ORDER = 14
+IMAGE_ORDER = 14
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ class Talk:
     background: Signals
     active: Flags
     """(talkers, frames of 10 ms)"""
-    spoken: bool
+    spoken: bool = True
     """If not, the sources are other sounds."""
     phrases: Sequence[Sequence[Phrase]] = ()
     """Each talker's, as they were drawn. A change may keep some from being said."""
@@ -149,7 +149,7 @@ def _responses(
     if shading.depth or rng.random() < 2 / 3:
         return swaying_responses(rng, layout, shading, offsets)
     positions = (layout.positions[:, None] + offsets).reshape(-1, 3)
-    responses = responses_of(shoebox(replace(layout, positions=positions), RATE, _IMAGE_ORDER))
+    responses = responses_of(shoebox(replace(layout, positions=positions), RATE, IMAGE_ORDER))
     return responses.reshape(*offsets.shape[:2], *responses.shape[1:])
 
 

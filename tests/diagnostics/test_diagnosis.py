@@ -5,8 +5,6 @@ import soundfile
 import unmingle
 from tests import crowd
 from tests.audio.scenes import RATE, true_images
-from unmingle.diagnostics.diagnosis import Diagnosis
-from unmingle.separation.talkers.found import Talkers
 
 DELAYS_MS = np.array([-0.45, 0.3])
 
@@ -47,12 +45,3 @@ def test_one_track_for_three_talkers_is_not_trusted():
     metrics = unmingle.separate(*soundfile.read(crowd.MIXTURE), sources=1).metrics
     assert metrics.sources[0].confidence < 0.1
     assert [each.code for each in metrics.warnings] == ["more_sources", "weak_separation"]
-
-
-def test_a_silent_source_has_no_delays():
-    result = unmingle.separate(heard(DELAYS_MS), RATE, 2)
-    diagnosis = Diagnosis(result.mixing, 2, RATE)
-    diagnosis.add(result.images * np.float32([0, 1])[:, None, None])
-    order, (_, silent), warnings = diagnosis.findings(Talkers.all_at_once(2))
-    assert (order, [each.code for each in warnings]) == ([1, 0], ["weak_separation"])
-    assert (silent.confidence, silent.delays_ms) == (0, [None, None])

@@ -1,12 +1,22 @@
+import math
 from uuid import uuid4
+
+import pytest
 
 from tests.jobs.samples import publish, submit
 from unmingle.audio.files import Header
+from unmingle.jobs.disk import Space
 from unmingle.jobs.record import Failure
 from unmingle.jobs.uploads import Upload
 from unmingle.pipeline.admission import admit_headers
 from unmingle.schema.options import Options
 from unmingle.separation.cost import JobCost
+
+
+@pytest.fixture(autouse=True)
+def endless_disk(monkeypatch):
+    """Hour-long jobs would otherwise wait for room on a host that has little."""
+    monkeypatch.setattr(Space, "at", lambda folder: Space(math.inf, math.inf))
 
 
 def queue(backend, seconds, owner="local"):

@@ -199,8 +199,8 @@ def test_a_channel_that_lags_within_a_file_is_lined_up(plain, seconds):
     result = separated(images.sum(axis=0))
     assert drawn.sdr(images[:, RATE:-RATE], result.images[:, RATE:-RATE]).min() > 14
     [detail] = details(result, "unsynchronized_input")
-    assert re.match(r"Channel 2 lags \S+ ms behind the group of channels 1 and 3\.", detail)
-    assert float(re.search(r"([\d.]+) ms", detail)[1]) == pytest.approx(1000 * seconds, abs=1)
+    assert re.match(r"Channel 2 lags \S+ s behind the group of channels 1 and 3\.", detail)
+    assert float(re.search(r"([\d.]+) s ", detail)[1]) == pytest.approx(seconds, abs=0.001)
 
 
 def test_the_ends_that_a_lag_leaves_empty_are_no_dropout_but_a_mute_is():

@@ -86,15 +86,13 @@ def test_a_dead_channel_is_named():
     assert not details(result)
 
 
-def test_what_one_microphone_heard_alone_leaves_the_confidence_as_it_is():
+def test_a_knock_that_one_microphone_heard_alone_spoils_the_tracks_and_they_say_so():
     quiet = muted(talkers(12), (1, 9, 12))
     knocked = quiet.copy()
     knocked[0, 10 * RATE : 11 * RATE, 0] += np.random.default_rng(0).normal(
         0, 9 * quiet.std(), RATE
     )
-    before, after = (
-        sorted(each.confidence for each in separate(images).metrics.sources)
-        for images in (quiet, knocked)
-    )
-    assert after == pytest.approx(before, abs=0.05)
-    assert min(after) > 0.3
+    before, after = separate(quiet), separate(knocked)
+    assert sdr(quiet, after.images).max() < 3 < sdr(quiet, before.images).min()
+    assert details(after, "weak_separation")
+    assert not details(before, "weak_separation")

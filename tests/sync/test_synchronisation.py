@@ -172,7 +172,7 @@ def test_dropped_samples_cost_little_and_the_images_sum_to_each_file(run):
     np.testing.assert_allclose(tracks.sum(axis=0), truths.sum(axis=0), atol=1e-4)
     assert mean(metrics, "sdr") > mean(run(MIXTURE, references=IMAGES)[1], "sdr") - 2
     [detail] = details(metrics, "dropped_samples")
-    assert detail.startswith("mic2.wav lacks 100 ms")
+    assert detail.startswith("mic2.wav lacks 0.1 s")
     before, after = metrics.clocks[1].recorded
     assert (before.end, after.start - before.end) == pytest.approx((6, 0.1), abs=0.05)
 

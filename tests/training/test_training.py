@@ -1,10 +1,11 @@
-"""`python -m training` from voices to weights, in four steps."""
+"""`python -m training` from voices to weights, in four steps and three assessed scenes."""
 
 import os
+import pickle
 import shutil
 import sys
 from copy import deepcopy
-from itertools import count
+from itertools import chain, count
 from types import SimpleNamespace
 from unittest import mock
 
@@ -25,7 +26,7 @@ torch.set_num_threads(1)  # More would spin against the tests that run beside th
 
 
 def train(material, work, *flags):
-    sizes = ["--steps", 4, "--batch", 2, "--scenes", 2, "--held-out", 1]
+    sizes = ["--steps", 4, "--batch", 2, "--scenes", 2, "--held-out", 1, "--assessed", 3]
     arguments = ["training", material, material, "--work", work, "--out", work / "out", *sizes]
     with (
         mock.patch.object(sys, "argv", list(map(str, [*arguments, *flags]))),
@@ -100,18 +101,32 @@ def test_the_steps_improve_the_scene_that_is_trained_on(examples, tmp_path):
     assert gains[piece.background == 0].mean() > 0.05
 
 
+def test_the_assessor_learns_the_runs_that_it_is_trained_on(work):
+    from training.assessor.learning import assessor
+
+    _, *seen = (pickle.loads(path.read_bytes()) for path in sorted(work.glob("assessor/*/*")))
+    errors = [
+        assessor(each, work / "out").assessment().sdr - each.sdr.clip(0, 30)
+        for each in chain(*seen)
+    ]
+    assert np.abs(np.concatenate(errors)).mean() < 1.5
+
+
 def test_an_interrupted_run_is_taken_up_and_ends_as_a_whole_one(material, work, tmp_path):
-    for name in ("seen", "unseen"):
+    for name in ("seen", "unseen", "assessor"):
         shutil.copytree(work / name, tmp_path / name)
     a_minute_a_step = SimpleNamespace(monotonic=count(0, 60).__next__)
     with (
         mock.patch.object(training, "time", a_minute_a_step),
         mock.patch("training.refiner.export.export") as export,
+        mock.patch("training.assessor.learning.learn") as assessing,
     ):
         assert train(material, tmp_path, "--minutes", 2.5)["step"] == 2
+        assessing.assert_not_called()
         resumed = train(material, tmp_path, "--minutes", 2.5)  # Too short to start again.
     whole = torch.load(work / "refiner.pt")
     assert [call.args[1] for call in export.call_args_list] == [2, 4]
+    assessing.assert_called_once()
     assert Manifest.read(work / "out").steps == 4
     for name in ("weights", "averaged"):
         torch.testing.assert_close(resumed[name], whole[name], rtol=0, atol=0)

@@ -12,7 +12,7 @@ from scipy.optimize import linear_sum_assignment
 from simulation.arrays import RATE
 from simulation.turns import FRAME
 from training.conversations import HELD_OUT_SEED, Material, draw_talk
-from training.refiner.scenes import draw_scene
+from training.crowds import draw_crowd
 from unmingle.base.recording import ArrayRecording
 from unmingle.dsp.arrays import Images
 from unmingle.dsp.kernels.lanes import whole_lanes
@@ -112,15 +112,14 @@ def draw_examples(rng: np.random.Generator, material: Material) -> list[Example]
 
 
 def _examples(rng: np.random.Generator, material: Material) -> Iterator[Example]:
-    talk = None
-    if rng.random() < _TALKS:
+    if surveyed := rng.random() < _TALKS:
         talk = draw_talk(int(rng.integers(2 * HELD_OUT_SEED, 2**40)), material)
-        mixture, images = talk.mixture, talk.images
     else:
-        mixture, images = draw_scene(rng, material.readers)
+        talk = draw_crowd(rng, material.readers)
+    mixture, images = talk.mixture, talk.images
     options = Options(sources=len(images), method="spatial")
     audio = Normalised.measure(ArrayRecording(mixture, RATE))
-    talkers = find_talkers(audio, options) if talk else Talkers.all_at_once(len(images))
+    talkers = find_talkers(audio, options) if surveyed else Talkers.all_at_once(len(images))
     method = Spatial()
     if rng.random() < _HURRIED:
         rounds = int(rng.integers(2, 6))
@@ -135,7 +134,7 @@ def _examples(rng: np.random.Generator, material: Material) -> Iterator[Example]
         return
     band, frames = Band.of(stft.frequencies, Manifest()), whole_lanes(stft.frames(len(mixture)))
     blocks = [slice(0, frames)]
-    if talk and talkers.start != "bins" and frames > _BLOCK_FRAMES:
+    if talkers.start != "bins" and frames > _BLOCK_FRAMES:
         blocks = list(_busiest(talk.active.sum(axis=0), stft.hop, frames))
     for block in blocks:
         start, stop = stft.span(block.start, block.stop)

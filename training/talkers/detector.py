@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from training.talkers.fitting import fit
+from training.fitting import fit
 from unmingle.separation.talkers.speech import BANDS
 
 _WIDTH = 48

@@ -7,8 +7,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from training.fitting import fit
 from training.talkers.examples import Example
-from training.talkers.fitting import fit
 
 _WIDTH, _PAIR_WIDTH, _ROUNDS = 64, 32, 3
 _PATHS = 8

@@ -1,1 +1,1 @@
-"""What can be said of a separation without references: VAD, levels, TDOAs and confidence."""
+"""What can be said of a separation without references: VAD, levels, TDOAs and quality."""

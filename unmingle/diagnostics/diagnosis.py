@@ -6,17 +6,17 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from unmingle.base.errors import Notice
 from unmingle.base.recording import Samples
-from unmingle.base.spans import Flags, Spans, flags_of, spans_of
-from unmingle.diagnostics.confidence import confidences, weakness
-from unmingle.diagnostics.features import FeatureMeter
+from unmingle.diagnostics.assessor.assessor import RANGE_DB, Assessor
+from unmingle.diagnostics.assessor.chunks import Chunker
+from unmingle.diagnostics.assessor.circumstances import circumstances
+from unmingle.diagnostics.assessor.spectral import Values
 from unmingle.diagnostics.levels import ChannelLevels, LevelMeter
 from unmingle.diagnostics.naming import known_turns, names_of
-from unmingle.diagnostics.tdoa import delays_ms, live_channels
-from unmingle.diagnostics.vad import Vad
+from unmingle.diagnostics.tdoa import delays_ms
+from unmingle.diagnostics.turns import turn_frames
 from unmingle.schema.activity import Activity
-from unmingle.schema.metrics import Interval, SourceFacts, reported
+from unmingle.schema.metrics import Interval, MethodFacts, SourceFacts, reported
 from unmingle.separation.mixing import Mixing
 from unmingle.separation.talkers.found import Talkers
 
@@ -29,34 +29,26 @@ class Findings(NamedTuple):
     """The images' numbers, loudest first."""
     sources: list[SourceFacts]
     """In that order."""
-    warnings: list[Notice]
 
 
 class Diagnosis:
     """Measures the images of a mixing as their blocks go by."""
 
     def __init__(
-        self, mixing: Mixing, tracks: int, rate: int, learned: Spans | None = None
+        self, mixing: Mixing, talkers: Talkers, method: MethodFacts, tracks: int, rate: int
     ) -> None:
-        """A track after the mixing's sources is the background.
-
-        The confidence is judged only in the `learned` spans, if some microphones are off.
-        """
+        """A track after the mixing's sources is the background."""
         channels = mixing.columns.shape[1]
-        self._mixing = mixing
-        self._rate = rate
-        self._learned = learned
+        self._mixing, self._present, self._rate = mixing, talkers.present, rate
         self._levels = LevelMeter(tracks, rate, channels)
         self._restored = LevelMeter(tracks, rate, channels)
-        self._features = FeatureMeter(tracks, rate, live_channels(mixing))
+        self._chunker = Chunker(mixing, talkers, method, tracks, rate)
+        self._assessor = Assessor(circumstances(talkers, method, channels))
 
     def add(self, block: Samples) -> None:
         """Take in the next (tracks, samples, channels)."""
-        start = self._levels.length
-        self._levels.add(block)
-        if self._learned is not None:
-            block = block * flags_of(self._learned, start, self._levels.length)[:, None]
-        self._features.add(block)
+        for chunk in self._chunker.add(block, self._levels.add(block)):
+            self._assessor.add(chunk)
 
     def watch(self, blocks: Iterable[Samples]) -> Iterator[Samples]:
         """Add each block, and pass it on."""
@@ -80,44 +72,41 @@ class Diagnosis:
         """Those of all tracks, once the findings are made."""
         return self._written.levels_db()
 
-    def findings(
-        self, talkers: Talkers, activity: Activity | None = None, untouched: Sequence[int] = ()
-    ) -> Findings:
+    def findings(self, activity: Activity | None = None, untouched: Sequence[int] = ()) -> Findings:
         """The `untouched` tracks are channels that held one source each."""
-        self._levels.finish()
+        self._assessor.add(self._chunker.finish(self._levels.finish()))
         self._restored.finish()
-        count, present = self._mixing.columns.shape[2], talkers.present
-        levels, powers = self.levels_db()[:count], self._levels.frame_powers()
-        turns = self._turns(Vad()(powers, count))
-        names = {}
-        if activity:
-            names = names_of(powers[:present], activity)
-            for number, name in names.items():
-                turns[number] = known_turns(turns[number], name, activity)
-        shares, peaks = self._features.shares()[:count], self._features.peaks()[:count]
-        peaks /= peaks.max() or 1
-        confidence = confidences(self._features.features(), peaks, talkers.chances[0])
-        delays = delays_ms(self._mixing)
-        confidence[list(untouched)] = peaks[list(untouched)] = 1
-        delays[peaks < _SILENT] = np.nan
-        order = np.argsort(-levels, kind="stable").tolist()
-        seconds = self._levels.length / self._rate
-        sources = [
-            SourceFacts(
+        count, seconds = self._mixing.columns.shape[2], self._levels.length / self._rate
+        levels, powers = self.levels_db(), self._levels.frame_powers()[:count]
+        assessment, spare = self._assessor.assessment(), (0, count - self._present)
+        sdr, confidence = (np.pad(each, spare) for each in (assessment.sdr, assessment.confidence))
+        silent = ~powers.any(axis=1)
+        sdr[silent] = confidence[silent] = 0
+        sdr[list(untouched)], confidence[list(untouched)] = RANGE_DB[1], 1
+        turns = [self._turns(each) for each in np.pad(assessment.sounding, [spare, (0, 0)])]
+        names = names_of(powers[: self._present], activity) if activity else {}
+        peaks, delays = powers.max(axis=1), delays_ms(self._mixing)
+        peaks[list(untouched)] = np.inf
+        delays[peaks < _SILENT * powers.max()] = np.nan
+        order, sources = np.argsort(-levels[:count], kind="stable").tolist(), []
+        for index, number in enumerate(order, 1):
+            source = SourceFacts(
                 index=index,
                 name=names.get(number),
                 level_db=levels[number],
-                active_share=sum(each.end - each.start for each in turns[number]) / seconds,
-                intervals=turns[number],
+                estimated_sdr=sdr[number],
                 confidence=confidence[number],
-                spare=number >= present,
+                spare=number >= self._present,
                 delays_ms=[reported(delay) for delay in delays[number]],
+                active_share=0,
+                intervals=[],
             )
-            for index, number in enumerate(order, 1)
-        ]
-        return Findings(order, sources, weakness(confidence, shares, peaks))
+            if activity and source.name:
+                turns[number] = known_turns(turns[number], source.name, activity)
+            source.set_turns(turns[number], seconds)
+            sources.append(source)
+        return Findings(order, sources)
 
-    def _turns(self, active: Flags) -> list[list[Interval]]:
-        frame, length = self._levels.frame, self._levels.length
-        spans = (np.minimum(spans_of(each) * frame, length) / self._rate for each in active)
-        return [[Interval(start=start, end=end) for start, end in each] for each in spans]
+    def _turns(self, chances: Values) -> list[Interval]:
+        edges = np.minimum(turn_frames(chances) * self._levels.frame, self._levels.length)
+        return [Interval(start=start, end=end) for start, end in edges / self._rate]

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from unmingle.diagnostics.levels import FRAME_SECONDS
-from unmingle.diagnostics.vad import FramePowers
+from unmingle.diagnostics.levels import FRAME_SECONDS, FramePowers
 from unmingle.schema.activity import Activity
 from unmingle.schema.metrics import Interval
 from unmingle.separation.talkers.guidance import during

@@ -68,9 +68,10 @@ def _together(sources: Sequence[SourceFacts], seconds: float) -> SourceFacts:
     spans = np.array(sorted((each.start, each.end) for one in sources for each in one.intervals))
     intervals = [Interval(start=a, end=b) for a, b in (merged(spans) if len(spans) else ())]
     level_db = 10 * np.log10(sum(10 ** (each.level_db / 10) for each in sources))
-    whole = sources[0].model_copy(update={"level_db": level_db})
+    worst = min(sources, key=lambda each: each.confidence)
+    quality = worst.model_dump(include={"estimated_sdr", "confidence"})
+    whole = sources[0].model_copy(update={"level_db": level_db, **quality})
     whole.set_turns(intervals, seconds)
-    whole.confidence = min(each.confidence for each in sources)
     return whole
 
 
@@ -80,6 +81,7 @@ def _nobody(like: SourceFacts) -> SourceFacts:
         kind=like.kind,
         level_db=FLOOR_DB,
         active_share=0,
+        estimated_sdr=0,
         confidence=0,
         spare=True,
         delays_ms=[None] * len(like.delays_ms),

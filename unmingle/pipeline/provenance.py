@@ -4,6 +4,7 @@ import hashlib
 from functools import cache
 from pathlib import Path
 
+from unmingle.diagnostics.assessor import assessor
 from unmingle.schema.metrics import MethodFacts
 from unmingle.separation.engine import Separator
 from unmingle.separation.methods.refiner.manifest import Manifest
@@ -15,6 +16,7 @@ def method_facts(separator: Separator, *, by_stages: bool) -> MethodFacts:
     name, model = "stages" if by_stages else separator.options.method, separator.model
     weights = {each.stem: _version(each) for each in (speech.WEIGHTS, voices.WEIGHTS)}
     weights["judge"] = _version(judge.WEIGHTS, judge.BINS_WEIGHTS)
+    weights["assessor"] = _assessor_version()
     if name == "refined" and model.refined:
         weights["refiner"] = Manifest.read().version
     elif name == "refined":
@@ -24,7 +26,12 @@ def method_facts(separator: Separator, *, by_stages: bool) -> MethodFacts:
 
 def no_method() -> MethodFacts:
     """For channels that needed no separation."""
-    return MethodFacts(name="none", start="channels", weights={"speech": _version(speech.WEIGHTS)})
+    weights = {"speech": _version(speech.WEIGHTS), "assessor": _assessor_version()}
+    return MethodFacts(name="none", start="channels", weights=weights)
+
+
+def _assessor_version() -> str:
+    return _version(*(assessor.FOLDER / each for each in assessor.FILES))
 
 
 @cache

@@ -41,8 +41,6 @@ class Separation:
     diagnostics: Mapping[str, Any] = field(default_factory=dict)
     off: Mapping[int, Spans] = field(default_factory=dict)
     """When each of the room's channels is off."""
-    judged: Spans | None = None
-    """When the microphones that it learned from are all on, if not always."""
     untouched: Sequence[int] = ()
     """The tracks that are one source's own channels, as they came."""
 
@@ -77,7 +75,6 @@ def fit_room(
         warnings=separator.warnings,
         diagnostics=separator.model.diagnostics,
         off=dict(enumerate(dropouts.spans)),
-        judged=dropouts.common(learned) if dropouts else None,
     )
 
 

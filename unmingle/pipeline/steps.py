@@ -16,6 +16,8 @@ from unmingle.base.recording import Recording
 from unmingle.base.tracker import Tracker
 from unmingle.base.views import Sum, with_length
 from unmingle.diagnostics.diagnosis import Diagnosis
+from unmingle.diagnostics.levels import FLOOR_DB
+from unmingle.diagnostics.weakness import weakness
 from unmingle.dsp.normalisation import with_signal
 from unmingle.evaluation.scorecard import score_sources
 from unmingle.output.delivery import Delivery, Image
@@ -79,7 +81,9 @@ def separate_recording(
     wiring = Wiring.as_it_is(whole) if method else Wiring.find(whole, labels, tracker)
     separation = fit_channels(whole, wiring, admission, method, tracker)
     tracks = [new_track(number) for number in range(separation.tracks)]
-    diagnosis = Diagnosis(separation.mixing, len(tracks), whole.rate, separation.judged)
+    diagnosis = Diagnosis(
+        separation.mixing, separation.talkers, separation.method, len(tracks), whole.rate
+    )
     _separate(separation, synchronisation, diagnosis, tracks, tracker)
 
     warnings = [*admission.warnings, *synchronisation.warnings, *wiring.warnings(labels)]
@@ -135,7 +139,7 @@ def _findings(
 ) -> tuple[Metrics, list[list[int]]]:
     """The metrics, and the tracks that make each image."""
     talkers, options = separation.talkers, admission.options
-    order, found, doubts = diagnosis.findings(talkers, admission.activity, separation.untouched)
+    order, found = diagnosis.findings(admission.activity, separation.untouched)
     for source in found:
         source.kind = "speech" if separation.spoken else "other"
     backgrounds = range(len(order), separation.tracks)
@@ -160,7 +164,7 @@ def _findings(
             *earlier,
             *separation.warnings,
             *talkers.warnings(len(found)),
-            *doubts,
+            *weakness(assignment.sources, background.level_db if background else FLOOR_DB),
             *assignment.warnings,
         ],
         sources=assignment.sources,

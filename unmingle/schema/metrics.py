@@ -76,7 +76,10 @@ class SourceFacts(BaseModel):
     )
     level_db: float = Field(description="RMS level, in dB relative to full scale.")
     active_share: float = Field(description="The share of the recording that its intervals cover.")
-    confidence: float = Field(description="The estimated chance that it is well separated.")
+    estimated_sdr: float | None = Field(
+        default=None, description="From 0 to 30 dB, from no reference. Null in results of 0.1.0."
+    )
+    confidence: float = Field(description="The estimated chance that its SDR is over 6 dB.")
     spare: bool = Field(default=False, description="Silent, since there were fewer sources.")
     delays_ms: list[float | None] = Field(
         description="How much later it reaches each channel than the first live one. Null for a "

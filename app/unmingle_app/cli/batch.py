@@ -100,6 +100,8 @@ def run(
 
 
 def _print_outcomes(outcomes: Sequence[Outcome]) -> None:
-    print_table(["status", "file"], report.FIGURES, (r for each in outcomes for r in each.rows()))
+    print_table(
+        ["status", "file"], [*report.FIGURES], (r for each in outcomes for r in each.rows())
+    )
     counts = Counter(outcome.status for outcome in outcomes)
     print("\n" + ", ".join(f"{count} {status}" for status, count in counts.items()) + ".")

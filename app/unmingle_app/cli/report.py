@@ -7,7 +7,12 @@ from typing import Any
 from unmingle.schema.metrics import MEASURES, Metrics, SourceFacts
 from unmingle_app.cli.terminal import heading, print_json, print_table, say
 
-FIGURES = ["level dBFS", "active share", "confidence"]
+FIGURES = {
+    "level dBFS": "level_db",
+    "active share": "active_share",
+    "confidence": "confidence",
+    "estimated SDR": "estimated_sdr",
+}
 
 
 def print_result(metrics: Metrics, folder: Path, references: Sequence[Path], as_json: bool) -> None:
@@ -20,7 +25,7 @@ def print_result(metrics: Metrics, folder: Path, references: Sequence[Path], as_
             f"Sources counted: {count.sources} (confidence {count.confidence:.2f}). "
             f"Runner-up: {count.runner_up} ({count.runner_up_confidence:.2f}).\n"
         )
-    print_table(["source"], FIGURES, source_rows(metrics, folder))
+    print_table(["source"], [*FIGURES], source_rows(metrics, folder))
     if metrics.scores is not None:
         print()
         measures = (*MEASURES, "mer")
@@ -54,13 +59,10 @@ def described(metrics: Metrics, folder: Path) -> dict[str, Any]:
 
 def source_rows(metrics: Metrics, folder: Path) -> list[list[str | float | None]]:
     """And last the background's, if it has a file."""
-    rows: list[list[str | float | None]] = [
-        [_title(each, metrics, folder), each.level_db, each.active_share, each.confidence]
-        for each in metrics.sources
-    ]
+    tracks: list[tuple[str, object]] = [(_title(n, metrics, folder), n) for n in metrics.sources]
     if (background := metrics.background) and not metrics.output.files:
-        rows.append([str(folder / metrics.file_name(background)), background.level_db, None, None])
-    return rows
+        tracks.append((str(folder / metrics.file_name(background)), background))
+    return [[title, *(getattr(x, name, None) for name in FIGURES.values())] for title, x in tracks]
 
 
 def _title(source: SourceFacts, metrics: Metrics, folder: Path) -> str:

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 _LOADED_BYTES = 48 * 2**20
 _PIECE_BYTES = 200 * 2**20
 _NETWORK_BYTES = 640 * 2**20
-"""More than two pieces run side by side only within this."""
+"""No further piece starts beside those that take so much."""
 
 
 class RefinedSpec(SpatialSpec):
@@ -61,4 +61,4 @@ def piece_bytes(frames: int, bins: int, tracks: int, channels: int) -> float:
 
 
 def max_pieces_at_once(frames: int, bins: int, tracks: int, channels: int) -> int:
-    return max(2, int(_NETWORK_BYTES / piece_bytes(frames, bins, tracks, channels)))
+    return ceil(_NETWORK_BYTES / piece_bytes(frames, bins, tracks, channels))
