@@ -52,7 +52,7 @@ class RefinedSpec(SpatialSpec):
 
 def piece_frames(bins: int, tracks: int, channels: int) -> int:
     """The most that a piece has without its context, in whole lanes."""
-    return 16 * max(2, int(_PIECE_BYTES / piece_bytes(16, bins, tracks, channels)))
+    return 16 * max(1, int(_PIECE_BYTES / piece_bytes(16, bins, tracks, channels)))
 
 
 def piece_bytes(frames: int, bins: int, tracks: int, channels: int) -> float:
