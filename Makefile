@@ -36,6 +36,8 @@ bench: .venv/installed-bench
 	$(BIN)/python -m benchmarks.page "$(CORPUS)"
 	$(BIN)/python -m benchmarks.talkers scenes "$(CORPUS)" build/suites/conversations
 	$(BIN)/python -m benchmarks.speed "$(CORPUS)"
+	$(BIN)/python -m benchmarks.features "$(CORPUS)"
+	$(if $(AGAINST),$(BIN)/python -m benchmarks.release "$(CORPUS)" "$(AGAINST)")
 	$(BIN)/python -m benchmarks.frontier "$(CORPUS)"
 	$(BIN)/python -m benchmarks.scoring "$(CORPUS)"
 	$(BIN)/python -m benchmarks.service "$(CORPUS)/scenes/sisec/dev1_female3_liverec_130ms_1m/mixture.flac"

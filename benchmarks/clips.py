@@ -14,7 +14,7 @@ import numpy as np
 
 import unmingle
 from benchmarks import contest, long
-from benchmarks.twelve import meeting
+from benchmarks.conversations import meeting
 from tests.acceptance.processes import Installation
 from tests.servers import SeaweedFS
 
@@ -50,11 +50,10 @@ def main() -> None:
     parser.add_argument("corpus", type=Path)
     parser.add_argument("--minutes", type=int, default=60)
     given = parser.parse_args()
-    readers = sorted(given.corpus.glob("training/*.flac"))[::5]
     with TemporaryDirectory() as folder:
         paths = [Path(folder, name) for name in ("short.wav", "long.wav")]
         for path, seconds in zip(paths, (10, 60 * given.minutes), strict=True):
-            long.write(meeting(readers, seconds, talkers=3, microphones=2), path)
+            long.write(meeting(given.corpus, seconds, talkers=3, microphones=2), path)
         header = ["Storage", "10 s, ms", f"{given.minutes} minutes, ms", "Ratio"]
         contest.print_table("One turn's clip", header, rows(Path(folder), paths))
 

@@ -1,9 +1,6 @@
 """Long and full-band recordings: memory, time, and whether each talker keeps one track."""
 
 import argparse
-import subprocess
-import sys
-import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -18,21 +15,12 @@ from scipy.optimize import linear_sum_assignment
 import unmingle
 from benchmarks import contest, conversations
 from benchmarks.corpus import load_scenes
+from benchmarks.processes import UNMINGLE, usage
 from simulation.conversation import Conversation, converse
 from unmingle.base.recording import Recording, Samples, blocks
 
 Errors = NDArray[np.float64]
 """(talkers, 1 + tracks): each talker's energy, then that of their difference from each track."""
-
-MEASURED = """
-from pathlib import Path
-from unmingle_app.cli.main import main
-try:
-    main()
-finally:
-    print(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0])
-"""
-"""getrusage would not do: its peak starts at that of the parent."""
 
 
 def errors(true: Samples, found: Samples) -> Errors:
@@ -71,16 +59,12 @@ def errors_by_minute(talk: Conversation, out: Path) -> list[Errors]:
 
 
 def through_the_command(talk: Conversation, method: str) -> tuple[float, float, list[Errors]]:
-    """The seconds and peak MiB of a process that runs a worker's function; each minute's errors."""
+    """The seconds and peak MiB of the command, and each minute's errors."""
     with TemporaryDirectory() as folder:
         path, out = Path(folder, "talk.wav"), Path(folder, "out")
         write(talk, path)
         arguments = ["separate", path, "--sources", talk.talkers, "--method", method, "--out", out]
-        command = [sys.executable, "-c", MEASURED, *map(str, arguments)]
-        started = time.perf_counter()
-        printed = subprocess.run(command, check=True, capture_output=True).stdout
-        seconds = time.perf_counter() - started
-        return seconds, int(printed.split()[-1]) / 1024, errors_by_minute(talk, out)
+        return *usage(UNMINGLE, *arguments), errors_by_minute(talk, out)
 
 
 def hour(corpus: Path, method: str) -> Iterator[list[str]]:

@@ -38,6 +38,7 @@ import pickle, sys
 from pathlib import Path
 import unmingle_worker.attempt
 from unmingle.audio.files import AudioFile
+from unmingle.base.allocator import reusing_memory
 from unmingle.schema.limits import Limits
 from unmingle.pipeline.files import separate_files
 from unmingle.pipeline.products import Products
@@ -46,7 +47,8 @@ audio, references, options, folder, previews = pickle.load(sys.stdin.buffer)
 files = ([AudioFile(path.name, path.open("rb")) for path in each] for each in (audio, references))
 limits = Limits(max_memory_bytes=2**40, max_work=1e20)
 products = Products.ALL if previews else Products.TRACKS
-separate_files(*files, options, folder, limits=limits, products=products)
+with reusing_memory():
+    separate_files(*files, options, folder, limits=limits, products=products)
 print(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0])
 """
 """getrusage would not do: its peak starts at that of the parent."""

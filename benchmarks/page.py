@@ -15,7 +15,7 @@ from playwright.sync_api import Browser, sync_playwright
 
 import unmingle
 from benchmarks import contest, long
-from benchmarks.twelve import meeting
+from benchmarks.conversations import meeting
 from tests.acceptance.processes import Installation
 from unmingle import example
 
@@ -88,7 +88,6 @@ def main() -> None:
     parser.add_argument("--minutes", type=int, default=60)
     parser.add_argument("--picture", type=Path)
     given = parser.parse_args()
-    readers = sorted(given.corpus.glob("training/*.flac"))[::5]
     with (
         TemporaryDirectory() as folder,
         Installation(Path(folder)) as service,
@@ -102,7 +101,7 @@ def main() -> None:
             return
         jobs, path = [], Path(folder, "meeting.wav")
         for seconds in (10, 60 * given.minutes):
-            long.write(meeting(readers, seconds, talkers=3, microphones=2), path)
+            long.write(meeting(given.corpus, seconds, talkers=3, microphones=2), path)
             jobs.append(client.wait(client.submit(path, 3)))
         header = ["Median", "10 s", f"{given.minutes} minutes", "Ratio"]
         contest.print_table("The page", header, rows(browser, url, jobs))

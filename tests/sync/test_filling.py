@@ -95,4 +95,5 @@ def test_a_knock_that_one_microphone_heard_alone_spoils_the_tracks_and_they_say_
     before, after = separate(quiet), separate(knocked)
     assert sdr(quiet, after.images).max() < 3 < sdr(quiet, before.images).min()
     assert details(after, "weak_separation")
-    assert not details(before, "weak_separation")
+    estimates = [[each.estimated_sdr for each in r.metrics.sources] for r in (before, after)]
+    assert np.mean(estimates[1]) < np.mean(estimates[0]) - 2

@@ -139,9 +139,11 @@ def _examples(rng: np.random.Generator, material: Material) -> Iterator[Example]
     for block in blocks:
         start, stop = stft.span(block.start, block.stop)
         spectra = stft.analyse(audio.read(start, stop))[: len(model.scms)]
-        fitted, tracks = model.fitted(spectra, stft.times(np.arange(block.start, block.stop)))[:2]
-        if not fitted or block.stop - block.start < _FEWEST_FRAMES:
+        spectra = model.whitening(spectra)
+        classes, _ = model.classes(spectra, stft.times(np.arange(block.start, block.stop)))
+        if len(tracks := classes.tracks) == 1 or block.stop - block.start < _FEWEST_FRAMES:
             continue
+        fitted = model.adaptation(spectra, classes, model.frequencies)
         padded = np.pad(images.mT[..., max(start, 0) : stop], [(0, 0), (0, 0), (max(-start, 0), 0)])
         true = band.images(np.float32(padded / audio.level), block.stop - block.start)
         found = Piece.of(fitted, model.whitening, band, slice(None)).images()

@@ -7,6 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import onnx
+import onnxruntime
 import torch
 from onnxruntime import quantization
 from torch import Tensor
@@ -76,8 +77,25 @@ def _quantise(exact: Path, path: Path, inputs: Iterable[dict[str, Tensor]]) -> N
         path,
         _Reader(inputs),
         nodes_to_quantize=nodes,
+        op_types_to_quantize=["Conv", "Relu", "Add", "Gather", "Transpose"],
         activation_type=quantization.QuantType.QUInt8,
         per_channel=True,
         reduce_range=True,
         extra_options={"CalibMovingAverage": True},
     )
+    _tidy(path)
+
+
+def _tidy(path: Path) -> None:
+    """Spare each run the dequantising of arrays whose shape alone is read, and each load the
+    folding of constants."""
+    model = onnx.load(path)
+    nodes = model.graph.node
+    quantised = {n.output[0]: n.input[0] for n in nodes if n.op_type == "DequantizeLinear"}
+    for node in nodes:
+        if node.op_type == "Shape":
+            node.input[0] = quantised.get(node.input[0], node.input[0])
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
+    options.optimized_model_filepath = str(path)
+    onnxruntime.InferenceSession(model.SerializeToString(), options, ["CPUExecutionProvider"])

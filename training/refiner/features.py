@@ -12,6 +12,12 @@ FEATURES = 16
 _SILENT = 1e-7
 
 
+def summed(values: Tensor) -> Tensor:
+    """Over the first axis. onnxruntime does that several times as fast as a product."""
+    ones = values.new_ones(1, values.shape[0])
+    return (ones @ values.flatten(1)).reshape(values.shape[1:])
+
+
 def rows(values: Tensor) -> Tensor:
     """The means of (..., bins, frames) values in each row."""
     low, middle, high = _bands(values)
@@ -31,7 +37,7 @@ def image_features(own: tuple[Tensor, Tensor], rest: tuple[Tensor, Tensor]) -> l
 
     `rest` is the sum of the other tracks' images.
     """
-    power, others = (rows((re * re + im * im).sum(0)) for re, im in (own, rest))
+    power, others = (rows(summed(re * re + im * im)) for re, im in (own, rest))
     scale = 1 / ((power + others).mean() + 1e-20)
     along, across = (scale * rows(each) for each in _inner(own, rest))
     power, others = scale * power + _SILENT, scale * others + _SILENT
@@ -43,7 +49,7 @@ def image_features(own: tuple[Tensor, Tensor], rest: tuple[Tensor, Tensor]) -> l
     cosine, sine = along * size, across * size
     likeness = [cosine, sine, cosine * cosine + sine * sine, 2 * along / both, 2 * across / both]
     height = torch.arange(power.shape[1])[:, None] / power.shape[1]
-    share = power / power.sum(0)
+    share = power / summed(power)
     return [*levels, ratio, share, *likeness, *_phase_steps(own), height.expand_as(power)]
 
 
@@ -68,7 +74,7 @@ def _phase_steps(image: tuple[Tensor, Tensor]) -> list[Tensor]:
 
 def _inner(one: tuple[Tensor, Tensor], other: tuple[Tensor, Tensor]) -> tuple[Tensor, Tensor]:
     (a, b), (c, d) = one, other
-    return (a * c + b * d).sum(0), (b * c - a * d).sum(0)
+    return summed(a * c + b * d), summed(b * c - a * d)
 
 
 def _halves(values: Tensor) -> tuple[Tensor, Tensor]:

@@ -4,10 +4,9 @@ from dataclasses import dataclass
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from training.optimiser import CPU_HAS_BFLOAT16
-from training.refiner.features import FEATURES, bins, image_features, rows
+from training.refiner.features import FEATURES, bins, image_features, rows, summed
 
 _CUES = 4
 _MOST_CHANGE = 5.0
@@ -37,7 +36,7 @@ class Block(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         hidden = self.near(x)
         if self.others:
-            hidden = hidden + self.others(x.mean(0, keepdim=True))
+            hidden = hidden + self.others(_mean_of_tracks(x))
         if self.frame:
             hidden = hidden + self.frame(x.mean(2, keepdim=True))
         return x + self.far(hidden.relu_())
@@ -79,10 +78,7 @@ class UNet(nn.Module):
         if self.below:
             x = x + self.below(x)
         x = self.up(self.after(x))
-        if self.whole:
-            return x
-        with torch.autocast("cpu", enabled=False):  # It would go to single precision.
-            return functional.interpolate(x, scale_factor=self.stride)
+        return x if self.whole else _repeated(x, self.stride)
 
 
 class Network(nn.Module):
@@ -124,6 +120,23 @@ class Network(nn.Module):
             features = features.contiguous(memory_format=torch.channels_last)
         with torch.autocast("cpu", enabled=self.training and CPU_HAS_BFLOAT16):
             out = self.unet(features).float()
-        tracks, _, height, width = out.shape
-        out = out.reshape(tracks, self.outputs, *self.stride, height, width)
-        return out.permute(1, 0, 4, 2, 5, 3).reshape(self.outputs, tracks, *features.shape[2:])
+        # A pixel shuffle, by moves of one axis each: the only ones that onnxruntime does quickly.
+        (down, across), width = self.stride, out.shape[3]
+        out = out.permute(0, 2, 3, 1).flatten(0, 2).t()
+        out = out.reshape(self.outputs * down, across, -1).transpose(1, 2)
+        out = out.reshape(self.outputs, down, -1, width * across).transpose(1, 2)
+        return out.reshape(self.outputs, -1, *features.shape[2:])
+
+
+def _mean_of_tracks(x: Tensor) -> Tensor:
+    """This and `_repeated` put the numbers last, as both libraries have them in memory."""
+    x = x.permute(0, 2, 3, 1)
+    return (summed(x) / x.shape[0])[None].permute(0, 3, 1, 2)
+
+
+def _repeated(x: Tensor, times: tuple[int, int]) -> Tensor:
+    """Each row and each frame."""
+    x = x.permute(0, 2, 3, 1)
+    for axis, count in ((2, times[1]), (1, times[0])):
+        x = x.index_select(axis, torch.arange(x.shape[axis] * count) // count)
+    return x.permute(0, 3, 1, 2)

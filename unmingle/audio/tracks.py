@@ -8,6 +8,8 @@ import numpy as np
 from unmingle.base.recording import Recording, Samples
 
 _STORED = np.dtype("<f4")
+_PIECE = 2**15
+"""So many samples are interleaved at once, within the cache."""
 
 
 class Track(Recording, Protocol):
@@ -21,7 +23,7 @@ class FileTrack:
     """Interleaved 32-bit floats in a file, from its present position on. Threads may share it.
 
     The file is read and never mapped, as mapped pages would count as the process's memory.
-    A block of silence is left as a hole, which takes no room on most file systems.
+    A stretch of silence is left as a hole, which takes no room on most file systems.
     """
 
     def __init__(self, file: BinaryIO, rate: int, channels: int) -> None:
@@ -34,13 +36,13 @@ class FileTrack:
 
     def append(self, block: Samples) -> None:
         with self._lock:
-            self._seek(self.length)
-            if block.any():
-                self._file.write(_interleaved(block).data)
-            elif block.size:  # Its last sample extends the file.
-                self._seek(self.length + len(block) - 1)
-                self._file.write(_interleaved(block[-1:]).data)
-            self.length += len(block)
+            for start in range(0, len(block), _PIECE):
+                piece = block[start : start + _PIECE]
+                # Of silence, only the last sample is written. It extends the file.
+                written = piece if piece[0].any() or piece.any() else piece[-1:]
+                self._seek(self.length + len(piece) - len(written))
+                self._file.write(_interleaved(written).data)
+                self.length += len(piece)
 
     def read(self, start: int, stop: int) -> Samples:
         shape = (stop - start, self.channels)

@@ -53,8 +53,9 @@ def read_padded(recording: Recording, start: int, stop: int) -> Samples:
     """A copy of any stretch, silent beyond the recording's ends. Its channels are contiguous."""
     rows = np.zeros((recording.channels, stop - start), np.float32)
     first, last = max(start, 0), min(stop, recording.length)
-    if first < last:
-        rows[:, first - start : last - start] = recording.read(first, last).T
+    for at in range(first, last, BLOCK):  # A block is transposed within the cache.
+        block = recording.read(at, min(at + BLOCK, last))
+        rows[:, at - start : at - start + len(block)] = block.T
     return rows.T
 
 

@@ -1,6 +1,6 @@
 """What can be said of a separation without references."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -49,12 +49,6 @@ class Diagnosis:
         """Take in the next (tracks, samples, channels)."""
         for chunk in self._chunker.add(block, self._levels.add(block)):
             self._assessor.add(chunk)
-
-    def watch(self, blocks: Iterable[Samples]) -> Iterator[Samples]:
-        """Add each block, and pass it on."""
-        for block in blocks:
-            self.add(block)
-            yield block
 
     def add_restored(self, block: Samples) -> None:
         """Take in images that went on to other timelines. Levels and peaks are then theirs."""

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
+import scipy
 
 from unmingle.diagnostics.levels import FRAME_SECONDS, FramePowers
 from unmingle.schema.activity import Activity
@@ -18,7 +18,9 @@ def names_of(powers: FramePowers, activity: Activity) -> dict[int, str]:
     on -= on.mean(axis=1, keepdims=True)
     levels = powers**0.25
     lengths = np.outer(np.linalg.norm(levels, axis=1), np.linalg.norm(on, axis=1))
-    tracks, names = linear_sum_assignment(levels @ on.T / (lengths + 1e-30), maximize=True)
+    tracks, names = scipy.optimize.linear_sum_assignment(
+        levels @ on.T / (lengths + 1e-30), maximize=True
+    )
     return {int(track): list(activity)[name] for track, name in zip(tracks, names, strict=True)}
 
 

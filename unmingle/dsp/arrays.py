@@ -72,3 +72,17 @@ def power(spectra: NDArray[np.complex64]) -> NDArray[np.float32]:
     """The squared magnitude of each point."""
     magnitudes = np.abs(spectra)
     return np.square(magnitudes, out=magnitudes)
+
+
+def energies(images: Images) -> NDArray[np.float32]:
+    """(tracks, frames)"""
+    parts = images.view(np.float32)
+    squares = np.einsum("fnmt,fnmt->nt", parts, parts)
+    return np.asarray(squares[:, ::2] + squares[:, 1::2])
+
+
+def total_power(spectra: Spectra) -> NDArray[np.float32]:
+    """(bins, frames): summed over the channels."""
+    parts = np.ascontiguousarray(spectra).view(np.float32)
+    squares = np.einsum("fmt,fmt->ft", parts, parts)
+    return np.asarray(squares[:, ::2] + squares[:, 1::2])

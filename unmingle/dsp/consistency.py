@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from unmingle.dsp.arrays import TINY, Images, Powers, Spectra
 from unmingle.dsp.kernels.compiling import kernel
 from unmingle.dsp.kernels.lanes import abs2, broadcast, in_lanes
-from unmingle.dsp.kernels.threads import in_blocks
+from unmingle.dsp.kernels.threads import block_size, in_blocks
 
 Scalar = TypeVar("Scalar", np.float32, np.complex64)
 
@@ -38,33 +38,16 @@ def enforce_mixture_consistency(
                     estimates[f, n, m, t] += shares[f, n, t] * rest[t]
 
 
-def power_shares(images: Images) -> Powers:
-    """Each source's share of the power at each point. The frames must fill whole lanes."""
+def make_consistent(images: Images, spectra: Spectra) -> Powers:
+    """Change the images in place, and return each one's share of the power at each point."""
     shares = np.empty((*images.shape[:2], images.shape[3]), np.float32)
-    _power_shares(images, shares)
-    return shares
-
-
-def consistent_images(images: Images, spectra: Spectra) -> Images:
-    """`images`, changed in place, and extended to the bins of `spectra` that they don't reach.
-
-    A bin above the images is shared by their power in the top octave below it.
-    """
-    band = len(images)
-    shares = np.empty((band, images.shape[1], images.shape[3]), np.float32)
 
     def enforce(bins: slice) -> None:
         _power_shares(images[bins], shares[bins])
         enforce_mixture_consistency(images[bins], spectra[bins], shares[bins])
 
-    in_blocks(enforce, band, 256)
-    if band == len(spectra):
-        return images
-    whole = np.empty((len(spectra), *images.shape[1:]), np.complex64)
-    whole[:band] = images
-    top = shares[band // 2 :].mean(axis=0)
-    np.multiply(top[:, None], spectra[band:, None], out=whole[band:])
-    return whole
+    in_blocks(enforce, len(images), block_size(images[0].nbytes))
+    return shares
 
 
 @kernel

@@ -63,8 +63,12 @@ class Normalised:
     def read(self, start: int, stop: int) -> Samples:
         """Any stretch, as (samples, channels). Digital silence has no offset to take out."""
         rows = read_padded(self.recording, start, stop).T
-        rows -= self.offsets[:, None] * rows.any(axis=0)
-        return (rows / self.level).T
+        silent = np.flatnonzero(rows[0] == 0)
+        silent = silent[~rows[1:, silent].any(axis=0)]
+        rows -= self.offsets[:, None]
+        rows[:, silent] = 0
+        rows /= self.level
+        return rows.T
 
     def restore(self, images: Samples, start: int, offset_to: slice = slice(None)) -> None:
         """Return (sources, samples, channels) images to the recording's level, in place.

@@ -54,15 +54,15 @@ class Stft:
         """Undoes `of`, for a signal of that length."""
         return self.synthesise(spectra)[self.window - self.hop :][:samples]
 
-    def analyse(self, samples: Samples) -> Spectra:
-        """The spectra of the (samples, channels) in a `span`."""
+    def analyse(self, samples: Samples, bins: int | None = None) -> Spectra:
+        """The spectra of the (samples, channels) in a `span`, or only their lowest bins."""
         rows = np.ascontiguousarray(samples.T, np.float32)
         frames = sliding_window_view(rows, self.window, axis=1)[:, :: self.hop]
-        spectra = np.empty((self.window // 2 + 1, *frames.shape[:2]), np.complex64)
+        spectra = np.empty((bins or self.window // 2 + 1, *frames.shape[:2]), np.complex64)
 
         def transform(block: slice) -> None:
             for channel, each in enumerate(frames[:, block]):
-                spectra[:, channel, block] = fft.rfft(each * self._analysis).T
+                spectra[:, channel, block] = fft.rfft(each * self._analysis)[:, :bins].T
 
         in_blocks(transform, frames.shape[1], _FRAMES_A_TASK)
         return spectra
@@ -72,15 +72,16 @@ class Stft:
         _, channels, frames = spectra.shape
         rows = np.zeros((channels, (frames - 1) * self.hop + self.window), np.float32)
 
-        def transform(channel: slice) -> None:
-            for first in range(0, frames, _FRAMES_A_TASK):
-                block = spectra[:, channel.start, first : first + _FRAMES_A_TASK]
-                pieces = fft.irfft(block.T, self.window)
-                row = rows[channel.start, first * self.hop :]
-                _overlap_add(np.ascontiguousarray(pieces), self._synthesis, self.hop, row)
-
-        in_blocks(transform, channels, 1)
+        in_blocks(lambda m: self.add_to(rows[m.start], spectra[:, m.start]), channels, 1)
         return rows.T
+
+    def add_to(self, row: Samples, frames: NDArray[np.complex64]) -> None:
+        """Add one signal's (bins, frames) to the samples from the start of their `span` on."""
+        for first in range(0, frames.shape[1], _FRAMES_A_TASK):
+            pieces = fft.irfft(frames[:, first : first + _FRAMES_A_TASK].T, self.window)
+            _overlap_add(
+                np.ascontiguousarray(pieces), self._synthesis, self.hop, row[first * self.hop :]
+            )
 
     @cached_property
     def _analysis(self) -> NDArray[np.float32]:

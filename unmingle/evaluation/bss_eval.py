@@ -17,9 +17,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
 from scipy import fft
-from scipy.optimize import linear_sum_assignment
 
 from unmingle.base.errors import InputError
 from unmingle.base.progress import Progress, Stage, part, unreported
@@ -75,7 +75,9 @@ def evaluate(
 
     audible, (sdr, _, sir, *_) = np.flatnonzero(true.any(axis=1)), measures
     merit = sdr if len(audible) < len(estimates) else sir
-    rows, columns = linear_sum_assignment(np.nan_to_num(merit[audible], nan=-CAP_DB), maximize=True)
+    rows, columns = scipy.optimize.linear_sum_assignment(
+        np.nan_to_num(merit[audible], nan=-CAP_DB), maximize=True
+    )
     table = np.full((len(measures), count), np.nan)
     table[:, audible[rows]] = measures[:, audible[rows], columns]
     match_of = dict(zip(audible[rows].tolist(), columns.tolist(), strict=True))

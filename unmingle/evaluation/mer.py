@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
 from scipy import fft
-from scipy.optimize import linear_sum_assignment
 
 from unmingle.base.progress import Progress, unreported
 from unmingle.base.recording import Recording
@@ -34,7 +34,9 @@ def mer(
 
     totals, counts = np.zeros((2, true.shape[2]))
     for pairs in ratio_db(along, whole - along):
-        rows, order = linear_sum_assignment(np.nan_to_num(pairs, nan=-2 * CAP_DB), maximize=True)
+        rows, order = scipy.optimize.linear_sum_assignment(
+            np.nan_to_num(pairs, nan=-2 * CAP_DB), maximize=True
+        )
         matched = pairs[rows, order]
         totals[rows] += np.nan_to_num(matched)
         counts[rows] += np.isfinite(matched)

@@ -90,7 +90,7 @@ class Nearness:
     def owned(self, microphones: Sequence[OwnMicrophone]) -> list[list[int]]:
         """The sources of each. The match is one to one, but for a source that it would give to a
         plainly further microphone, or to none. That one joins its nearest."""
-        from scipy.optimize import linear_sum_assignment  # Slow to import, for admission.
+        import scipy  # Slow to import, for admission.
 
         heard = np.flatnonzero(self.rms.any(axis=1))
         rows, nearest = heard[:, None], np.zeros((len(heard), 1), np.intp)
@@ -102,7 +102,7 @@ class Nearness:
         later = self.delays_ms[rows, channels] - self.delays_ms[rows, nearest]
         costs = np.minimum(fainter, 100) + _EQUAL_DB * (channels != nearest)
         homes = (channels == nearest).argmax(axis=1)
-        for row, column in np.transpose(linear_sum_assignment(costs)).tolist():
+        for row, column in np.transpose(scipy.optimize.linear_sum_assignment(costs)).tolist():
             if not (fainter[row, column] > _FAR_DB or later[row, column] > _FAR_MS):
                 homes[row] = column
         return [heard[homes == number].tolist() for number in range(len(microphones))]

@@ -3,21 +3,24 @@
 Files and arrays both go through `separate_recording`, so they give the very same samples.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from importlib.metadata import version
 
 import numpy as np
 
 from unmingle.audio.tracks import Track
 from unmingle.base.errors import Notice
+from unmingle.base.follower import follower
 from unmingle.base.progress import Progress, Stage, held
-from unmingle.base.recording import Recording
+from unmingle.base.recording import Recording, Samples
 from unmingle.base.tracker import Tracker
 from unmingle.base.views import Sum, with_length
 from unmingle.diagnostics.diagnosis import Diagnosis
 from unmingle.diagnostics.levels import FLOOR_DB
 from unmingle.diagnostics.weakness import weakness
+from unmingle.dsp.blas import one_blas_thread
 from unmingle.dsp.normalisation import with_signal
 from unmingle.evaluation.scorecard import score_sources
 from unmingle.output.delivery import Delivery, Image
@@ -118,6 +121,7 @@ def separate_recording(
     return Outcome(members, images, toned, metrics, mixing, delivery)
 
 
+@one_blas_thread()
 def _separate(
     separation: Separation,
     synchronisation: Synchronisation,
@@ -126,12 +130,26 @@ def _separate(
     progress: Progress,
 ) -> None:
     """Write the images on their files' own timelines, and measure them as they go by."""
-    for block in synchronisation.restored(diagnosis.watch(separation.blocks(progress))):
+
+    def watched(blocks: Iterable[Samples]) -> Iterator[Samples]:
+        for block in blocks:
+            follow(partial(diagnosis.add, block))
+            yield block
+            del block
+
+    def write(block: Samples) -> None:
         if synchronisation.moves:
             diagnosis.add_restored(block)
         for track, image in zip(tracks, block, strict=True):
             track.append(image)
-        progress(Stage.WRITING, tracks[0].length / synchronisation.own.length)
+
+    with follower(most_pending=2) as follow:
+        done = 0
+        for block in synchronisation.restored(watched(separation.blocks(progress))):
+            follow(partial(write, block))
+            done += block.shape[1]
+            del block  # It needn't stay while the next is made.
+            progress(Stage.WRITING, done / synchronisation.own.length)
 
 
 def _findings(

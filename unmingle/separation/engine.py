@@ -10,7 +10,6 @@ from unmingle.base.errors import Notice
 from unmingle.base.progress import Progress, Stage, part, unreported
 from unmingle.base.recording import Recording, Samples
 from unmingle.dsp.blas import one_blas_thread
-from unmingle.dsp.consistency import consistent_images
 from unmingle.dsp.fundamentals import share_by_fundamentals
 from unmingle.dsp.kernels.lanes import whole_lanes
 from unmingle.dsp.normalisation import Normalised
@@ -22,6 +21,7 @@ from unmingle.separation.mixing import Mixing
 from unmingle.separation.plan import Plan
 from unmingle.separation.registry import resolve, spec_of
 from unmingle.separation.spec import Sound
+from unmingle.separation.synthesis import synthesised
 from unmingle.separation.talkers.found import Talkers
 
 
@@ -87,10 +87,12 @@ class Separator:
                 images[:, : unfinished.shape[1]] += unfinished
             start, _ = self.stft.span(first, stop)
             finished, unfinished = np.split(images, [(stop - first) * self.stft.hop], axis=1)
+            unfinished = unfinished.copy()
             finished = finished[:, max(-start, 0) : max(length - start, 0)]
             if finished.size:
                 self.audio.restore(finished, max(start, 0), offset_to)
                 yield finished
+            del images, finished
 
     @one_blas_thread()
     def _images(
@@ -106,13 +108,8 @@ class Separator:
         del result
         if deaf := np.count_nonzero(self.stft.frequencies < self.audio.band.low):
             share_by_fundamentals(images, spectra[: min(deaf, band // 2)])
-        images = consistent_images(images, spectra)
-        bins, sources, channels, frames = images.shape
-        rows = self.stft.synthesise(images.reshape(bins, sources * channels, frames)).T
-        del images
-        tracks = np.zeros((self.tracks, channels, rows.shape[1]), np.float32)
-        tracks[list(sounding or range(sources))] = rows.reshape(sources, channels, -1)
-        return tracks.mT, state
+        numbers = sounding or range(images.shape[1])
+        return synthesised(self.stft, images, spectra, numbers, self.tracks), state
 
 
 @one_blas_thread()

@@ -114,6 +114,6 @@ def analysed(
     """The lowest bins of these frames."""
     pieces = []
     for run in np.split(frames, np.flatnonzero(np.diff(frames) != 1) + 1):
-        pieces.append(stft.analyse(audio.read(*stft.span(run[0], run[-1] + 1)))[:bins])
+        pieces.append(stft.analyse(audio.read(*stft.span(run[0], run[-1] + 1)), bins))
         progress(Stage.ESTIMATING_MIXING, 0)
     return np.concatenate(pieces, axis=2) if len(pieces) > 1 else pieces[0]

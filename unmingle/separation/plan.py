@@ -5,10 +5,9 @@ from functools import cached_property
 
 from scipy.fft import next_fast_len
 
-_FIT_SECONDS = 60
-_BLOCK_SECONDS = 32
-_MAX_POINTS = 2**24
-"""Fewer seconds are taken at once where they would make a larger array than this."""
+_FIT_SECONDS, _FIT_POINTS = 60, 2**24
+_BLOCK_SECONDS, _BLOCK_POINTS = 32, 2**25
+"""Fewer seconds are taken at once where they would make an array of more points."""
 _LANES = 16
 """Frames come in whole SIMD lanes. The kernels' own constant would load numba."""
 
@@ -46,15 +45,17 @@ class Plan:
     @property
     def fit_frames(self) -> int:
         """The most that a method learns from."""
-        return self._frames_within(_FIT_SECONDS, max(self.channels, self.sources), 256)
+        return self._frames_within(
+            _FIT_SECONDS, _FIT_POINTS / max(self.channels, self.sources), 256
+        )
 
     @property
     def block_frames(self) -> int:
         """The most that are separated at once."""
-        return self._frames_within(_BLOCK_SECONDS, self.channels * self.sources, 32)
+        return self._frames_within(_BLOCK_SECONDS, _BLOCK_POINTS / self.channels / self.sources, 32)
 
-    def _frames_within(self, seconds: float, signals: int, fewest: int) -> int:
-        wanted = min(seconds * self.rate / self.hop, _MAX_POINTS / (self.window / 2 * signals))
+    def _frames_within(self, seconds: float, points: float, fewest: int) -> int:
+        wanted = min(seconds * self.rate / self.hop, points / (self.window / 2))
         return min(self.frames, max(fewest, int(wanted) // _LANES * _LANES))
 
     @property

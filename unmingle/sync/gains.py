@@ -6,7 +6,7 @@ less than the waveforms differ.
 """
 
 import numpy as np
-from scipy import signal
+import scipy
 
 from unmingle.base.recording import Samples
 from unmingle.sync.snapshots import ROOM_SECONDS
@@ -23,7 +23,7 @@ def gain_drifts(pair: Samples, rate: int) -> bool:
     first, second = np.diff(pair.T.astype(np.float64))  # Microphones differ most in the treble.
     reach, size = round(ROOM_SECONDS * rate), round(_FRAME_SECONDS * rate)
     first = first[reach:-reach]
-    lag = np.abs(signal.correlate(second, first, "valid", "fft")).argmax()
+    lag = np.abs(scipy.signal.correlate(second, first, "valid", "fft")).argmax()
     count = len(first) // size
     frames = np.reshape([first[: count * size], second[lag:][: count * size]], (2, count, size))
     powers = np.vecdot(frames, frames) + 1e-100

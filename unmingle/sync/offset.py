@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy import fft, signal
+import scipy
+from scipy import fft
 
 from unmingle.base.progress import Progress, Stage
 from unmingle.base.recording import Recording, Samples
@@ -129,7 +130,7 @@ def look_for(
 def _whitened(samples: Samples, step: int) -> Samples:
     """Thinned, and with only the phase of each time-frequency point, so that faint bleed counts
     as much as the microphone's own talker."""
-    thinned = signal.resample_poly(samples[:, 0], 1, step, padtype="edge")
+    thinned = scipy.signal.resample_poly(samples[:, 0], 1, step, padtype="edge")
     hop = _FRAME // 2
     window = np.sin(np.pi * (np.arange(_FRAME) + 0.5) / _FRAME).astype(np.float32)
     whole = np.pad(thinned, (hop, hop + -len(thinned) % hop), "edge")

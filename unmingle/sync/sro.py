@@ -13,7 +13,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import fft, signal
+from scipy import fft
 
 from unmingle.base.progress import Progress, Stage, part, unreported
 from unmingle.base.recording import Recording
@@ -146,7 +146,7 @@ def _snapshots(
     count = min(_MOST_SNAPSHOTS, max(last - first, 0) // size)
     starts = np.linspace(first, last - size, count).astype(int)
     lowest, bins = (min(round(hertz * frame / rate), frame // 2) for hertz in _BAND_HZ)
-    window = signal.windows.hann(frame, sym=False).astype(np.float32)
+    window = np.hanning(frame + 1)[:-1].astype(np.float32)
 
     def phases(recording: Recording, start: int) -> Spectra:
         samples = recording.read(start, start + size)[:, 0]

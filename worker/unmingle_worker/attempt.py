@@ -16,6 +16,7 @@ from uuid import uuid4
 from sqlalchemy.exc import SQLAlchemyError
 
 from unmingle.audio.files import AudioFile
+from unmingle.base.allocator import reusing_memory
 from unmingle.base.errors import InputError, UnmingleError
 from unmingle.base.progress import Progress, ReportingFile, Stage, held, part
 from unmingle.base.tracker import Tracker
@@ -194,7 +195,7 @@ class _Attempt:
             self.retry_while_leased(partial(self._store_file, path, key, storing))
 
     def _separate(self) -> Metrics:
-        with ExitStack() as streams:
+        with ExitStack() as streams, reusing_memory():
             return separate_files(
                 self._uploads("audio", streams),
                 self._uploads("references", streams),

@@ -1,11 +1,13 @@
 """Separating a recording in this process, or at a service."""
 
+import gc
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
 from typing import TypeAlias
 
 from unmingle.audio.paths import open_files
+from unmingle.base.allocator import reusing_memory
 from unmingle.base.errors import InputError, UnmingleError
 from unmingle.base.progress import Progress
 from unmingle.base.tracker import Tracker
@@ -23,10 +25,11 @@ Separator: TypeAlias = Callable[[Sequence[Path], Destination, Progress], Metrics
 
 @contextmanager
 def local(order: Order) -> Iterator[Separator]:
-    from unmingle.dsp.kernels.first_run import announcing_compilation
-    from unmingle.jobs.settings import Settings
-    from unmingle.pipeline.files import separate_files
-    from unmingle.pipeline.products import Products
+    with _importing():
+        from unmingle.dsp.kernels.first_run import announcing_compilation
+        from unmingle.jobs.settings import Settings
+        from unmingle.pipeline.files import separate_files
+        from unmingle.pipeline.products import Products
 
     limits = Settings.from_environment().limits
 
@@ -43,8 +46,19 @@ def local(order: Order) -> Iterator[Separator]:
                 products=Products.OWN_FILES if order.own_files else Products.TRACKS,
             )
 
-    with announcing_compilation(say):
+    with announcing_compilation(say), reusing_memory():
         yield separator
+
+
+@contextmanager
+def _importing() -> Iterator[None]:
+    """Modules are many objects and no garbage, so the collector need never go through them."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 @contextmanager

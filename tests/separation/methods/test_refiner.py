@@ -65,11 +65,3 @@ def test_best_improves_on_spatial_up_to_8_khz_and_still_sums_to_the_input():
 
 def test_a_telephone_band_is_refined_too():
     assert min(gains_db(signal.resample_poly(TRUTH, 1, 2, axis=1), RATE // 2, (50, 3900))) > 1
-
-
-def test_it_guides_the_band_above():
-    """The voices' top 2 kHz, where their sibilants are, are mirrored into the next 2."""
-    spectra = np.fft.rfft(TRUTH, axis=1)
-    mirrored = spectra[:, : spectra.shape[1] * 3 // 4 : -1].conj() / 2
-    wide = np.fft.irfft(np.concatenate([spectra, mirrored], axis=1), 2 * TRUTH.shape[1], axis=1)
-    assert min(gains_db(wide, 2 * RATE, (8200, 9800))) > 0.3

@@ -5,11 +5,12 @@ result. numba's own `parallel=True` is avoided because it kills a process that f
 """
 
 import os
-import threading
+from collections import deque
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextvars import ContextVar
 from functools import cache
-from typing import TypeVar
+from typing import Generic, TypeVar
 
 from unmingle.base.cpus import thread_count
 from unmingle.base.progress import Progress, unreported
@@ -18,7 +19,7 @@ Result = TypeVar("Result")
 
 _REPORT_SECONDS = 0.25
 _BLOCK_BYTES = 2**20
-_NAME = "unmingle-kernels"
+_in_a_block = ContextVar("in_a_block", default=False)
 
 
 def block_size(item_bytes: int) -> int:
@@ -28,11 +29,35 @@ def block_size(item_bytes: int) -> int:
 
 @cache
 def _pool(threads: int) -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(threads, thread_name_prefix=_NAME)
+    return ThreadPoolExecutor(threads, thread_name_prefix="unmingle-kernels")
 
 
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_pool.cache_clear)  # A child inherits no threads.
+
+
+class _Blocks(Generic[Result]):
+    """Each thread takes the next one, which costs far less than a future for each."""
+
+    def __init__(self, work: Callable[[slice], Result], count: int, size: int) -> None:
+        self._work = work
+        self.waiting = deque(slice(at, min(at + size, count)) for at in range(0, count, size))
+        self.results: dict[int, Result] = {}
+
+    def drain(self) -> None:
+        token = _in_a_block.set(True)
+        try:
+            while block := self._next():
+                self.results[block.start] = self._work(block)
+        finally:
+            self.waiting.clear()
+            _in_a_block.reset(token)
+
+    def _next(self) -> slice | None:
+        try:
+            return self.waiting.popleft()
+        except IndexError:
+            return None
 
 
 def in_blocks(
@@ -46,23 +71,24 @@ def in_blocks(
 ) -> list[Result]:
     """Call `work` on each block of `range(count)`, and return the results in order.
 
-    `progress` is called after each block, and now and then during a slow one. If it raises, the
-    blocks not yet begun are dropped. Work that takes much memory may ask for fewer `threads`.
-    A call from within `work` stays on that thread.
+    `progress` is called now and then, and at the end. If it raises, the blocks not yet begun are
+    dropped. With none to call, the caller's thread works too. Work that takes much memory may ask
+    for fewer `threads`. A call from within `work` stays on that thread.
     """
-    blocks = [slice(start, min(start + size, count)) for start in range(0, count, size)]
-    if threading.current_thread().name.startswith(_NAME):
-        return list(map(work, blocks))
-    pool = _pool(threads or thread_count())
-    futures = [pool.submit(work, block) for block in blocks]
+    blocks, most = _Blocks(work, count, size), thread_count()
+    total, nested = len(blocks.waiting), _in_a_block.get()
+    joins = nested or progress is unreported
+    wanted = 1 if nested else min(threads or most, most, total)
+    helpers: list[Future[None]] = [_pool(most).submit(blocks.drain) for _ in range(wanted - joins)]
     try:
-        results = []
-        for block, future in zip(blocks, futures, strict=True):
-            while not wait([future], _REPORT_SECONDS).done:
-                progress(stage, block.start / count)
-            results.append(future.result())
-            progress(stage, block.stop / count)
-        return results
+        if joins:
+            blocks.drain()
+            helpers = [each for each in helpers if not each.cancel()]
+        while wait(helpers, _REPORT_SECONDS).not_done:
+            progress(stage, len(blocks.results) / total)
     finally:
-        for future in futures:
-            future.cancel()
+        blocks.waiting.clear()
+    for each in helpers:
+        each.result()
+    progress(stage, 1)
+    return [blocks.results[start] for start in range(0, count, size)]

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from unmingle.base.recording import Recording
-from unmingle.dsp.arrays import TINY, Columns, Frequencies, Spectra, adjoint, power
+from unmingle.dsp.arrays import TINY, Columns, Frequencies, Spectra, adjoint, power, total_power
 from unmingle.dsp.kernels.compiling import kernel
 from unmingle.dsp.kernels.lanes import WIDTH, whole_lanes
 from unmingle.dsp.normalisation import Normalised
@@ -101,7 +101,7 @@ class Directions:
         firsts = np.linspace(0, frames - WIDTH, min(frames, STRETCH_FRAMES) // WIDTH).astype(int)
         sample = np.concatenate([_band(audio, stft, at, at + WIDTH) for at in firsts], axis=2)
 
-        powers = _smoothed(power(sample).sum(axis=1))
+        powers = _smoothed(total_power(sample))
         share = np.clip(4 * recording.channels / sample.shape[2], _QUIET, 0.3)
         against_noise = _whitening(sample, powers <= _quantiles(powers, share), 0.5)
         unit = np.tile(np.eye(recording.channels, dtype=np.complex128), (len(sample), 1, 1))
@@ -123,8 +123,8 @@ class Directions:
     def stretch(self, first: int, spectra: Spectra) -> Stretch:
         """The noise is measured in each, as it may come and go."""
         whitened = mix(self.against_noise, spectra)
-        powers = power(whitened).sum(axis=1)
-        snrs = powers / (1.5 * _quantiles(_smoothed(powers), _QUIET) + np.float32(TINY))
+        powers = total_power(whitened)
+        snrs: Values = powers / np.float32(1.5 * _quantiles(_smoothed(powers), _QUIET) + TINY)
         directions = mix(self.against_speech, whitened)
         directions *= 1 / np.sqrt(power(directions).sum(axis=1, keepdims=True) + np.float32(TINY))
         return Stretch(first, spectra, self.stft.frequencies[: len(spectra)], directions, snrs)
@@ -165,8 +165,8 @@ def _sum_features(directions: Spectra, weights: Values, features: Values) -> Non
 
 
 def _band(audio: Normalised, stft: Stft, first: int, stop: int) -> Spectra:
-    spectra = stft.analyse(audio.read(*stft.span(first, stop)))
-    return spectra[stft.frequencies < TOP_HZ]
+    bins = int(np.searchsorted(stft.frequencies, TOP_HZ))
+    return stft.analyse(audio.read(*stft.span(first, stop)), bins)
 
 
 def _smoothed(powers: Values) -> Values:

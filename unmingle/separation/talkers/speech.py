@@ -6,7 +6,7 @@ import numpy as np
 from scipy import ndimage
 
 from unmingle.base.spans import Flags
-from unmingle.dsp.arrays import TINY, Spectra, power
+from unmingle.dsp.arrays import TINY, Spectra, total_power
 from unmingle.dsp.inference import session
 from unmingle.separation.talkers.directions import Values
 
@@ -28,7 +28,7 @@ def relative_bels(powers: Values) -> Values:
 
 def log_spectra(spectra: Spectra) -> Values:
     """(bands, frames)"""
-    powers = power(spectra[_LOWEST_BIN:]).sum(axis=1)
+    powers = total_power(spectra[_LOWEST_BIN:])
     powers = np.pad(powers, [(0, BANDS * _BINS_A_BAND), (0, 0)])[: BANDS * _BINS_A_BAND]
     return relative_bels(np.sum([powers[n::_BINS_A_BAND] for n in range(_BINS_A_BAND)], axis=0))
 

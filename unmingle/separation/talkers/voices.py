@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from unmingle.dsp.arrays import Spectra, power
+from unmingle.dsp.arrays import Spectra, total_power
 from unmingle.dsp.inference import session
 from unmingle.dsp.normalisation import Normalised
 from unmingle.dsp.stft import Stft
@@ -31,13 +31,14 @@ def halved(stft: Stft) -> Stft:
 def log_mel_spectra(spectra: Spectra, stft: Stft) -> Values:
     """(bands, frames), of all channels together."""
     filters = _mel_filters(stft)
-    return relative_bels(filters @ power(spectra[: filters.shape[1]]).sum(axis=1))
+    return relative_bels(filters @ total_power(spectra[: filters.shape[1]]))
 
 
 def embeddings(audio: Normalised, stft: Stft, cells: slice) -> Values:
     """(cells, dimensions), for the cells that this STFT of `directions` has."""
     stft = halved(stft)
-    spectra = stft.analyse(audio.read(*stft.span(2 * CELL * cells.start, 2 * CELL * cells.stop)))
+    samples = audio.read(*stft.span(2 * CELL * cells.start, 2 * CELL * cells.stop))
+    spectra = stft.analyse(samples, _mel_filters(stft).shape[1])
     inputs = {"spectra": log_mel_spectra(spectra, stft)[None]}
     return np.asarray(session(WEIGHTS).run(None, inputs)[0][0].T)
 

@@ -45,7 +45,7 @@ class Band:
         rows = signals.reshape(-1, signals.shape[2])[:, : self.samples(frames)]
         if missing := self.samples(frames) - rows.shape[1]:
             rows = np.pad(rows, [(0, 0), (0, missing)])
-        return self._stft.analyse(rows.T)[:-1].reshape(self.bins, *signals.shape[:2], frames)
+        return self._stft.analyse(rows.T, self.bins).reshape(self.bins, *signals.shape[:2], frames)
 
     @cached_property
     def _stft(self) -> Stft:

@@ -26,7 +26,7 @@ class Manifest(BaseModel, frozen=True):
     top_hz: int = 8000
     bins_multiple: int = 64
     frames_multiple: int = 16
-    context_frames: int = 8
+    context_frames: int = 2
     """Of the method's STFT, on each side of a piece."""
     passes: tuple[Pass, ...] = (Pass("long"), Pass("short", 768))
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from unmingle.base.spans import Flags
-from unmingle.dsp.arrays import TINY, Images
+from unmingle.dsp.arrays import TINY, Images, energies
 from unmingle.dsp.whitening import Whitening
 from unmingle.separation.methods.refiner.band import Band
 from unmingle.separation.methods.spatial.cacgmm import Cacgmm
@@ -76,13 +76,6 @@ class Piece:
     def padded(self, values: Images) -> Images:
         missing = self.band.bins - len(values)
         return np.pad(values, [(0, missing), *[(0, 0)] * (values.ndim - 1)]) if missing else values
-
-
-def energies(images: Images) -> NDArray[np.float32]:
-    """(tracks, frames)"""
-    parts = images.view(np.float32)
-    squares = np.einsum("fnmt,fnmt->nt", parts, parts)
-    return np.asarray(squares[:, ::2] + squares[:, 1::2])
 
 
 def heard(images: Images) -> Flags:

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from unmingle.separation.plan import Plan
 
 _LOADED_BYTES = 48 * 2**20
-_PIECE_BYTES = 200 * 2**20
+_PIECE_BYTES = 160 * 2**20
 _NETWORK_BYTES = 640 * 2**20
 """No further piece starts beside those that take so much."""
 
@@ -28,15 +28,16 @@ class RefinedSpec(SpatialSpec):
         return Spatial(refiner=Refiner())
 
     def cost(self, plan: "Plan") -> Cost:
-        """The networks keep their memory for the next pieces."""
+        """The pieces are held before the block's images have a copy."""
         cost, manifest = super().cost(plan), Manifest.read()
         bins = round(manifest.top_hz * plan.window / plan.rate)
         sizes = bins, plan.sources + 1, plan.channels
-        frames = min(piece_frames(*sizes), plan.block_frames // 2) + 2 * manifest.context_frames
-        pieces = min(plan.threads, 2 * ceil(plan.block_frames / (2 * piece_frames(*sizes))))
+        frames = piece_frames(*sizes, plan.block_frames)
+        pieces = min(plan.threads, ceil(plan.block_frames / (frames - 2 * manifest.context_frames)))
         at_once = min(pieces, max_pieces_at_once(frames, *sizes))
-        kept = cost.kept_bytes + _LOADED_BYTES + at_once * piece_bytes(frames, *sizes)
-        return replace(cost, kept_bytes=kept)
+        copy = plan.block_frames * (plan.sources + 1) * plan.channels * plan.spectrum_bytes
+        block = cost.block_bytes + max(at_once * piece_bytes(frames, *sizes) - copy, 0)
+        return replace(cost, block_bytes=block, kept_bytes=cost.kept_bytes + _LOADED_BYTES)
 
     def resolved(self, options: Options, channels: int, sound: Sound | None) -> dict[str, Any]:
         """Refuses an STFT that is far from those that the networks were trained on."""
@@ -50,9 +51,10 @@ class RefinedSpec(SpatialSpec):
         return super().resolved(options, channels, sound)
 
 
-def piece_frames(bins: int, tracks: int, channels: int) -> int:
-    """The most that a piece has without its context, in whole lanes."""
-    return 16 * max(1, int(_PIECE_BYTES / piece_bytes(16, bins, tracks, channels)))
+def piece_frames(bins: int, tracks: int, channels: int, block_frames: int) -> int:
+    """The most that a piece has, in whole lanes. Even a short block has work for two threads."""
+    lanes = int(_PIECE_BYTES / piece_bytes(16, bins, tracks, channels))
+    return 16 * max(2, min(lanes, block_frames // 32 + 1))
 
 
 def piece_bytes(frames: int, bins: int, tracks: int, channels: int) -> float:

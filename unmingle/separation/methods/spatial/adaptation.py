@@ -1,29 +1,13 @@
 """Fits the full-rank model to one block, starting from the whole recording's SCMs."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-import numpy as np
-
 from unmingle.base.progress import Progress, Stage, unreported
-from unmingle.dsp.arrays import TINY, Frequencies, Powers, Spectra, power
+from unmingle.dsp.arrays import Frequencies, Powers, Spectra
 from unmingle.separation.methods.spatial.cacgmm import Cacgmm
-from unmingle.separation.methods.spatial.full_rank import Bounds, FullRank
-from unmingle.separation.methods.spatial.gates import Gates
-from unmingle.separation.methods.spatial.scms import Scms
+from unmingle.separation.methods.spatial.classes import Classes
+from unmingle.separation.methods.spatial.full_rank import FullRank
 from unmingle.separation.methods.spatial.tying import Tying
-
-
-@dataclass(frozen=True)
-class Classes:
-    """Those that sound in a block: positions, and last perhaps the noise."""
-
-    scms: Scms
-    gates: Gates
-    tracks: Sequence[int]
-    """Each one's talker, or the background."""
-    bounds: Bounds | None = None
-    """On the noise's variance."""
 
 
 @dataclass(frozen=True)
@@ -57,16 +41,9 @@ class Adaptation:
         frequencies: Frequencies,
         progress: Progress = unreported,
     ) -> FullRank:
-        model = FullRank.from_posteriors(
-            spectra,
-            classes.scms,
-            self._posteriors(spectra, classes, frequencies),
-            self.start_floor,
-            sounding=np.sign(classes.gates),
-            track_of_class=np.unique(classes.tracks, return_inverse=True)[1],
-            prior_frames=self.prior_frames,
-            bounds=classes.bounds,
-        )
+        posteriors = self._posteriors(spectra, classes, frequencies)
+        model = classes.model(spectra, posteriors, self.start_floor, self.prior_frames)
+        model.step()
         for done in range(1, self.rounds + 1):
             for step in range(1, self.steps_a_round + 1):
                 model.step(self.smoothing, scms=step % self.scm_period == 0)
@@ -80,14 +57,9 @@ class Adaptation:
         return model
 
     def _posteriors(self, spectra: Spectra, classes: Classes, frequencies: Frequencies) -> Powers:
-        cacgmm, sounding = Cacgmm(classes.scms), np.sign(classes.gates)
-        priors = np.tile(classes.gates, (len(spectra), 1, 1))
-        if classes.bounds:
-            noisy = classes.bounds.most[:, None] / (power(spectra).sum(axis=1) + TINY)
-            priors[:, -1] = np.clip(noisy, 1e-3, 1)
-        posteriors = cacgmm.predict(spectra, priors)
+        posteriors = classes.posteriors(spectra)
         for _ in range(self.tied_steps):
             priors = self.tying.priors(posteriors, frequencies)
-            priors *= sounding
-            posteriors = cacgmm.predict(spectra, priors)
+            priors *= classes.sounding
+            posteriors = Cacgmm(classes.scms).predict(spectra, priors)
         return posteriors

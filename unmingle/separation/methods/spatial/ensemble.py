@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
+import scipy
 
 from unmingle.base.progress import Progress, part, unreported
 from unmingle.dsp.arrays import Columns, Covariances, Powers, Spectra, power
@@ -53,4 +53,8 @@ class Ensemble(Model):
 def matching_permutation(posteriors: Powers, others: Powers, spectra: Spectra) -> list[int]:
     """The order of the sources in `others` that gives each the most of the same sound."""
     heard = posteriors * power(spectra).sum(axis=1, keepdims=True)
-    return list(linear_sum_assignment(np.einsum("fnt,fkt->nk", heard, others), maximize=True)[1])
+    return list(
+        scipy.optimize.linear_sum_assignment(
+            np.einsum("fnt,fkt->nk", heard, others), maximize=True
+        )[1]
+    )

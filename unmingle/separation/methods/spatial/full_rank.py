@@ -10,7 +10,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from unmingle.dsp.arrays import Columns, Images, Powers, Spectra, power
+from unmingle.dsp.arrays import Columns, Images, Powers, Spectra, total_power
 from unmingle.dsp.kernels import hermitian
 from unmingle.dsp.kernels.compiling import inlined, kernel
 from unmingle.dsp.kernels.lanes import (
@@ -72,8 +72,8 @@ class FullRank:
         bounds: Bounds | None = None,
     ) -> Self:
         """By default each class is a track, and may sound in every frame."""
-        variances = (posteriors + floor) * power(spectra).sum(axis=1, keepdims=True) + QUIETEST
-        model = cls(
+        variances = (posteriors + floor) * total_power(spectra)[:, None] + QUIETEST
+        return cls(
             spectra,
             scms.copy(),
             np.log(variances, dtype=np.float32),
@@ -83,8 +83,6 @@ class FullRank:
             prior_frames,
             bounds,
         )
-        model.step()
-        return model
 
     @property
     def tracks(self) -> int:
@@ -139,6 +137,17 @@ class FullRank:
         self._bound(after, slice(None))
         self.log_variances = after
 
+    def follow(self, courses: NDArray[np.float32], weight: float) -> None:
+        """Draw the log variances towards these (classes, frames), where several tracks sound.
+
+        Each class keeps its mean in each bin, which is its spectrum.
+        """
+        drawn = self.sounding * ((self.by_track(self.sounding) > 0).sum(axis=0) > 1)
+        gaps = courses - self.log_variances
+        gaps -= (np.einsum("fnt,nt->fn", gaps, drawn) / drawn.sum(axis=1).clip(1))[..., None]
+        gaps *= weight * drawn
+        self.log_variances += gaps
+
     def part(self, bins: int, frames: slice) -> "FullRank":
         """A copy of the lowest bins in whole lanes of frames, with the classes that sound there."""
         kept = np.flatnonzero(self.sounding[:, frames].any(axis=1))
@@ -170,29 +179,26 @@ class FullRank:
 
     def images(self, backward: Columns) -> Images:
         """Each track's Wiener filter, `sum_n v_n R_n S^-1 z`, taken `backward` to the channels."""
-        images = self.silence(backward.shape[1])
-        self.add_images(backward, range(len(images)), images)
+        bins, _, frames = self.spectra.shape
+        images = np.zeros((bins, self.tracks, backward.shape[1], frames), np.complex64)
+        self.add_images(backward, images)
         return images
 
-    def silence(self, channels: int) -> Images:
-        bins, _, frames = self.spectra.shape
-        return np.zeros((bins, self.tracks, channels, frames), np.complex64)
-
-    def add_images(self, backward: Columns, bins: range, images: Images) -> None:
+    def add_images(self, backward: Columns, images: Images) -> None:
         known = hermitian.unrolled(self.spectra.shape[1])
 
-        def estimate(block: slice) -> None:
-            b = slice(bins.start + block.start, bins.start + block.stop)
+        def estimate(b: slice) -> None:
             outputs = backward[b, None].astype(np.complex64) @ self.scms[b]
             model = self.spectra[b], self.scms[b], self.log_variances[b], self.sounding
             _wiener(*model, outputs, self.track_of_class, known, images[b])
 
-        in_blocks(estimate, len(bins))
+        in_blocks(estimate, len(images))
 
     def _bound(self, log_variances: Powers, bins: slice) -> None:
         if self.bounds:
             least, most = (np.log(each[bins, None]) for each in self.bounds)
-            log_variances[bins, -1].clip(least, most, out=log_variances[bins, -1])
+            last = log_variances[bins, -1]
+            np.minimum(np.maximum(last, least, out=last), most, out=last)
 
 
 @kernel

@@ -14,7 +14,7 @@ from scipy import ndimage
 from scipy.special import softmax
 
 from unmingle.base.spans import Flags
-from unmingle.dsp.arrays import TINY, Frequencies, Spectra, power
+from unmingle.dsp.arrays import TINY, Frequencies, Spectra, total_power
 from unmingle.dsp.kernels.hermitian import LOADING
 from unmingle.separation.methods.spatial.noise import Levels, Noise
 from unmingle.separation.methods.spatial.scms import Scms
@@ -46,7 +46,7 @@ class Listener:
     def shares(self, spectra: Spectra, tenure: Flags) -> NDArray[np.float32]:
         """(positions, frames): how much of each frame's sound comes from each, in its tenure."""
         z = spectra[self.bins]
-        (bins, size, frames), powers = z.shape, power(z).sum(axis=1) + np.float32(TINY)
+        (bins, size, frames), powers = z.shape, total_power(z) + np.float32(TINY)
         z /= np.sqrt(powers)[:, None]
         outer = (z.conj()[:, :, None] * z[:, None]).reshape(bins, size**2, frames)
         forms = np.maximum((self.precisions @ outer).real, 1e-8)

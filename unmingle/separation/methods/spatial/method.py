@@ -14,6 +14,7 @@ from unmingle.separation.methods.spatial.adaptation import Adaptation
 from unmingle.separation.methods.spatial.clustering import Clustering
 from unmingle.separation.methods.spatial.ensemble import Ensemble, matching_permutation
 from unmingle.separation.methods.spatial.gates import CrowdGating, Gating, lulls, pauses
+from unmingle.separation.methods.spatial.highs import Highs
 from unmingle.separation.methods.spatial.listening import Listener
 from unmingle.separation.methods.spatial.model import Refiner, SpatialModel
 from unmingle.separation.methods.spatial.noise import Noise, noise_cluster
@@ -44,6 +45,7 @@ class Spatial:
         )
     )
     """With SCMs from solos and few classes in each frame, fewer steps are needed."""
+    highs: Highs = field(default_factory=Highs)
     mask: SmoothScmMask = field(default_factory=SmoothScmMask)
     ensemble_starts_hz: tuple[tuple[float, float], ...] = (
         (300, 1000),
@@ -86,6 +88,7 @@ class Spatial:
             Gating(talkers, Listener.of(scms, noise, frequencies)),
             noise,
             refiner=self.refiner,
+            highs=self.highs,
         )
 
     def _fit_crowd(
@@ -118,6 +121,7 @@ class Spatial:
             gating=CrowdGating(talkers) if alone else None,
             noise=alone or noise,
             refiner=self.refiner,
+            highs=self.highs if talkers.spoken else None,
         )
 
     def _fit_tonal(

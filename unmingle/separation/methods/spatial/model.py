@@ -20,9 +20,11 @@ from unmingle.dsp.whitening import Whitening
 from unmingle.schema.metrics import Start
 from unmingle.separation.checks import checked_images
 from unmingle.separation.method import BlockResult, Model
-from unmingle.separation.methods.spatial.adaptation import Adaptation, Classes
+from unmingle.separation.methods.spatial.adaptation import Adaptation
+from unmingle.separation.methods.spatial.classes import Classes
 from unmingle.separation.methods.spatial.full_rank import FullRank
 from unmingle.separation.methods.spatial.gates import CrowdGating, Gating, Opening
+from unmingle.separation.methods.spatial.highs import Highs
 from unmingle.separation.methods.spatial.noise import Noise
 from unmingle.separation.methods.spatial.scms import Scms, at_microphones
 from unmingle.separation.methods.spatial.smoothing import smooth_scms
@@ -48,6 +50,8 @@ class SpatialModel(Model):
     noise: Noise | None = None
     mask: SmoothScmMask | None = None
     refiner: Refiner | None = None
+    highs: Highs | None = None
+    """With none, every bin is fitted in full."""
     has_background: bool = True
 
     @property
@@ -75,37 +79,44 @@ class SpatialModel(Model):
     def apply(
         self, block: Spectra, times: Times, state: object = None, *, progress: Progress = unreported
     ) -> BlockResult:
-        known, parts = (self.whitening, self.frequencies), 3 if self.refiner else 1
-        fitted, tracks, state = self.fitted(block, times, state, part(progress, 0, parts))
-        if not fitted:
-            return BlockResult(block[:, None].copy(), tracks, state)
-        if refiner := self.refiner:
-            images = refiner(fitted, *known, part(progress, 1, parts, size=2))
-            images = checked_images("refiner", refiner, images, len(tracks), block.shape)
-        else:
-            images = fitted.images(self.whitening.backward)
-        if self.mask:
-            self.mask.blend(images, block, fitted.spectra, self._smooth_scms, self.frequencies)
-        return BlockResult(images, tracks, state)
-
-    def fitted(
-        self, block: Spectra, times: Times, state: object = None, progress: Progress = unreported
-    ) -> tuple[FullRank | None, list[int], object]:
-        """The block's model, unless one track has it all; its tracks; and the next state."""
         spectra = self.whitening(block)
+        classes, state = self.classes(spectra, times, state)
+        if len(classes.tracks) == 1:
+            return BlockResult(block[:, None].copy(), classes.tracks, state)
+        low = slice(self.highs and self.highs.first_bin(self.frequencies))
+        images = self._images(block[low], spectra[low], classes.within(low), progress)
+        if self.highs:
+            images = self.highs.extended(images, spectra, classes, self.whitening.backward)
+        return BlockResult(images, classes.tracks, state)
+
+    def classes(
+        self, spectra: Spectra, times: Times, state: object = None
+    ) -> tuple[Classes, object]:
+        """Those that sound in a block of whitened spectra, and the next state."""
         opening = self.gating.at(spectra, times, cast(Times, state)) if self.gating else None
-        classes, state = self._classes(spectra, opening), opening and opening.last_heard
-        if len(tracks := sorted(set(classes.tracks))) == 1:
-            return None, tracks, state
-        return self.adaptation(spectra, classes, self.frequencies, progress), tracks, state
+        return self._classes(spectra, opening), opening and opening.last_heard
 
     def adapt(self, block: Spectra) -> FullRank:
         """The full-rank model of a block in which every position may sound."""
         spectra = self.whitening(block)
         return self.adaptation(spectra, self._classes(spectra, None), self.frequencies)
 
+    def _images(
+        self, block: Spectra, spectra: Spectra, classes: Classes, progress: Progress
+    ) -> Images:
+        """Of the lowest bins, given as they came and whitened."""
+        whitening, frequencies = self.whitening.below(len(block)), self.frequencies[: len(block)]
+        parts = 3 if self.refiner else 1
+        fitted = self.adaptation(spectra, classes, frequencies, part(progress, 0, parts))
+        if refiner := self.refiner:
+            images = refiner(fitted, whitening, frequencies, part(progress, 1, parts, size=2))
+            return checked_images("refiner", refiner, images, fitted.tracks, block.shape)
+        images = fitted.images(whitening.backward)
+        if self.mask:
+            self.mask.blend(images, block, spectra, self._smooth_scms, frequencies)
+        return images
+
     def _classes(self, spectra: Spectra, opening: Opening | None) -> Classes:
-        """Those that sound in these whitened frames."""
         positions = list(range(len(self.talker_of_position)))
         gates = np.ones((len(positions), spectra.shape[2]), np.float32)
         if opening:

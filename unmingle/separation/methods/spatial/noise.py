@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from unmingle.base.spans import Flags
-from unmingle.dsp.arrays import TINY, Powers, Spectra, power
+from unmingle.dsp.arrays import TINY, Powers, Spectra, total_power
 from unmingle.dsp.whitening import Mixture
-from unmingle.separation.methods.spatial.cacgmm import Cacgmm
+from unmingle.separation.methods.spatial.cacgmm import Cacgmm, weighted_scms
 from unmingle.separation.methods.spatial.full_rank import QUIETEST, Bounds
 from unmingle.separation.methods.spatial.scms import Scms
 
@@ -63,7 +63,7 @@ class Floor(NamedTuple):
             nothing = np.zeros(len(powers), np.float32)
             return cls(nothing, nothing, np.zeros(powers.shape, bool))
         ranks = (np.array(_QUANTILES) * np.count_nonzero(whole)).astype(int)
-        low, middle, high = np.sort(smooth[:, whole])[:, ranks].T + np.float32(TINY)
+        low, middle, high = np.sort(smooth.compress(whole, axis=1))[:, ranks].T + np.float32(TINY)
         quiet = (smooth < _QUIET * middle[:, None]) & whole
         most = np.vecdot(powers, quiet) / np.float32(quiet.sum(axis=1) + TINY)
         spread = ndimage.uniform_filter1d(np.log(high / low), _SMOOTH_BINS)
@@ -83,15 +83,16 @@ class Noise:
     @classmethod
     def fit(cls, spectra: Spectra, pauses: Flags) -> Self:
         """From whitened spectra, in some frames of which nobody speaks."""
-        powers = power(spectra).sum(axis=1)
+        powers = total_power(spectra)
         return cls._above(Floor.of(powers), spectra, powers, pauses & powers.any(axis=0))
 
     @classmethod
     def _above(
         cls, floor: Floor, spectra: Spectra, powers: NDArray[np.float32], pauses: Flags
     ) -> Self:
-        directions = spectra * ((floor.quiet | pauses) / np.sqrt(powers + TINY))[:, None]
-        scms = directions @ directions.conj().mT + 1e-2 * np.eye(spectra.shape[1], dtype="f4")
+        weights = ((floor.quiet | pauses) & (powers > 0)).astype(np.float32)[:, None]
+        scms = weighted_scms(spectra, weights)[:, 0] * weights.sum(axis=2, keepdims=True)
+        scms += 1e-2 * np.eye(spectra.shape[1], dtype=np.float32)
         scms /= np.einsum("fii->f", scms).real[:, None, None]
         count = int(np.count_nonzero(pauses))
         usual = (powers @ pauses + _PRIOR_FRAMES * floor.least) / (count + _PRIOR_FRAMES)
@@ -106,7 +107,7 @@ class Noise:
 
         Unless they are known to speak, it may also be one of them who is steady.
         """
-        floor = Floor.of(powers := power(spectra).sum(axis=1))
+        floor = Floor.of(powers := total_power(spectra))
         noise = cls._above(floor, spectra, powers, np.zeros(spectra.shape[2], bool))
         components = spectra.shape[1]
         share = np.median(noise.floor) / components
@@ -125,7 +126,7 @@ class Noise:
 
     def bounds(self, spectra: Spectra) -> Bounds:
         """In a block, which may show that the noise has become louder or quieter."""
-        floor = Floor.of(power(spectra).sum(axis=1))
+        floor = Floor.of(total_power(spectra))
         return self.around(np.clip(self.floor, floor.least, floor.most))
 
     def around(self, floor: Levels) -> Bounds:
@@ -136,7 +137,7 @@ class Noise:
 def noise_cluster(mixture: Mixture, posteriors: Powers) -> int | None:
     """The cluster that has much of the quiet points and little of the loud ones, if one has."""
     band = slice(*np.searchsorted(mixture.frequencies, _SPEECH_HZ))
-    powers = power(mixture.spectra[band]).sum(axis=1)
+    powers = total_power(mixture.spectra[band])
     floor = Floor.of(powers)
     quiet, loud = (
         np.einsum("fnt,ft->n", posteriors[band], points) / (np.count_nonzero(points) + 1)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unmingle.base.progress import Progress, Stage
-from unmingle.dsp.arrays import TINY, Spectra, power
+from unmingle.dsp.arrays import TINY, Spectra, total_power
 from unmingle.dsp.whitening import Whitening
 from unmingle.separation.excerpts import Excerpts
 from unmingle.separation.methods.spatial.cacgmm import weighted_scms
@@ -55,10 +55,11 @@ class Solos:
     def _against_noise(self, spectra: Spectra, noise: Noise) -> Scms:
         """By the full-rank model of one position and the background."""
         bounds = noise.around(noise.floor)
-        noisy = np.minimum(bounds.most[:, None] / (power(spectra).sum(axis=1) + TINY), 1)
+        noisy = np.minimum(bounds.most[:, None] / (total_power(spectra) + TINY), 1)
         posteriors = np.stack([1 - noisy, noisy], axis=1)
         scms = np.concatenate([weighted_scms(spectra, posteriors[:, :1] + 1e-3), noise.scms], 1)
         model = FullRank.from_posteriors(spectra, scms, posteriors, 0.02, bounds=bounds)
+        model.step()
         for _ in range(self.steps):
             model.scms[:, 1:] = noise.scms
             model.step((0.3, 0.2))

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
-from unmingle.dsp.arrays import TINY, Frequencies, Images, Spectra, power
+from unmingle.dsp.arrays import TINY, Frequencies, Images, Spectra, power, total_power
 from unmingle.separation.methods.spatial.cacgmm import Cacgmm
 from unmingle.separation.methods.spatial.scms import Scms
 from unmingle.separation.methods.spatial.smoothing import over_bins
@@ -52,7 +52,7 @@ def is_tonal(spectra: Spectra, frequencies: Frequencies) -> bool:
 def tonality(spectra: Spectra, frequencies: Frequencies) -> float:
     """How much of the spectrum's fine structure is still there four frames later, up to 1."""
     low, high = np.count_nonzero(frequencies <= 40), np.count_nonzero(frequencies < 8000)
-    powers = power(spectra[low:high]).sum(axis=1)
+    powers = total_power(spectra[low:high])
     if not powers.size:
         return 0.0
     outline = np.abs(ndimage.uniform_filter1d(powers, 33, axis=0))

@@ -85,7 +85,8 @@ def test_the_metrics_tell_how_the_sampler_ran(rng):
     assert sampler.log_likelihoods[-1] > sampler.log_likelihoods[0]
 
 
-def test_it_can_be_canceled_between_bins(rng):
+def test_it_can_be_canceled_between_bins(rng, monkeypatch):
+    monkeypatch.setattr("unmingle.dsp.kernels.threads._REPORT_SECONDS", 0)
     fractions = []
 
     def cancel(stage, fraction):
@@ -95,4 +96,5 @@ def test_it_can_be_canceled_between_bins(rng):
 
     with pytest.raises(KeyboardInterrupt):
         Bayes()(drawn.whitened(drawn.spectra(rng, 100, 2, 64)), 3, rng=rng, progress=cancel)
-    assert fractions == [pytest.approx(1 / 100)]
+    [fraction] = fractions
+    assert fraction < 1

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from tests.separation import drawn
-from unmingle.dsp.consistency import consistent_images
+from unmingle.dsp.consistency import make_consistent
 from unmingle.separation.methods.papers.sources.mask import BinaryMask
 
 
@@ -21,7 +21,7 @@ def test_only_the_nearest_column_gets_its_projection(rng, channels, sources):
 def test_completed_images_are_the_masked_mixture(rng):
     spectra, columns = drawn.spectra(rng, 3, 2, 32), drawn.columns(rng, 3, 2, 3)
     images = columns.mT[..., None] * BinaryMask()(spectra, columns)[:, :, None]
-    whole = consistent_images(np.ascontiguousarray(images, np.complex64), spectra)
+    make_consistent(whole := np.ascontiguousarray(images, np.complex64), spectra)
     _, mask = nearest(spectra, columns)
     np.testing.assert_allclose(whole, mask[:, :, None] * spectra[:, None], atol=1e-4)
 
