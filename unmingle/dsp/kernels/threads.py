@@ -73,7 +73,7 @@ def in_blocks(
 
     `progress` is called now and then, and at the end. If it raises, the blocks not yet begun are
     dropped. With none to call, the caller's thread works too. Work that takes much memory may ask
-    for fewer `threads`. A call from within `work` stays on that thread.
+    for fewer `threads`. A call from within `work` stays on that thread, and reports nothing.
     """
     blocks, most = _Blocks(work, count, size), thread_count()
     total, nested = len(blocks.waiting), _in_a_block.get()
@@ -90,5 +90,6 @@ def in_blocks(
         blocks.waiting.clear()
     for each in helpers:
         each.result()
-    progress(stage, 1)
+    if not nested:
+        progress(stage, 1)
     return [blocks.results[start] for start in range(0, count, size)]
