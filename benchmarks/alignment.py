@@ -22,7 +22,6 @@ from unmingle.dsp.normalisation import Normalised
 from unmingle.schema.metrics import InputFacts
 from unmingle.schema.options import Options
 from unmingle.separation.cost import JobCost
-from unmingle.separation.excerpts import analysed
 from unmingle.separation.permutation.applying import best_permutations, permuted
 
 HEADER = ("Scene", "SDR", "True aligner", "Permuted at the end", "Loss", "Spread of the seeds")
@@ -53,7 +52,7 @@ def learned_from(scene: Scene, stft: stages.Stft) -> Images:
         Normalised(each, offsets, level, np.ones(channels), np.arange(channels), seconds=0)
         for each in recordings
     )
-    return np.stack([analysed(each, stft, frames) for each in unchanged], axis=1)
+    return np.stack([stft.read(each, frames) for each in unchanged], axis=1)
 
 
 def with_true_permutations(estimates: Samples, scene: Scene, stft: stages.Stft) -> Samples:

@@ -1,6 +1,7 @@
 """Train the refiner, and then the assessor on what the product makes with it.
 
-The same command takes up an interrupted run where it stopped.
+The same command takes up an interrupted run where it stopped. Without that run's --work folder,
+--start takes it up from the passes that it wrote.
 
 SPEECH has one dry 16 kHz FLAC file a reader, and NOISE has mono 16 kHz WAV files of 10 s or more.
 One in five of each is held out.
@@ -33,7 +34,7 @@ def arguments() -> argparse.Namespace:
     parser.add_argument("speech", type=Path)
     parser.add_argument("noise", type=Path)
     parser.add_argument("--voices", type=Path, help="more speech to screen: one folder a speaker")
-    parser.add_argument("--steps", type=int, default=26_000, help="0 keeps the refiner")
+    parser.add_argument("--steps", type=int, default=18_000, help="0 keeps the refiner")
     parser.add_argument("--batch", type=int, default=4, help="cuts in a step, each on one thread")
     parser.add_argument("--scenes", type=int, default=200, help="to start with")
     parser.add_argument("--held-out", type=int, default=40, help="scenes to report on")
@@ -43,6 +44,7 @@ def arguments() -> argparse.Namespace:
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--work", type=Path, default=Path("build/training"))
     parser.add_argument("--processes", type=int, default=1, help="that make scenes")
+    parser.add_argument("--start", type=Path, help="a folder of passes to train further")
     parser.add_argument("--out", type=Path, help="for a trial's weights; default: the package")
     return parser.parse_args()
 
@@ -59,20 +61,22 @@ def train_refiner(given: argparse.Namespace, executor: Executor) -> bool:
     # The processes that make scenes import this file, and have no use for PyTorch.
     import torch
 
-    from training.refiner.export import export
+    from training.refiner.export import export, exported
     from training.refiner.learner import Learner
     from training.refiner.passes import Passes
 
     torch.set_num_threads(1)
     torch.manual_seed(given.seed)
     (seen, unseen), started = materials(given), time.monotonic()
-    learner = Learner(Passes(Manifest()), given.seed, given.work / "refiner.pt")
+    passes = exported(given.start) if given.start else Passes(Manifest())
+    learner = Learner(passes, given.seed, given.work / "refiner.pt")
     held_out = Pool(executor, given.work / "unseen", [given.seed, 0], unseen)
     pool = Pool(executor, given.work / "seen", [given.seed, 1], seen)
 
     def examples() -> list[Path]:
-        scenes = given.scenes + learner.step // _STEPS_A_SCENE
-        return pool.paths(range(max(scenes - _MOST_SCENES, 0), scenes))
+        first, latest = (step // _STEPS_A_SCENE for step in (learner.first_step, learner.step))
+        stop = latest + given.scenes
+        return pool.paths(range(max(stop - _MOST_SCENES, first), stop))
 
     while learner.step < given.steps and time.monotonic() - started < 60 * given.minutes:
         learner.learn(examples(), given.batch, learner.step / given.steps)

@@ -81,8 +81,11 @@ def is_crowded(seed: int) -> bool:
     return seed % 5 == 4
 
 
-def draw_talk(seed: int, material: Material, kind: Kind | None = None) -> Talk:
-    """With a `kind` of change, the talkers take turns whatever the seed."""
+def draw_talk(seed: int, material: Material, kind: Kind | None = None, minutes: int = 0) -> Talk:
+    """With a `kind` of change, the talkers take turns whatever the seed.
+
+    Without `minutes`, it lasts about one.
+    """
     rng = np.random.default_rng([21 if kind else 13, seed])
     crowded = not kind and is_crowded(seed)
     odds = _CHANGE_ODDS if kind else _CROWD_ODDS if crowded else _TALKER_ODDS
@@ -97,7 +100,7 @@ def draw_talk(seed: int, material: Material, kind: Kind | None = None) -> Talk:
         floors = 2 if not kind and talkers > 3 and rng.random() < 0.1 else 1
         interrupting = max(rng.uniform(-0.15, 0.9), 0)
         manners = Manners(rng.uniform(2, 4.5), log_uniform(rng, 0.2, 1.2), interrupting)
-    samples = FRAME * round(100 * seconds)
+    samples = FRAME * round(100 * (60 * minutes or seconds))
 
     readers = rng.choice(len(material.readers), talkers, replace=False)
     if kind == "sisters":

@@ -53,7 +53,7 @@ def test_the_gradient_is_the_slope(piece, name):
         "changes": (lambda x: adjoints.Filtered.apply(images / 2, x, piece), changes),
         "signals": (lambda x: adjoints.signals(x, piece.band), images),
         "rewindowed": (lambda x: adjoints.rewindowed(x, piece.band, short, frames), images),
-        "planes": (lambda x: adjoints.to_images(adjoints.to_planes(x).square()), images),
+        "planes": (lambda x: adjoints.to_images(adjoints.to_planes(x, 3).square(), 3), images),
     }[name]
     by_gradient, by_difference = slopes(function, inputs)
     assert by_gradient > 0

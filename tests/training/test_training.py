@@ -80,9 +80,8 @@ def test_echo_and_noise_are_screened_out(rng):
 def test_an_examples_truth_is_in_the_order_of_its_tracks(examples):
     for example in map(pool.load, examples):
         piece, truth = example.cut(0, len(example.contested))
-        talking = piece.background == 0
-        found = piece.band.signals(piece.images())[talking]
-        shared = np.einsum("nmt,kmt->nk", found, truth[talking])
+        found = piece.band.signals(piece.images())[piece.first_talker :]
+        shared = np.einsum("nmt,kmt->nk", found, truth[piece.first_talker :])
         assert shared.trace() > max(np.roll(shared, n, 1).trace() for n in range(1, len(shared)))
 
 
@@ -98,7 +97,7 @@ def test_the_steps_improve_the_scene_that_is_trained_on(examples, tmp_path):
     piece, truth = example.cut(example.odds(48).argmax(), 48)
     start, *_, end = (piece.band.signals(each.numpy()) - truth for each in learner.averaged(piece))
     gains = 10 * np.log10((start**2).sum((1, 2)) / (end**2).sum((1, 2)))
-    assert gains[piece.background == 0].mean() > 0.05
+    assert gains[piece.first_talker :].mean() > 0.05
 
 
 def test_the_assessor_learns_the_runs_that_it_is_trained_on(work):
@@ -121,7 +120,7 @@ def test_an_interrupted_run_is_taken_up_and_ends_as_a_whole_one(material, work, 
         mock.patch("training.refiner.export.export") as export,
         mock.patch("training.assessor.learning.learn") as assessing,
     ):
-        assert train(material, tmp_path, "--minutes", 2.5)["step"] == 2
+        assert train(material, tmp_path, "--minutes", 2.5)["progress"][:2] == (0, 2)
         assessing.assert_not_called()
         resumed = train(material, tmp_path, "--minutes", 2.5)  # Too short to start again.
     whole = torch.load(work / "refiner.pt")
@@ -130,6 +129,15 @@ def test_an_interrupted_run_is_taken_up_and_ends_as_a_whole_one(material, work, 
     assert Manifest.read(work / "out").steps == 4
     for name in ("weights", "averaged"):
         torch.testing.assert_close(resumed[name], whole[name], rtol=0, atol=0)
+
+
+def test_a_run_is_taken_up_from_the_passes_that_it_wrote(material, work, tmp_path):
+    with mock.patch("training.refiner.export.export"):
+        taken_up = train(material, tmp_path, "--start", work / "out", "--steps", 9, "--minutes", 0)
+    assert taken_up["progress"][:2] == (4, 4)
+    assert min(path.name for path in tmp_path.glob("seen/*")) == "00001-0.pickle"
+    for name, weights in torch.load(work / "refiner.pt")["averaged"].items():
+        assert (taken_up["weights"][name] - weights).norm() <= 0.02 * weights.norm() + 1e-5
 
 
 def test_the_product_runs_the_exported_passes_as_training_runs_them(examples, passes, tmp_path):

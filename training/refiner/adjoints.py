@@ -40,12 +40,14 @@ class _Linear(torch.autograd.Function):
         return torch.from_numpy(ctx.map(gradient.contiguous().numpy())), None, None
 
 
-def to_planes(images: Tensor) -> Tensor:
-    return _Linear.apply(images, planes_of, images_of)
+def to_planes(images: Tensor, talkers: int) -> Tensor:
+    tracks = images.shape[1]
+    return _Linear.apply(images, lambda x: planes_of(x, talkers), lambda x: images_of(x, tracks))
 
 
-def to_images(planes: Tensor) -> Tensor:
-    return _Linear.apply(planes, images_of, planes_of)
+def to_images(planes: Tensor, tracks: int) -> Tensor:
+    talkers = planes.shape[1] - 1
+    return _Linear.apply(planes, lambda x: images_of(x, tracks), lambda x: planes_of(x, talkers))
 
 
 def signals(images: Tensor, band: Band) -> Tensor:
@@ -110,10 +112,10 @@ def _wiener_adjoint(
     F, N, T = log_v.shape
     M, heard = hermitian.size(known, z.shape[1]), sounding_lanes(on)
     S, y, pivots = complex_scratch((1, M, M)), complex_scratch((M,)), real_scratch((M,))
-    R, v, q = complex_scratch((N, M, M)), real_scratch((N,)), complex_scratch((N, M))
+    v, q = real_scratch((N,)), complex_scratch((N, M))
     w, u, Ru = complex_scratch((1, M, 1)), complex_scratch((M,)), complex_scratch((M,))
     for f in range(F):
-        hermitian.load(R, scms, f, M)
+        R = scms[f]
         for t in range(T):
             solve(z, log_v, on, heard, R, f, t, M, v, S, y, pivots)
             for m in range(M):

@@ -37,6 +37,8 @@ _TALKS = 0.22
 """This share of the scenes are conversations, each of which gives up to three examples."""
 _BLOCK_FRAMES = 160
 _FEWEST_FRAMES = 64
+_EDGE = 8
+"""So many frames at each end of a cut hardly count in its loss."""
 _HURRIED = 0.3
 """In this share of the scenes, `spatial` takes fewer steps than it would."""
 
@@ -86,13 +88,13 @@ class Example:
     def floor(self, piece: Piece, usual_error: float) -> NDArray[np.float32]:
         """(talkers, 2), to add to the errors' powers. With it, a cut counts little if it is silent,
         or far easier than this share of the block's usual error."""
-        true, errors = self.usual[..., piece.tracks[piece.background == 0]].mT
+        true, errors = self.usual[..., piece.tracks[piece.first_talker :]].mT
         return usual_error * errors + 5e-4 * true.mean(axis=0) + 1e-7 * true.max() + 1e-12
 
     def odds(self, frames: int) -> NDArray[np.float64]:
         """Of each first frame for a cut of so many: by the contested frames in its middle."""
         totals = np.cumsum([0, *self.contested])
-        weights = np.square(totals[frames - 8 : -8] - totals[8 : 8 - frames]) + 1e-6
+        weights = np.square(totals[frames - _EDGE : -_EDGE] - totals[_EDGE : _EDGE - frames])
         return np.asarray(weights / weights.sum())
 
 
@@ -137,10 +139,9 @@ def _examples(rng: np.random.Generator, material: Material) -> Iterator[Example]
     if talkers.start != "bins" and frames > _BLOCK_FRAMES:
         blocks = list(_busiest(talk.active.sum(axis=0), stft.hop, frames))
     for block in blocks:
-        start, stop = stft.span(block.start, block.stop)
-        spectra = stft.analyse(audio.read(start, stop))[: len(model.scms)]
-        spectra = model.whitening(spectra)
-        classes, _ = model.classes(spectra, stft.times(np.arange(block.start, block.stop)))
+        numbers, (start, stop) = np.r_[block], stft.span(block.start, block.stop)
+        spectra = model.whitening(stft.read(audio, numbers, len(model.scms)))
+        classes, _ = model.classes(spectra, stft.times(numbers))
         if len(tracks := classes.tracks) == 1 or block.stop - block.start < _FEWEST_FRAMES:
             continue
         fitted = model.adaptation(spectra, classes, model.frequencies)
@@ -149,7 +150,9 @@ def _examples(rng: np.random.Generator, material: Material) -> Iterator[Example]
         found = Piece.of(fitted, model.whitening, band, slice(None)).images()
         if found.shape[1] == len(tracks):
             truth = _matched(found, true, np.array(tracks) != BACKGROUND)
-            yield Example.of(fitted, model.whitening, band, truth, talkers.start != "bins")
+            example = Example.of(fitted, model.whitening, band, truth, talkers.start != "bins")
+            if example.contested[_EDGE:-_EDGE].any():
+                yield example
 
 
 def _busiest(speaking: NDArray[np.intp], hop: int, frames: int) -> Iterator[slice]:

@@ -1,4 +1,4 @@
-"""Writes each trained pass whole as ONNX, with its convolutions in 8 bits, and their manifest."""
+"""Each trained pass, whole, as ONNX with its convolutions in 8 bits, and their manifest."""
 
 import hashlib
 from collections.abc import Iterable, Sequence
@@ -16,9 +16,9 @@ from training.refiner.passes import Passes
 from training.refiner.pool import load
 from training.to_onnx import write_onnx
 from unmingle.dsp.kernels.lanes import WIDTH
-from unmingle.separation.methods.refiner.manifest import FILE
+from unmingle.separation.methods.refiner.manifest import FILE, Manifest
 
-_FREE_AXES = {"images": [0, 1, 2, 3], "background": [0], "cues": [1, 2, 3]}
+_FREE_AXES = {"images": [0, 1, 2, 3], "cues": [1, 2, 3]}
 
 
 class _Reader(quantization.CalibrationDataReader):
@@ -36,7 +36,7 @@ def export(passes: Passes, steps: int, examples: Sequence[Path], folder: Path) -
     digest = hashlib.sha256()
     for name, inputs in _inputs(passes, examples).items():
         path, free = folder / f"{name}.onnx", inputs[0].items()
-        outputs = ["added", "changes"][: len(inputs[0]) - 1]
+        outputs = ["added", "changes"][: len(inputs[0])]
         with TemporaryDirectory() as scratch:
             exact = Path(scratch, "exact.onnx")
             write_onnx(
@@ -48,6 +48,18 @@ def export(passes: Passes, steps: int, examples: Sequence[Path], folder: Path) -
         update={"version": digest.hexdigest()[:12], "steps": steps}
     )
     (folder / FILE).write_text(manifest.model_dump_json(indent=2) + "\n")
+
+
+def exported(folder: Path) -> Passes:
+    """The passes that were written there, with their weights as they were rounded."""
+    passes = Passes(Manifest.read(folder))
+    for name, network in passes.networks.items():
+        stored = onnx.load(folder / f"{name}.onnx").graph.initializer
+        arrays = {each.name: onnx.numpy_helper.to_array(each) for each in stored}
+        for key, weights in network.state_dict().items():
+            scales = arrays[f"{key}_scale" if weights.ndim > 1 else f"{key}_quantized_scale"]
+            weights.copy_(torch.tensor((arrays[f"{key}_quantized"].T * scales).T))
+    return passes
 
 
 def _inputs(passes: Passes, examples: Sequence[Path]) -> dict[str, list[dict[str, Tensor]]]:

@@ -1,21 +1,23 @@
 """What a pass reads from the images. All are sums over the channels, so any array will do.
 
 The band's lowest quarter has a row for each bin, the next a row for two, and the rest for four.
-Real and imaginary parts are (channels, tracks, bins, frames).
 """
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
+Parts = tuple[Tensor, Tensor]
+"""The real one and the imaginary one, each (channels, tracks, bins, frames)."""
+
 FEATURES = 16
 _SILENT = 1e-7
 
 
-def summed(values: Tensor) -> Tensor:
-    """Over the first axis. onnxruntime does that several times as fast as a product."""
-    ones = values.new_ones(1, values.shape[0])
-    return (ones @ values.flatten(1)).reshape(values.shape[1:])
+def summed(values: Tensor, axis: int = 0, weight: float = 1) -> Tensor:
+    """As a product, which onnxruntime does several times as fast."""
+    weights, shape = weight * values.new_ones(1, values.shape[axis]), values.shape
+    return (weights @ values.flatten(axis + 1)).reshape(*shape[:axis], *shape[axis + 1 :])
 
 
 def rows(values: Tensor) -> Tensor:
@@ -32,15 +34,16 @@ def bins(values: Tensor) -> Tensor:
     return torch.cat([low, *raised], 2)
 
 
-def image_features(own: tuple[Tensor, Tensor], rest: tuple[Tensor, Tensor]) -> list[Tensor]:
-    """All but the last of the features, each (tracks, rows, frames). The fifth is a share.
+def image_features(own: Parts, rest: Parts, background: Tensor) -> list[Tensor]:
+    """Each is (talkers, rows, frames). `rest` is the sum of all other tracks' images.
 
-    `rest` is the sum of the other tracks' images.
+    The fifth is the talker's share of the power, and the last the background's share of the rest.
     """
-    power, others = (rows(summed(re * re + im * im)) for re, im in (own, rest))
+    power, others = (rows(summed(re * re) + summed(im * im)) for re, im in (own, rest))
+    noise = rows(summed(background * background))
     scale = 1 / ((power + others).mean() + 1e-20)
     along, across = (scale * rows(each) for each in _inner(own, rest))
-    power, others = scale * power + _SILENT, scale * others + _SILENT
+    power, others, noise = scale * power + _SILENT, scale * others + _SILENT, scale * noise
     both = power + others
     mixture = (both + 2 * along).abs() + 1e-4 * both
     levels = [each.log() / 4 + 1.25 for each in (power, others, mixture)]
@@ -49,11 +52,12 @@ def image_features(own: tuple[Tensor, Tensor], rest: tuple[Tensor, Tensor]) -> l
     cosine, sine = along * size, across * size
     likeness = [cosine, sine, cosine * cosine + sine * sine, 2 * along / both, 2 * across / both]
     height = torch.arange(power.shape[1])[:, None] / power.shape[1]
-    share = power / summed(power)
-    return [*levels, ratio, share, *likeness, *_phase_steps(own), height.expand_as(power)]
+    talking = summed(power)
+    share, noisy = power / (talking + noise), noise / (talking - power + noise + _SILENT)
+    return [*levels, ratio, share, *likeness, *_phase_steps(own), height.expand_as(power), noisy]
 
 
-def _phase_steps(image: tuple[Tensor, Tensor]) -> list[Tensor]:
+def _phase_steps(image: Parts) -> list[Tensor]:
     """From the bin below, which tells when, and from the frame before, which tells the pitch.
 
     They are zero in the band's upper half, where speech has no tones.
@@ -72,9 +76,9 @@ def _phase_steps(image: tuple[Tensor, Tensor]) -> list[Tensor]:
     return steps
 
 
-def _inner(one: tuple[Tensor, Tensor], other: tuple[Tensor, Tensor]) -> tuple[Tensor, Tensor]:
+def _inner(one: Parts, other: Parts) -> Parts:
     (a, b), (c, d) = one, other
-    return summed(a * c + b * d), summed(b * c - a * d)
+    return summed(a * c) + summed(b * d), summed(b * c) - summed(a * d)
 
 
 def _halves(values: Tensor) -> tuple[Tensor, Tensor]:

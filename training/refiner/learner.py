@@ -15,7 +15,6 @@ from training.refiner.adjoints import signals
 from training.refiner.examples import Example, powers
 from training.refiner.passes import Passes
 from training.refiner.pool import load
-from unmingle.base.cpus import usable_cpus
 from unmingle.dsp.kernels.threads import in_blocks
 from unmingle.separation.methods.refiner.pieces import Piece
 
@@ -24,7 +23,6 @@ Values = NDArray[np.float32]
 _MUON_RATE, _ADAM_RATE, _DECAY = 0.004, 0.001, 0.03
 _LEAST_NEWS = 0.005
 """The weight of the latest step in the averaged passes."""
-_THREADS = usable_cpus()
 _FRAMES, _HELD_OUT_FRAMES = 48, 96
 _EDGE_HOPS = 5
 _USUAL_ERROR = 0.15
@@ -37,7 +35,8 @@ class Learner:
         self.passes = passes.to(memory_format=torch.channels_last)
         self.averaged = deepcopy(self.passes).requires_grad_(False)
         """Over the latest steps. It is usable while the rate is still high."""
-        self.step, self._seed, self._checkpoint = 0, seed, checkpoint
+        self.step = self.first_step = passes.manifest.steps
+        self._seed, self._checkpoint = seed, checkpoint
         self.seconds = 0.0
         """Of the processor's time, on all threads."""
         self._optimiser = Optimiser(self.passes, _MUON_RATE, _ADAM_RATE, _DECAY)
@@ -45,7 +44,7 @@ class Learner:
             saved = torch.load(checkpoint)
             for name, part in self._parts.items():
                 part.load_state_dict(saved[name])
-            self.step, self.seconds = saved["step"], saved["seconds"]
+            self.first_step, self.step, self.seconds = saved["progress"]
 
     def learn(self, paths: Sequence[Path], batch: int, done: float) -> None:
         """One step, on so many cuts side by side. Its number seeds it, so a run can resume."""
@@ -58,7 +57,6 @@ class Learner:
             lambda n: _cut(load(paths[chosen[n.start]]), [self._seed, self.step, n.start]),
             batch,
             1,
-            threads=_THREADS,
         )
         cuts.sort(key=lambda each: -each[1].size)  # The threads then end together.
 
@@ -68,7 +66,7 @@ class Learner:
             loss = (_losses(images, piece, *truth) @ _BAND_WEIGHTS).sum()
             return torch.autograd.grad(loss / (30 * batch), weights)
 
-        found = in_blocks(gradients, batch, 1, threads=_THREADS)
+        found = in_blocks(gradients, batch, 1)
         for weight, *each in zip(weights, *found, strict=True):
             weight.grad = sum(each[1:], each[0])
         self._optimiser.step(done)
@@ -90,7 +88,7 @@ class Learner:
             means = (start - torch.stack(later)).mean(1).numpy()
             return example.in_turns, np.append(means[:, 0], means[-1, 1])
 
-        found = in_blocks(gains, len(held_out), 1, threads=_THREADS)
+        found = in_blocks(gains, len(held_out), 1)
         in_turns, table = map(np.array, zip(*found, strict=True))
         kinds = {"crowds": table[~in_turns], "turns": table[in_turns]}
         parts = (f"{name} {rows.mean(0).round(3)}" for name, rows in kinds.items() if len(rows))
@@ -99,7 +97,7 @@ class Learner:
     def save(self) -> None:
         state = {name: part.state_dict() for name, part in self._parts.items()}
         partial = self._checkpoint.with_suffix(".partial")
-        torch.save(state | {"step": self.step, "seconds": self.seconds}, partial)
+        torch.save(state | {"progress": (self.first_step, self.step, self.seconds)}, partial)
         partial.replace(self._checkpoint)
 
     @property
@@ -115,6 +113,8 @@ def _cut(example: Example, seed: Sequence[int]) -> tuple[Piece, Values, Values]:
 
 def _losses(images: Tensor, piece: Piece, truth: Values, floor: Values) -> Tensor:
     """(talkers, 2): the errors in dB, away from the edges, in all and in the highs."""
-    edge, talking = _EDGE_HOPS * piece.band.hop, np.flatnonzero(piece.background == 0)
-    errors = (signals(images, piece.band) - torch.from_numpy(truth))[talking, :, edge:-edge]
-    return 10 * torch.log10(torch.stack(powers(errors), 1) + torch.from_numpy(floor))
+    edge, talkers = _EDGE_HOPS * piece.band.hop, slice(piece.first_talker, None)
+    errors = signals(images[:, talkers], piece.band) - torch.from_numpy(truth[talkers])
+    return 10 * torch.log10(
+        torch.stack(powers(errors[..., edge:-edge]), 1) + torch.from_numpy(floor)
+    )

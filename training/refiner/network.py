@@ -1,4 +1,4 @@
-"""A pass: a U-Net over rows and frames, shared by all tracks, and the changes that it makes."""
+"""A pass: a U-Net over rows and frames, shared by all talkers, and the changes that it makes."""
 
 from dataclasses import dataclass
 
@@ -82,37 +82,42 @@ class UNet(nn.Module):
 
 
 class Network(nn.Module):
-    """Each image gains a complex multiple of itself, and one of the other tracks' sum."""
+    """Each talker's image gains a complex multiple of itself, and one of the other tracks' sum.
+
+    The background gives up its share of that, so it needs no run of the U-Net.
+    """
 
     def __init__(self, levels: list[Level], *, with_model: bool) -> None:
         super().__init__()
         self.outputs, self.stride = 4 + with_model, levels[0].stride
         self.unet = UNet(FEATURES + _CUES * with_model, self.outputs, levels)
 
-    def forward(
-        self, images: Tensor, background: Tensor, cues: Tensor | None = None
-    ) -> tuple[Tensor, ...]:
-        """The planes to add to the images. With `cues`, also the changes of the log variances."""
-        channels = images.shape[0] // 2
-        others = images.sum(1, keepdim=True) - images
-        (a, b), (c, d) = own, rest = [(x[:channels], x[channels:]) for x in (images, others)]
+    def forward(self, images: Tensor, cues: Tensor | None = None) -> tuple[Tensor, ...]:
+        """The planes to add to the images, the first of which is the background's.
+
+        With the talkers' `cues`, also the changes of their log variances.
+        """
+        channels, talkers, background = images.shape[0] // 2, images[:, 1:], images[:, :1]
+        others = summed(images, 1)[:, None] - talkers
+        own, rest = [(x[:channels], x[channels:]) for x in (talkers, others)]
         with torch.no_grad():
-            features = image_features(own, rest)
-            features.append(background[:, None, None].expand_as(features[0]))
+            features = image_features(own, rest, background)
+            share, noisy = features[4], features[-1]
             if cues is not None:
-                share, unknown, direction = rows(cues)[:3]
-                features += [(share + 1e-6).log() / 4 + 1, (unknown + 1e-3).log() / 2 + 1]
-                features += [2 * direction, 2 * share]
+                prior, unknown, direction = rows(cues)[:3]
+                features += [(prior + 1e-6).log() / 4 + 1, (unknown + 1e-3).log() / 2 + 1]
+                features += [2 * direction, 2 * prior]
         out = self._outputs(torch.stack(features, 1))
         gains = torch.tanh(out[:4] / 4)
-        # A faint track takes little of the rest, so that small errors leak little into it.
-        gains = bins(torch.cat([gains[:2], gains[2:] * features[4].sqrt().sqrt()]))
-        p, q, r, s = gains[0], gains[1], gains[2], gains[3]
+        # A faint track takes little of a loud one, so that small errors leak little into it.
+        of_own, of_rest = (each.sqrt().sqrt() for each in ((1 - noisy * share).abs(), share))
+        gains = bins(torch.cat([gains[:2] * of_own, gains[2:] * of_rest, -noisy[None]]))
+        (a, b), (c, d), (p, q, r, s) = own, rest, (gains[n] for n in range(4))
         added = torch.cat([p * a - q * b + r * c - s * d, p * b + q * a + r * d + s * c])
+        added = torch.cat([summed(gains[4] * added, 1)[:, None], added], 1)
         if cues is None:
             return (added,)
-        changes = out[4:] - out[4:].mean(1, keepdim=True)  # Only their ratios matter.
-        return added, bins(_MOST_CHANGE * torch.tanh(changes / 4))[0]
+        return added, bins(_MOST_CHANGE * torch.tanh(out[4:] / 4))[0]
 
     def _outputs(self, features: Tensor) -> Tensor:
         """(outputs, tracks, rows, frames)"""
@@ -131,7 +136,7 @@ class Network(nn.Module):
 def _mean_of_tracks(x: Tensor) -> Tensor:
     """This and `_repeated` put the numbers last, as both libraries have them in memory."""
     x = x.permute(0, 2, 3, 1)
-    return (summed(x) / x.shape[0])[None].permute(0, 3, 1, 2)
+    return summed(x, weight=1 / x.shape[0])[None].permute(0, 3, 1, 2)
 
 
 def _repeated(x: Tensor, times: tuple[int, int]) -> Tensor:

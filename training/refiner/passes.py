@@ -34,22 +34,22 @@ class Passes(nn.Module):
         images = torch.from_numpy(piece.images())
         yield images
         seen = torch.from_numpy(np.flatnonzero(heard(images.numpy()).any(axis=1)))
-        background, sounding = (
-            torch.from_numpy(x)[seen] for x in (piece.background, piece.sounding)
-        )
-        cues, (bins, tracks, _, frames) = torch.from_numpy(piece.cues())[:, seen], images.shape
+        talkers, sounding = seen[seen >= piece.first_talker], torch.from_numpy(piece.sounding)[seen]
+        cues, (bins, tracks, _, frames) = torch.from_numpy(piece.cues())[:, talkers], images.shape
         changes, means = torch.zeros(tracks, bins, frames), torch.zeros_like(images)
         for each in self.manifest.passes:
             network = self.networks[each.name]
             own = images if len(seen) == tracks else images[:, seen]
             if each.window is None:
-                added, more = network(to_planes(own), background, cues)
-                added, changes = to_images(added), changes.index_add(0, seen, more)
+                added, more = network(to_planes(own, len(talkers)), cues)
+                added, changes = to_images(added, len(seen)), changes.index_add(0, talkers, more)
             else:
                 band = Band(each.window // 2)
                 count = band.frames(piece.band.samples(frames), self.manifest.frames_multiple)
-                (added,) = network(to_planes(rewindowed(own, piece.band, band, count)), background)
-                added = rewindowed(to_images(added), band, piece.band, frames)
+                planes = to_planes(rewindowed(own, piece.band, band, count), len(talkers))
+                added = rewindowed(
+                    to_images(network(planes)[0], len(seen)), band, piece.band, frames
+                )
             added = added if sounding.all() else added * sounding[:, None]
             means = means + added if len(seen) == tracks else means.index_add(1, seen, added)
             yield (images := Filtered.apply(means, changes, piece))

@@ -5,15 +5,17 @@ from functools import cached_property
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from scipy import fft
 
-from unmingle.base.recording import Samples
+from unmingle.base.recording import BLOCK, Samples
 from unmingle.dsp.arrays import Frequencies, Spectra
 from unmingle.dsp.kernels.compiling import kernel
 from unmingle.dsp.kernels.threads import in_blocks
+from unmingle.dsp.normalisation import Normalised
 
-_FRAMES_A_TASK = 16
+_RUN = 16
+"""So many frames are transformed at once."""
 
 
 @dataclass(frozen=True)
@@ -56,15 +58,23 @@ class Stft:
 
     def analyse(self, samples: Samples, bins: int | None = None) -> Spectra:
         """The spectra of the (samples, channels) in a `span`, or only their lowest bins."""
-        rows = np.ascontiguousarray(samples.T, np.float32)
-        frames = sliding_window_view(rows, self.window, axis=1)[:, :: self.hop]
-        spectra = np.empty((bins or self.window // 2 + 1, *frames.shape[:2]), np.complex64)
+        frames = self._framed(samples)
+        spectra = self._empty(bins, *frames.shape[:2])
+        in_blocks(lambda t: self._transform(frames[:, t], spectra[..., t]), frames.shape[1], _RUN)
+        return spectra
 
-        def transform(block: slice) -> None:
-            for channel, each in enumerate(frames[:, block]):
-                spectra[:, channel, block] = fft.rfft(each * self._analysis)[:, :bins].T
+    def read(self, audio: Normalised, frames: ArrayLike, bins: int | None = None) -> Spectra:
+        """The same for any frames of a recording, by their numbers. Few samples are held."""
+        numbers = np.asarray(frames)
+        spectra = self._empty(bins, audio.recording.channels, len(numbers))
 
-        in_blocks(transform, frames.shape[1], _FRAMES_A_TASK)
+        def read(block: slice) -> None:
+            cuts = np.flatnonzero(np.diff(numbers[block]) != 1) + 1
+            runs, outs = np.split(numbers[block], cuts), np.split(spectra[..., block], cuts, axis=2)
+            for run, out in zip(runs, outs, strict=True):
+                self._transform(self._framed(audio.read(*self.span(run[0], run[-1] + 1))), out)
+
+        in_blocks(read, len(numbers), max(BLOCK // self.hop // _RUN, 1) * _RUN)
         return spectra
 
     def synthesise(self, spectra: Spectra) -> Samples:
@@ -77,11 +87,23 @@ class Stft:
 
     def add_to(self, row: Samples, frames: NDArray[np.complex64]) -> None:
         """Add one signal's (bins, frames) to the samples from the start of their `span` on."""
-        for first in range(0, frames.shape[1], _FRAMES_A_TASK):
-            pieces = fft.irfft(frames[:, first : first + _FRAMES_A_TASK].T, self.window)
+        for first in range(0, frames.shape[1], _RUN):
+            pieces = fft.irfft(frames[:, first : first + _RUN].T, self.window)
             _overlap_add(
                 np.ascontiguousarray(pieces), self._synthesis, self.hop, row[first * self.hop :]
             )
+
+    def _empty(self, bins: int | None, channels: int, frames: int) -> Spectra:
+        return np.empty((bins or self.window // 2 + 1, channels, frames), np.complex64)
+
+    def _framed(self, samples: Samples) -> Samples:
+        """(channels, frames, samples)"""
+        rows = np.ascontiguousarray(samples.T, np.float32)
+        return sliding_window_view(rows, self.window, axis=1)[:, :: self.hop]
+
+    def _transform(self, frames: Samples, out: Spectra) -> None:
+        for channel, each in enumerate(frames):
+            out[:, channel] = fft.rfft(each * self._analysis)[:, : len(out)].T
 
     @cached_property
     def _analysis(self) -> NDArray[np.float32]:

@@ -77,10 +77,8 @@ class JobCost:
         `python -m benchmarks.memory` compares the sum with real peaks.
         """
         plan, method, references = self.plan, self.spec.cost(self.plan), self.references
-        excerpts = plan.fit_frames * plan.channels * plan.spectrum_bytes
         mixing = plan.sources * plan.scm_bytes
 
-        reading = 2 * (excerpts + plan.fit_frames * plan.hop * plan.channels * SAMPLE_BYTES)
         scoring = references * (3 * plan.scm_bytes + plan.channels * 8 * _MIB)
         scoring += references * (references + plan.sources) * plan.channels**2 * 48_000
         turns = plan.sources * plan.length / plan.rate * 4000
@@ -91,7 +89,7 @@ class JobCost:
         previewing = (1 + self.tracks) * 22 * _MIB * min(plan.length / plan.rate / 60, 1)
         previewing += min(surveying, 256 * _MIB)  # The allocator keeps the survey's small arrays.
 
-        peak = max(surveying, reading, method.fit_bytes, results, previewing)
+        peak = max(surveying, method.fit_bytes, results, previewing)
         return round(_PROCESS_BYTES + plan.threads * _THREAD_BYTES + peak)
 
     @property
@@ -130,8 +128,8 @@ class JobCost:
 
 
 def _survey_bytes(plan: Plan) -> float:
-    """A stretch at its full bandwidth, its band's copies, and the occupants' shares over time."""
+    """A stretch's copies and its voices' spectra, and the occupants' shares over time."""
     frames = min(plan.length / plan.rate / 0.064 + 32, 1024)
-    stretch = frames * plan.channels * (0.064 * plan.rate * 16 + 512 * 8 * 6)
+    stretch = frames * plan.channels * 512 * 8 * 9
     features = 512 * 4 * min(plan.channels, 6) ** 2 * (2 * frames + 6 * 64)
     return stretch + features + plan.length / plan.rate / 0.128 * 80 * 4 * 14

@@ -100,7 +100,7 @@ class Separator:
     ) -> tuple[Samples, object]:
         """What these frames add to the samples under them, and the model's state after them."""
         progress(Stage.SEPARATING, 0)
-        spectra = self.stft.analyse(self.audio.read(*self.stft.span(first, stop)))
+        spectra = self.stft.read(self.audio, range(first, stop))
         times = self.stft.times(np.arange(first, stop)) + self.origin / self.stft.rate
         band = len(self.model.columns)
         result = self.model.apply(spectra[:band], times, state, progress=progress)
@@ -127,7 +127,8 @@ def fit(
     shape = recording.rate, recording.channels, recording.length, options.count
     plan = Plan(*shape, spec.window_ms, spec.hop_ms)
     stft = Stft(plan.rate, plan.window, plan.hop)
-    excerpts = Excerpts.of(audio, stft, talkers, plan.fit_frames, progress)
+    progress(Stage.ESTIMATING_MIXING, 0)
+    excerpts = Excerpts.of(audio, stft, talkers, plan.fit_frames)
     rng = np.random.default_rng(options.seed)
     model = (method or spec.build()).fit(excerpts, talkers, rng=rng, progress=progress)
     return Separator(audio, options, stft, model, talkers, plan.block_frames)

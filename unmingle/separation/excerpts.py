@@ -6,7 +6,6 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from unmingle.base.progress import Progress, Stage, unreported
 from unmingle.dsp.arrays import Frequencies, Spectra
 from unmingle.dsp.kernels.lanes import WIDTH, whole_lanes
 from unmingle.dsp.normalisation import Normalised
@@ -35,16 +34,9 @@ class Excerpts:
     """In whole lanes, and up to the last bin that holds sound."""
 
     @classmethod
-    def of(
-        cls,
-        audio: Normalised,
-        stft: Stft,
-        talkers: Talkers,
-        budget: int,
-        progress: Progress = unreported,
-    ) -> Self:
+    def of(cls, audio: Normalised, stft: Stft, talkers: Talkers, budget: int) -> Self:
         frames = chosen_frames(audio, stft, talkers, budget)
-        spectra = analysed(audio, stft, frames, progress=progress)
+        spectra = stft.read(audio, frames)
         heard = max(np.count_nonzero(stft.frequencies < audio.band.top), _FEWEST_BINS)
         return cls(audio, stft, frames, spectra[: min(occupied_bins(spectra), heard)])
 
@@ -64,7 +56,7 @@ class Excerpts:
 
     def at(self, frames: Frames) -> Spectra:
         """The same bins of any frames."""
-        return analysed(self.audio, self.stft, frames, len(self.spectra))
+        return self.stft.read(self.audio, frames, len(self.spectra))
 
 
 def chosen_frames(audio: Normalised, stft: Stft, talkers: Talkers, budget: int) -> Frames:
@@ -102,18 +94,3 @@ def occupied_bins(spectra: Spectra) -> int:
     energies = np.einsum("ft,ft->f", parts, parts).astype(np.float64)
     above = np.cumsum(energies[::-1])
     return min(len(spectra), max(_FEWEST_BINS, int(np.count_nonzero(above > _EMPTY * above[-1]))))
-
-
-def analysed(
-    audio: Normalised,
-    stft: Stft,
-    frames: Frames,
-    bins: int | None = None,
-    progress: Progress = unreported,
-) -> Spectra:
-    """The lowest bins of these frames."""
-    pieces = []
-    for run in np.split(frames, np.flatnonzero(np.diff(frames) != 1) + 1):
-        pieces.append(stft.analyse(audio.read(*stft.span(run[0], run[-1] + 1)), bins))
-        progress(Stage.ESTIMATING_MIXING, 0)
-    return np.concatenate(pieces, axis=2) if len(pieces) > 1 else pieces[0]

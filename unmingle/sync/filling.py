@@ -20,7 +20,7 @@ from unmingle.dsp.arrays import TINY, Covariances, adjoint, principal_columns, t
 from unmingle.dsp.normalisation import Normalised
 from unmingle.separation import engine
 from unmingle.separation.engine import Separator
-from unmingle.separation.excerpts import analysed, chosen_frames
+from unmingle.separation.excerpts import chosen_frames
 from unmingle.separation.methods.spatial.marginal import KnownCovariances, regression
 from unmingle.separation.methods.spatial.model import SpatialModel
 from unmingle.separation.mixing import Mixing
@@ -63,7 +63,7 @@ class DropoutFiller:
             audio = Normalised.measure(dropouts.heard_by((*learned, channel)), progress)
             talkers = separator.talkers.within(common, separator.stft.rate)
             frames = chosen_frames(audio, separator.stft, talkers, separator.block_frames)
-            spectra = analysed(audio, separator.stft, frames, progress=progress)
+            spectra = separator.stft.read(audio, frames)
             heard, new = np.split(spectra, [len(learned)], axis=1)
             heard = np.ascontiguousarray(heard)
             method = KnownCovariances(known, range(len(learned)))

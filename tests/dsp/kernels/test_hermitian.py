@@ -25,9 +25,8 @@ def solve_sum(covariances, weights, spectra, solutions, pivots, traces):
     """With `S = sum_n weights[n] covariances[n]`: `S^-1 x`, S's pivots, and `tr(S^-1 R_0)`."""
     x, weight = in_lanes(spectra), in_lanes(weights)
     N, M = covariances.shape[1:3]
-    R, S = complex_scratch((N, M, M)), complex_scratch((1, M, M))
+    R, S = covariances[0], complex_scratch((1, M, M))
     y, pivot = complex_scratch((M,)), real_scratch((M,))
-    hermitian.load(R, covariances, 0, M)
     hermitian.clear(S, 0, M)
     for n in range(N):
         hermitian.accumulate(S, 0, weight[n, 0], R, n, M)

@@ -10,7 +10,7 @@ def test_each_contested_frame_is_kept_once_and_has_its_context(seed):
     frames, size = 16 * rng.integers(1, 20), 16 * rng.integers(2, 7)
     heard = (rng.random((3, frames // 8)) < rng.random()).repeat(8, axis=1)
     times_kept = np.zeros(frames, int)
-    for seen, kept in cover(heard, size, 2):
+    for seen, kept in cover(heard, 1, size, 2):
         times_kept[kept] += 1
         assert seen.stop - seen.start in range(16, size + 1, 16)
         assert 0 <= seen.start <= max(kept.start - 2, 0)
@@ -22,5 +22,5 @@ def test_each_contested_frame_is_kept_once_and_has_its_context(seed):
 def test_a_brief_third_track_makes_only_a_short_piece_dearer():
     heard = np.ones((3, 320), bool)
     heard[2, :150] = heard[2, 160:] = False
-    [cut] = [each for each in cover(heard, 160, 2) if heard[2, each.seen].any()]
+    [cut] = [each for each in cover(heard, 0, 160, 2) if heard[2, each.seen].any()]
     assert cut.length == 32

@@ -28,8 +28,8 @@ def test_the_manifest_is_that_of_the_shipped_passes_and_they_are_small():
 @pytest.mark.parametrize(("sources", "channels"), [(2, 2), (5, 3)])
 def test_sources_may_come_in_any_order_and_channels_too(rng, sources, channels):
     def added(images):
-        inputs = {"images": planes_of(images), "background": np.zeros(sources, np.float32)}
-        return images_of(session(FOLDER / "short.onnx").run(None, inputs)[0])
+        [planes] = session(FOLDER / "short.onnx").run(None, {"images": planes_of(images, sources)})
+        return images_of(planes, sources)
 
     images, order = drawn.spectra(rng, 64, sources, channels, 32), np.roll(np.arange(sources), 1)
     before, after = added(images), added(images[:, order, ::-1])

@@ -1,6 +1,7 @@
 """Small Hermitian matrices in lanes, and the one place where singular ones are dealt with.
 
 A scratch `A[k, i, j]` is a stack of matrices, of which only the lower triangles, j <= i, are used.
+One that is only read may be a plain array, which is the same in every lane.
 """
 
 from typing import TypeAlias
@@ -141,15 +142,6 @@ def clear(A: Lanes, k: int, M: int) -> None:
     for i in range(M):
         for j in range(i + 1):
             A[k, i, j] = broadcast(0j)
-
-
-@inlined
-def load(A: Lanes, covariances: NDArray[np.complex64], f: int, M: int) -> None:
-    """`A[n] = covariances[f, n]` in every lane, for each source n."""
-    for n in range(covariances.shape[1]):
-        for i in range(M):
-            for j in range(i + 1):
-                A[n, i, j] = broadcast(covariances[f, n, i, j])
 
 
 @inlined

@@ -12,7 +12,7 @@ from math import ceil
 from typing import Self, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from scipy import ndimage
 
 from unmingle.base.recording import Recording
@@ -99,7 +99,7 @@ class Directions:
         stft = survey_stft(recording)
         frames = whole_lanes(stft.frames(recording.length))
         firsts = np.linspace(0, frames - WIDTH, min(frames, STRETCH_FRAMES) // WIDTH).astype(int)
-        sample = np.concatenate([_band(audio, stft, at, at + WIDTH) for at in firsts], axis=2)
+        sample = _band(audio, stft, np.add.outer(firsts, range(WIDTH)).ravel())
 
         powers = _smoothed(total_power(sample))
         share = np.clip(4 * recording.channels / sample.shape[2], _QUIET, 0.3)
@@ -118,7 +118,8 @@ class Directions:
         return [(first, min(first + size, frames)) for first in range(0, frames, size)]
 
     def __iter__(self) -> Iterator[Stretch]:
-        return (self.stretch(span[0], _band(self.audio, self.stft, *span)) for span in self.spans)
+        for first, stop in self.spans:
+            yield self.stretch(first, _band(self.audio, self.stft, range(first, stop)))
 
     def stretch(self, first: int, spectra: Spectra) -> Stretch:
         """The noise is measured in each, as it may come and go."""
@@ -164,9 +165,8 @@ def _sum_features(directions: Spectra, weights: Values, features: Values) -> Non
                         features[f, j * M + i, cell] += root * weights[f, t] * product.imag
 
 
-def _band(audio: Normalised, stft: Stft, first: int, stop: int) -> Spectra:
-    bins = int(np.searchsorted(stft.frequencies, TOP_HZ))
-    return stft.analyse(audio.read(*stft.span(first, stop)), bins)
+def _band(audio: Normalised, stft: Stft, frames: ArrayLike) -> Spectra:
+    return stft.read(audio, frames, int(np.searchsorted(stft.frequencies, TOP_HZ)))
 
 
 def _smoothed(powers: Values) -> Values:

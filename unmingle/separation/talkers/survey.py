@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import compress
 from typing import NamedTuple, Self
 
 import numpy as np
 
+from unmingle.base.follower import follower
 from unmingle.base.progress import Progress, Stage, part
 from unmingle.base.spans import Flags
 from unmingle.dsp.arrays import Powers
@@ -106,14 +107,20 @@ class Survey:
     def of(cls, audio: Normalised, progress: Progress) -> Self:
         directions = Directions.fit(audio)
         solos: list[Position] = []
-        timelines, most = [], -1.0
-        for done, stretch in enumerate(directions):
-            found = [Position.of(stretch, frames) for frames in solo_frames(stretch)]
-            solos = linked([*solos, *found], stretch.frequencies, MOST_POSITIONS)
+        timelines: list[Timeline] = []
+        most = -1.0
+
+        def measure(stretch: Stretch) -> None:
             timelines.append(_timeline(directions, stretch))
-            if (mass := timelines[-1].masses.sum()) > most:
-                most, busiest = mass, stretch
-            progress(Stage.SURVEYING, (done + 1) / len(directions.spans) / 2)
+
+        with follower(most_pending=1) as follow:
+            for done, stretch in enumerate(directions):
+                if (mass := stretch.masses.sum()) > most:
+                    most, busiest = mass, stretch
+                follow(partial(measure, stretch))
+                found = [Position.of(stretch, frames) for frames in solo_frames(stretch)]
+                solos = linked([*solos, *found], stretch.frequencies, MOST_POSITIONS)
+                progress(Stage.SURVEYING, (done + 1) / len(directions.spans) / 2)
         solos = solos or [Position.of(busiest, np.arange(busiest.spectra.shape[2]))]
         return cls(directions, Timeline.joined(timelines), solos, busiest)
 

@@ -37,8 +37,8 @@ def log_mel_spectra(spectra: Spectra, stft: Stft) -> Values:
 def embeddings(audio: Normalised, stft: Stft, cells: slice) -> Values:
     """(cells, dimensions), for the cells that this STFT of `directions` has."""
     stft = halved(stft)
-    samples = audio.read(*stft.span(2 * CELL * cells.start, 2 * CELL * cells.stop))
-    spectra = stft.analyse(samples, _mel_filters(stft).shape[1])
+    frames = range(2 * CELL * cells.start, 2 * CELL * cells.stop)
+    spectra = stft.read(audio, frames, _mel_filters(stft).shape[1])
     inputs = {"spectra": log_mel_spectra(spectra, stft)[None]}
     return np.asarray(session(WEIGHTS).run(None, inputs)[0][0].T)
 

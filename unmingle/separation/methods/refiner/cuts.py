@@ -1,4 +1,4 @@
-"""Where a block is cut into pieces, so that the passes see as few tracks and frames as will do."""
+"""Where a block is cut into pieces, so that the passes see as few talkers and frames as will do."""
 
 from collections.abc import Iterator
 from operator import lt
@@ -12,8 +12,8 @@ from unmingle.dsp.kernels.lanes import WIDTH
 
 _MARGIN = 1
 """So many frames around those in which tracks compete are refined too."""
-_OVERHEAD = 0.5
-"""What a piece costs beside the networks, in tracks."""
+_OVERHEAD = 0.7
+"""What a piece costs beside the networks, in talkers."""
 
 
 class Cut(NamedTuple):
@@ -27,23 +27,23 @@ class Cut(NamedTuple):
         return int(self.seen.stop - self.seen.start)
 
 
-def cover(heard: Flags, size: int, context: int) -> list[Cut]:
+def cover(heard: Flags, first_talker: int, size: int, context: int) -> list[Cut]:
     """The cheapest cuts that keep every frame in which two tracks are heard, the longest first.
 
     `heard` is (tracks, frames), and no piece has more than `size` frames.
     """
     frames = heard.shape[1]
     contested = ndimage.maximum_filter1d(heard.sum(axis=0) > 1, 2 * _MARGIN + 1)
-    counts = np.pad(heard.cumsum(axis=1), [(0, 0), (1, 0)]).T.tolist()
+    counts = np.pad(heard[first_talker:].cumsum(axis=1), [(0, 0), (1, 0)]).T.tolist()
 
     def candidates(start: int) -> Iterator[Cut]:
-        for length in range(min(2 * WIDTH, frames), min(size, frames) + 1, WIDTH):
+        for length in range(WIDTH, min(size, frames) + 1, WIDTH):
             stop = min(max(start - context, 0) + length, frames)
             yield Cut(slice(stop - length, stop), slice(start, stop - context * (stop < frames)))
 
     def cost(cut: Cut) -> float:
-        tracks = sum(map(lt, counts[cut.seen.start], counts[cut.seen.stop]))
-        return float(cut.length * (tracks + _OVERHEAD) + onwards[cut.kept.stop][0])
+        seen = sum(map(lt, counts[cut.seen.start], counts[cut.seen.stop]))
+        return float(cut.length * (seen + _OVERHEAD) + onwards[cut.kept.stop][0])
 
     onwards: list[tuple[float, list[Cut]]] = [(0, [])] * (frames + 1)
     for start in reversed(range(frames)):

@@ -30,15 +30,14 @@ class Piece:
     band: Band
     tracks: NDArray[np.intp]
     """The block's numbers for those that sound here."""
-    background: NDArray[np.float32]
-    """(tracks,): 1 for the background's, else 0."""
+    first_talker: int
+    """1 if the first of those is the background, else 0."""
 
     @classmethod
     def of(cls, block: FullRank, whitening: Whitening, band: Band, frames: slice) -> Self:
         tracks = np.unique(block.track_of_class[block.sounding[:, frames].any(axis=1)])
-        background = (tracks == block.track_of_class[-1]) & (block.bounds is not None)
         model, whitening = block.part(band.bins, frames), whitening.below(band.bins)
-        return cls(model, whitening, band, tracks, background.astype(np.float32))
+        return cls(model, whitening, band, tracks, block.first_talker)
 
     @property
     def bins(self) -> int:
@@ -84,17 +83,20 @@ def heard(images: Images) -> Flags:
     return np.asarray(own > _RIVAL * ndimage.maximum_filter1d(own.max(axis=0), _NEARBY_FRAMES))
 
 
-def planes_of(images: Images) -> Planes:
-    """The channels' real parts, and then their imaginary ones."""
+def planes_of(images: Images, talkers: int) -> Planes:
+    """The channels' real parts, and then their imaginary ones. The background comes before the
+    talkers, and is silent if the images have none."""
     bins, tracks, channels, frames = images.shape
-    planes = np.empty((2, channels, tracks, bins, frames), np.float32)
-    planes[0], planes[1] = images.real.transpose(2, 1, 0, 3), images.imag.transpose(2, 1, 0, 3)
-    return planes.reshape(-1, tracks, bins, frames)
+    planes = np.empty((2, channels, talkers + 1, bins, frames), np.float32)
+    turned = images.transpose(2, 1, 0, 3)
+    planes[:, :, :-tracks] = 0
+    planes[0, :, -tracks:], planes[1, :, -tracks:] = turned.real, turned.imag
+    return planes.reshape(-1, talkers + 1, bins, frames)
 
 
-def images_of(planes: Planes) -> Images:
+def images_of(planes: Planes, tracks: int) -> Images:
     """Undoes `planes_of`."""
-    real, imag = np.split(planes.transpose(2, 1, 0, 3), 2, axis=2)
+    real, imag = np.split(planes[:, -tracks:].transpose(2, 1, 0, 3), 2, axis=2)
     images = np.empty(real.shape, np.complex64)
     images.real, images.imag = real, imag
     return images

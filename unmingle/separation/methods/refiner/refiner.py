@@ -48,7 +48,7 @@ class Refiner:
         band, images = Band.of(frequencies, self.manifest), model.images(whitening.backward)
         (_, tracks, channels, frames), within = images.shape, images[: band.bins]
         size = piece_frames(band.bins, tracks, channels, frames)
-        cuts = cover(heard(within), size, self.manifest.context_frames)
+        cuts = cover(heard(within), model.first_talker, size, self.manifest.context_frames)
 
         def refine(number: slice) -> None:
             seen, kept = cuts[number.start]
@@ -69,28 +69,31 @@ class Refiner:
         seen = np.flatnonzero(heard(images).any(axis=1))
         if len(seen) < 2:
             return images
-        means, cues = np.zeros_like(images), piece.cues()[:, seen]
+        talkers = seen[seen >= piece.first_talker]
+        means, cues = np.zeros_like(images), piece.cues()[:, talkers]
         for each in self.manifest.passes:
             own = images if len(seen) == images.shape[1] else images[:, seen]
-            means[:, seen] += self._added(each, piece, seen, own, cues) * piece.sounding[seen, None]
+            added = self._added(each, piece, talkers, own, cues)
+            means[:, seen] += added * piece.sounding[seen, None]
             means = images = piece.images(means)
         return images
 
     def _added(
-        self, each: Pass, piece: Piece, seen: NDArray[np.intp], images: Images, cues: Planes
+        self, each: Pass, piece: Piece, talkers: NDArray[np.intp], images: Images, cues: Planes
     ) -> Images:
-        """What one pass adds to the images of the tracks that it sees."""
-        network, frames = self._network(each), images.shape[3]
-        inputs = {"background": piece.background[seen]}
+        """What one pass adds to the images of these talkers, after any background's."""
+        network, (_, tracks, _, frames) = self._network(each), images.shape
         if each.window is None:
-            added, changes = network.run(None, inputs | {"images": planes_of(images), "cues": cues})
-            for track, change in zip(seen, changes[:, : piece.bins, None], strict=True):
+            inputs = {"images": planes_of(images, len(talkers)), "cues": cues}
+            added, changes = network.run(None, inputs)
+            for track, change in zip(talkers, changes[:, : piece.bins, None], strict=True):
                 piece.model.log_variances[:, piece.model.track_of_class == track] += change
-            return images_of(added)
+            return images_of(added, tracks)
         band = Band(each.window // 2)
         count = band.frames(piece.band.samples(frames), self.manifest.frames_multiple)
-        inputs["images"] = planes_of(band.images(piece.band.signals(images), count))
-        return piece.band.images(band.signals(images_of(network.run(None, inputs)[0])), frames)
+        planes = planes_of(band.images(piece.band.signals(images), count), len(talkers))
+        [added] = network.run(None, {"images": planes})
+        return piece.band.images(band.signals(images_of(added, tracks)), frames)
 
     def _network(self, each: Pass) -> InferenceSession:
         return session(self.folder / f"{each.name}.onnx")

@@ -1,12 +1,13 @@
 """Fits the full-rank model to one block, starting from the whole recording's SCMs."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from unmingle.base.progress import Progress, Stage, unreported
 from unmingle.dsp.arrays import Frequencies, Powers, Spectra
 from unmingle.separation.methods.spatial.cacgmm import Cacgmm
 from unmingle.separation.methods.spatial.classes import Classes
-from unmingle.separation.methods.spatial.full_rank import FullRank
+from unmingle.separation.methods.spatial.full_rank import FullRank, Smoothing
 from unmingle.separation.methods.spatial.tying import Tying
 
 
@@ -19,13 +20,12 @@ class Adaptation:
     start_floor: float = 0.02
     """Added to each of those, since EM is slow to raise a variance from nothing."""
     rounds: int = 8
-    steps_a_round: int = 5
-    scm_period: int = 1
-    """The SCMs change in one step of so many."""
+    steps: Sequence[bool] = (True,) * 5
+    """Those of a round: whether each changes the SCMs, beside the variances."""
     prior_frames: float = 0
     """The weight of the whole recording's SCMs against the block's frames."""
-    smoothing: tuple[float, float] = (0.3, 0.2)
-    """The weight of each neighbouring bin and frame. Unsmoothed, a variance overfits its point."""
+    smoothing: Smoothing = (0.3, 0.2)
+    """Unsmoothed, a variance overfits its point."""
     inactive: float = 0.2
     """A source is inactive at a point if its prior is under this share of the likeliest one's."""
     suppression: float = 0.45
@@ -45,8 +45,7 @@ class Adaptation:
         model = classes.model(spectra, posteriors, self.start_floor, self.prior_frames)
         model.step()
         for done in range(1, self.rounds + 1):
-            for step in range(1, self.steps_a_round + 1):
-                model.step(self.smoothing, scms=step % self.scm_period == 0)
+            model.step(self.smoothing, self.steps)
             priors = self.tying.priors(model.variance_shares(), frequencies, floor=1e-3)
             if done < self.rounds:
                 model.suppress_inactive(priors, self.inactive, self.suppression)

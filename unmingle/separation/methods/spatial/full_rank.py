@@ -4,8 +4,9 @@ v is a source's variance at a point, and R its SCM in the bin. In the kernels S 
 `y = S^-1 z`, and `D = y y^H - S^-1` is the gradient of the log-likelihood with respect to S.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,6 +31,11 @@ from unmingle.separation.methods.spatial.scms import Scms
 
 QUIETEST = 1e-9
 """The least variance. Whitened spectra have unit power."""
+_BINS_AT_ONCE = 64
+"""They stay in the cache through several steps, in which they are smoothed among themselves."""
+
+Smoothing: TypeAlias = tuple[float, float]
+"""The weight of each neighbouring bin, and of each neighbouring frame, in a log variance."""
 
 
 class Bounds(NamedTuple):
@@ -88,26 +94,29 @@ class FullRank:
     def tracks(self) -> int:
         return int(self.track_of_class.max()) + 1
 
-    def step(self, smoothing: tuple[float, float] | None = None, *, scms: bool = True) -> None:
-        """One step of EM, from the variances as `smooth` would leave them.
+    @property
+    def first_talker(self) -> int:
+        """The track before it, if there is one, is the background."""
+        return int(self.bounds is not None)
 
-        Without `scms` only the variances change, which is much quicker.
-        With more components each one says less about v, so the step is over-relaxed further.
+    def step(self, smoothing: Smoothing = (0.0, 0.0), scms: Sequence[bool] = (True,)) -> None:
+        """Steps of EM, each from the variances as `smooth` would leave them.
+
+        `scms` says for each whether the SCMs change too, which is much slower.
+        With more components each one says less about v, so a step is over-relaxed further.
         """
         bins, components, _ = self.spectra.shape
         known, over_relaxation = hermitian.unrolled(components), 0.7 + 0.4 * components
-        updated = np.empty_like(self.log_variances) if smoothing else self.log_variances
+        bounds = self._log_bounds()
 
         def step(b: slice) -> None:
-            if smoothing:
-                _smooth(self.log_variances, b.start, *smoothing, updated[b])
-            self._bound(updated, b)
-            model = self.spectra[b], self.scms[b], updated[b], self.sounding
+            model = self.spectra[b], self.scms[b], self.log_variances[b], self.sounding
             prior = self.prior_scms[b], float(self.prior_frames)
-            _step(*model, scms, *prior, known, over_relaxation)
+            for learn in scms:
+                _smooth(self.log_variances[b], smoothing, bounds[b])
+                _step(*model, learn, *prior, known, over_relaxation)
 
-        in_blocks(step, bins)
-        self.log_variances = updated
+        in_blocks(step, bins, _BINS_AT_ONCE)
 
     def variance_shares(self) -> Powers:
         """Each class's share of the variance at each point."""
@@ -130,12 +139,8 @@ class FullRank:
         log_v = self.log_variances
         in_blocks(lambda b: _floor(log_v[b], self.sounding, priors[b], floor), len(priors), 512)
 
-    def smooth(self, smoothing: tuple[float, float]) -> None:
-        """Mix each log variance with its neighbours across bins and frames, at these weights."""
-        before, after = self.log_variances, np.empty_like(self.log_variances)
-        in_blocks(lambda b: _smooth(before, b.start, *smoothing, after[b]), len(after), 512)
-        self._bound(after, slice(None))
-        self.log_variances = after
+    def smooth(self, smoothing: Smoothing) -> None:
+        _smooth(self.log_variances, smoothing, self._log_bounds())
 
     def follow(self, courses: NDArray[np.float32], weight: float) -> None:
         """Draw the log variances towards these (classes, frames), where several tracks sound.
@@ -194,31 +199,32 @@ class FullRank:
 
         in_blocks(estimate, len(images))
 
-    def _bound(self, log_variances: Powers, bins: slice) -> None:
+    def _log_bounds(self) -> NDArray[np.float32]:
+        """(bins, 2)"""
         if self.bounds:
-            least, most = (np.log(each[bins, None]) for each in self.bounds)
-            last = log_variances[bins, -1]
-            np.minimum(np.maximum(last, least, out=last), most, out=last)
+            return np.log(np.stack(self.bounds, axis=1), dtype=np.float32)
+        return np.full((len(self.scms), 2), (-np.inf, np.inf), np.float32)
 
 
 @kernel
-def _smooth(
-    values: Powers, first: int, across_bins: float, across_frames: float, out: Powers
-) -> None:
-    """`out` becomes the bins from `first` on, each mixed with the points around it."""
-    F, N, T = values.shape
-    row = np.empty(T + 2, np.float32)
+def _smooth(values: Powers, smoothing: Smoothing, bounds: NDArray[np.float32]) -> None:
+    """Mix each value with the points around it, and hold the last class's within the bounds."""
+    (F, N, T), (across_bins, across_frames) = values.shape, smoothing
+    row, below = np.empty(T + 2, np.float32), values[0].copy()
     b, b0 = np.float32(across_bins), np.float32(1 - 2 * across_bins)
     a, a0 = np.float32(across_frames), np.float32(1 - 2 * across_frames)
-    for k in range(len(out)):
-        f = first + k
-        below, above = max(f - 1, 0), min(f + 1, F - 1)
+    for f in range(F):
+        above = min(f + 1, F - 1)
         for n in range(N):
             for t in range(T):
-                row[t + 1] = b0 * values[f, n, t] + b * (values[below, n, t] + values[above, n, t])
+                row[t + 1] = b0 * values[f, n, t] + b * (below[n, t] + values[above, n, t])
+                below[n, t] = values[f, n, t]
             row[0], row[T + 1] = row[1], row[T]
             for t in range(T):
-                out[k, n, t] = a0 * row[t + 1] + a * (row[t] + row[t + 2])
+                values[f, n, t] = a0 * row[t + 1] + a * (row[t] + row[t + 2])
+        least, most = bounds[f, 0], bounds[f, 1]
+        for t in range(T):
+            values[f, N - 1, t] = min(max(values[f, N - 1, t], least), most)
 
 
 @kernel
@@ -277,7 +283,7 @@ def solve(
     log_v: Lanes,
     on: Lanes,
     heard: NDArray[np.bool_],
-    R: Lanes,
+    R: NDArray[np.complex64],
     f: int,
     t: int,
     M: int,
@@ -322,11 +328,11 @@ def _step(
     F, N, T = log_v.shape
     M, heard = hermitian.size(known, z.shape[1]), sounding_lanes(on)
     D, y, pivots = complex_scratch((1, M, M)), complex_scratch((M,)), real_scratch((M,))
-    R, gradient = complex_scratch((N, M, M)), complex_scratch((N, M, M))
+    gradient = complex_scratch((N, M, M))
     v, kept, count = real_scratch((N,)), real_scratch((N,)), real_scratch((N,))
     work = np.empty((2, M, M), np.complex128)
     for f in range(F):
-        hermitian.load(R, scms, f, M)
+        R = scms[f]
         for n in range(N):
             hermitian.clear(gradient, n, M)
             kept[n], count[n] = broadcast(1e-4), broadcast(1e-4)
@@ -408,9 +414,9 @@ def _wiener(
     (F, N, T), image = log_v.shape, in_lanes(images)
     M, heard = hermitian.size(known, z.shape[1]), sounding_lanes(on)
     S, y, pivots = complex_scratch((1, M, M)), complex_scratch((M,)), real_scratch((M,))
-    R, v = complex_scratch((N, M, M)), real_scratch((N,))
+    v = real_scratch((N,))
     for f in range(F):
-        hermitian.load(R, scms, f, M)
+        R = scms[f]
         for t in range(T):
             solve(z, log_v, on, heard, R, f, t, M, v, S, y, pivots)
             for n in range(N):
@@ -438,10 +444,9 @@ def _uncertainties(
     (F, N, T), prior, posterior = log_v.shape, in_lanes(priors), in_lanes(posteriors)
     M, heard = hermitian.size(known, z.shape[1]), sounding_lanes(on)
     S, y, pivots = complex_scratch((1, M, M)), complex_scratch((M,)), real_scratch((M,))
-    R, Q, v = complex_scratch((N, M, M)), complex_scratch((N, M, M)), real_scratch((N,))
+    v = real_scratch((N,))
     for f in range(F):
-        hermitian.load(R, scms, f, M)
-        hermitian.load(Q, forms, f, M)
+        R, Q = scms[f], forms[f]
         for t in range(T):
             solve(z, log_v, on, heard, R, f, t, M, v, S, y, pivots)
             for n in range(N):

@@ -10,7 +10,7 @@ import numpy as np
 from unmingle.dsp.arrays import TINY, Columns, Frequencies, Images, Spectra, energies
 from unmingle.dsp.kernels.threads import in_blocks
 from unmingle.separation.methods.spatial.classes import Classes
-from unmingle.separation.methods.spatial.full_rank import FullRank
+from unmingle.separation.methods.spatial.full_rank import FullRank, Smoothing
 
 _BINS_AT_ONCE = 128
 """They stay in the cache through all steps."""
@@ -22,7 +22,7 @@ class Highs:
     """A little above the refiner's band, whose top is rounded to whole groups of bins."""
     start_floor: float = 0.02
     prior_frames: float = 10
-    smoothing: tuple[float, float] = (0.3, 0.2)
+    smoothing: Smoothing = (0.3, 0.2)
     guidance: float = 0.3
     """The weight of a track's course in time in the top quarter below, against its own above."""
 
@@ -51,8 +51,7 @@ class Highs:
     def _fitted(self, spectra: Spectra, classes: Classes) -> FullRank:
         posteriors = classes.posteriors(spectra)
         model = classes.model(spectra, posteriors, self.start_floor, self.prior_frames)
-        model.step(scms=False)
-        model.step(self.smoothing)
-        model.step(self.smoothing, scms=False)
+        model.step(scms=[False])
+        model.step(self.smoothing, scms=[True, False])
         model.smooth(self.smoothing)
         return model

@@ -41,7 +41,7 @@ class Spatial:
     solos: Solos = field(default_factory=Solos)
     gated_adaptation: Adaptation = field(
         default_factory=lambda: Adaptation(
-            tied_steps=1, rounds=4, steps_a_round=4, scm_period=2, prior_frames=10
+            tied_steps=1, rounds=4, steps=(False, True) * 2, prior_frames=10
         )
     )
     """With SCMs from solos and few classes in each frame, fewer steps are needed."""
