@@ -48,8 +48,8 @@ def counted(mixture: Samples, rate: int, asked: Sequence[int] = ()) -> tuple[int
     return count.sources, count.confidence, present
 
 
-def of_seed(material: Material, seed: int) -> Outcome:
-    talk = draw_talk(seed, material)
+def of_seed(material: Material, minutes: int, seed: int) -> Outcome:
+    talk = draw_talk(seed, material, minutes=minutes)
     talkers = len(talk.images)
     kind = "All at once" if is_crowded(seed) else f"Turns, {'over' if talkers > 8 else 'up to'} 8"
     return Outcome(kind, talk.name, talkers, *counted(talk.mixture, RATE))
@@ -83,6 +83,7 @@ def main() -> None:
     held_out.add_argument("speech", type=Path)
     held_out.add_argument("noise", type=Path)
     held_out.add_argument("--talks", type=int, default=150)
+    held_out.add_argument("--minutes", type=int, default=0, help="of each; default: about one")
     commands.add_parser("scenes").add_argument("folders", type=Path, nargs="+")
     given = parser.parse_args()
     with makers(usable_cpus()) as executor:
@@ -92,7 +93,7 @@ def main() -> None:
         else:
             material = Material.of(given.speech, given.noise, held_out=True)
             seeds = range(HELD_OUT_SEED, HELD_OUT_SEED + given.talks)
-            outcomes = list(executor.map(partial(of_seed, material), seeds))
+            outcomes = list(executor.map(partial(of_seed, material, given.minutes), seeds))
     wrong = (each for each in outcomes if each.counted != each.talkers)
     print_table(
         "Miscounted",

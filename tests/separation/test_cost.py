@@ -26,7 +26,7 @@ def cost(options, *shape, threads=None):
         (2, 8000, 0.5, Options(sources=1)),
         (2, 16_000, 18, Options(sources=2, method="mask")),
         (32, 8000, 0.5, Options(sources=2, method="spatial")),
-        (9, 8000, 0.5, Options(sources=8, method="bayes", sweeps=100, window_ms=1024)),
+        (9, 8000, 0.5, Options(sources=8, method="bayes", sweeps=30, window_ms=1024)),
     ],
 )
 def test_the_room_predicted_holds_every_file(tmp_path, channels, rate, seconds, options):

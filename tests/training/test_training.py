@@ -17,7 +17,7 @@ from tests.separation import voices
 from training import __main__ as training
 from training.refiner import pool
 from training.speech import is_clean
-from unmingle.separation.methods.refiner.manifest import Manifest
+from unmingle.separation.methods.refiner.manifest import FOLDER, Manifest
 from unmingle.separation.methods.refiner.refiner import Refiner
 
 torch = pytest.importorskip("torch")
@@ -131,13 +131,13 @@ def test_an_interrupted_run_is_taken_up_and_ends_as_a_whole_one(material, work, 
         torch.testing.assert_close(resumed[name], whole[name], rtol=0, atol=0)
 
 
-def test_a_run_is_taken_up_from_the_passes_that_it_wrote(material, work, tmp_path):
-    with mock.patch("training.refiner.export.export"):
-        taken_up = train(material, tmp_path, "--start", work / "out", "--steps", 9, "--minutes", 0)
-    assert taken_up["progress"][:2] == (4, 4)
-    assert min(path.name for path in tmp_path.glob("seen/*")) == "00001-0.pickle"
-    for name, weights in torch.load(work / "refiner.pt")["averaged"].items():
-        assert (taken_up["weights"][name] - weights).norm() <= 0.02 * weights.norm() + 1e-5
+def test_a_run_is_taken_up_from_the_shipped_passes(examples, tmp_path):
+    from training.refiner.export import exported
+    from training.refiner.learner import Learner
+
+    learner = Learner(exported(FOLDER), 0, tmp_path / "absent.pt")
+    assert learner.step == learner.first_step == Manifest.read().steps
+    assert_the_product_runs(learner.averaged.eval(), FOLDER, examples)
 
 
 def test_the_product_runs_the_exported_passes_as_training_runs_them(examples, passes, tmp_path):
@@ -149,8 +149,12 @@ def test_the_product_runs_the_exported_passes_as_training_runs_them(examples, pa
         if name.endswith(("up.weight", "far.weight")):
             weights.normal_(std=0.5 * weights[0].numel() ** -0.5)
     export(passes, 0, examples, tmp_path)
+    assert_the_product_runs(passes, tmp_path, examples)
+
+
+def assert_the_product_runs(passes, folder, examples):
     piece, _ = pool.load(next(examples[0].parents[1].glob("unseen/*"))).cut(0, 64)
     start, *_, trained = (each.numpy() for each in passes(deepcopy(piece)))
     change = np.linalg.norm(trained - start)
     assert change > 0.03 * np.linalg.norm(start)
-    assert np.linalg.norm(Refiner(tmp_path).refined(piece) - trained) < 0.15 * change
+    assert np.linalg.norm(Refiner(folder).refined(piece) - trained) < 0.15 * change
