@@ -7,9 +7,8 @@ INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --prefer-binar
 run: .venv/installed
 	$(BIN)/unmingle serve
 
-# One process more than a small machine has cores, since many tests wait for leases and servers.
 test: .venv/installed-test
-	$(BIN)/pytest --numprocesses 3 --dist loadfile
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 chaos: .venv/installed-test
 	$(BIN)/python -m tests.chaos
