@@ -71,6 +71,17 @@ def test_it_depends_on_no_level_offset_block_or_rate(result, gain, offset, block
         assert found.active_share == pytest.approx(usual.active_share, abs=0.03)
 
 
+def test_faint_sound_above_8_khz_is_not_taken_for_errors_below(result, rng):
+    images = signal.resample_poly(result.images, 3, 1, axis=1)
+    above = signal.butter(12, 11_000, "highpass", fs=3 * RATE, output="sos")
+    shared = 0.2 * images.std() * signal.sosfilt(above, rng.normal(size=images.shape[1:]), axis=0)
+    found, usual = (diagnosed(result, each, 3 * RATE) for each in (images + shared, images))
+    assert (
+        np.mean([a.estimated_sdr - b.estimated_sdr for a, b in zip(usual, found, strict=True)])
+        < 1.5
+    )
+
+
 def test_a_long_recording_is_heard_in_chunks_to_the_same_effect(result, monkeypatch):
     images = np.tile(result.images, (1, 3, 1))[:, :-700]
     whole = diagnosed(result, images)

@@ -21,7 +21,7 @@ Points = NDArray[np.complex64]
 _EDGES_HZ = (40, 130, 250, 375, 500, 750, 1000, 1500, 2000, 3000, 4000, 6000, 8000)
 FEATURES = 10 * (len(_EDGES_HZ) - 1)
 _RATE = 16_000
-"""Faster audio is thinned to about this. It isn't filtered first, so no source goes unseen."""
+"""Faster audio is decimated to about this."""
 _MOST_CHANNELS = 4
 _FRAMES_AT_ONCE = 32
 
@@ -61,7 +61,7 @@ class SpectralMeter:
     def __init__(self, mixing: Mixing, sources: int, rate: int, frame: int) -> None:
         """The first tracks are so many `sources`. Any after the mixing's is the background."""
         self._stride, self._mixing = max(1, round(rate / _RATE)), mixing
-        self._window = np.hanning(len(range(0, frame, self._stride))).astype(np.float32)
+        self._window = np.hanning(frame // self._stride).astype(np.float32)
         self._size = fft.next_fast_len(len(self._window), real=True)
         hertz = fft.rfftfreq(self._size, self._stride / rate)
         bands = np.digitize(hertz, _EDGES_HZ)[:, None]
@@ -77,7 +77,7 @@ class SpectralMeter:
         features = np.zeros((len(self._views), frames.shape[2], FEATURES), np.float32)
         for first in range(0, frames.shape[2], _FRAMES_AT_ONCE):
             some = slice(first, first + _FRAMES_AT_ONCE)
-            self._measure(frames[:, :, some, :: self._stride], features[:, some])
+            self._measure(_decimated(frames[:, :, some], self._stride), features[:, some])
         return features
 
     def _measure(self, frames: Samples, features: Values) -> None:
@@ -127,3 +127,16 @@ class SpectralMeter:
                 4 * roots**2 / (self._bands.sum(axis=0) * (mine + least) + np.float32(TINY)) - 2,
             ]
         )
+
+
+def _decimated(frames: Samples, stride: int) -> Samples:
+    """Through a triangular filter, which is so gentle that a source above 8 kHz is still seen.
+
+    It wraps around into a frame's first sample, where the window is zero.
+    """
+    phases = [frames[..., n::stride][..., : frames.shape[-1] // stride] for n in range(stride)]
+    decimated = phases[0].copy()
+    for n, phase in enumerate(phases[1:], 1):
+        decimated += (1 - n / stride) * phase
+        decimated += n / stride * np.roll(phase, 1, axis=-1)
+    return decimated
