@@ -14,8 +14,7 @@ from unmingle.dsp.kernels.compiling import kernel
 from unmingle.dsp.kernels.threads import in_blocks
 from unmingle.dsp.normalisation import Normalised
 
-_RUN = 16
-"""So many frames are transformed at once."""
+_FRAMES_AT_ONCE = 16
 
 
 @dataclass(frozen=True)
@@ -60,7 +59,11 @@ class Stft:
         """The spectra of the (samples, channels) in a `span`, or only their lowest bins."""
         frames = self._framed(samples)
         spectra = self._empty(bins, *frames.shape[:2])
-        in_blocks(lambda t: self._transform(frames[:, t], spectra[..., t]), frames.shape[1], _RUN)
+
+        def transform(block: slice) -> None:
+            self._transform(frames[:, block], spectra[..., block])
+
+        in_blocks(transform, frames.shape[1], _FRAMES_AT_ONCE)
         return spectra
 
     def read(self, audio: Normalised, frames: ArrayLike, bins: int | None = None) -> Spectra:
@@ -74,7 +77,8 @@ class Stft:
             for run, out in zip(runs, outs, strict=True):
                 self._transform(self._framed(audio.read(*self.span(run[0], run[-1] + 1))), out)
 
-        in_blocks(read, len(numbers), max(BLOCK // self.hop // _RUN, 1) * _RUN)
+        groups = max(BLOCK // self.hop // _FRAMES_AT_ONCE, 1)
+        in_blocks(read, len(numbers), groups * _FRAMES_AT_ONCE)
         return spectra
 
     def synthesise(self, spectra: Spectra) -> Samples:
@@ -87,8 +91,8 @@ class Stft:
 
     def add_to(self, row: Samples, frames: NDArray[np.complex64]) -> None:
         """Add one signal's (bins, frames) to the samples from the start of their `span` on."""
-        for first in range(0, frames.shape[1], _RUN):
-            pieces = fft.irfft(frames[:, first : first + _RUN].T, self.window)
+        for first in range(0, frames.shape[1], _FRAMES_AT_ONCE):
+            pieces = fft.irfft(frames[:, first : first + _FRAMES_AT_ONCE].T, self.window)
             _overlap_add(
                 np.ascontiguousarray(pieces), self._synthesis, self.hop, row[first * self.hop :]
             )

@@ -138,6 +138,14 @@ def accumulate(A: Lanes, k: int, weight: Lanes, B: Lanes, g: int, M: int) -> Non
 
 
 @inlined
+def load(A: Lanes, k: int, B: NDArray[np.complex64], g: int, M: int) -> None:
+    """`A[k] = B[g]`, in every lane."""
+    for i in range(M):
+        for j in range(i + 1):
+            A[k, i, j] = broadcast(B[g, i, j])
+
+
+@inlined
 def clear(A: Lanes, k: int, M: int) -> None:
     for i in range(M):
         for j in range(i + 1):

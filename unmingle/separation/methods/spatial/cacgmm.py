@@ -111,8 +111,7 @@ def _em(
             hermitian.condition(scms, f, n, M)
         for _ in range(max(steps, 1)):
             for n in range(N):
-                hermitian.clear(inverse, n, M)
-                hermitian.accumulate(inverse, n, broadcast(1.0), scms[f], n, M)
+                hermitian.load(inverse, n, scms[f], n, M)
                 hermitian.invert(inverse, n, M, column, pivots)
                 logarithm = broadcast(0.0)
                 for m in range(M):
