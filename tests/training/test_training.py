@@ -131,13 +131,11 @@ def test_an_interrupted_run_is_taken_up_and_ends_as_a_whole_one(material, work, 
         torch.testing.assert_close(resumed[name], whole[name], rtol=0, atol=0)
 
 
-def test_a_run_is_taken_up_from_the_shipped_passes(examples, tmp_path):
-    from training.refiner.export import exported
-    from training.refiner.learner import Learner
-
-    learner = Learner(exported(FOLDER), 0, tmp_path / "absent.pt")
-    assert learner.step == learner.first_step == Manifest.read().steps
-    assert_the_product_runs(learner.averaged.eval(), FOLDER, examples)
+def test_a_run_is_taken_up_from_the_shipped_passes(material, examples, tmp_path):
+    with mock.patch("training.refiner.export.export") as export:
+        flags = "--start", FOLDER, "--minutes", 0, "--scenes", 0
+        assert train(material, tmp_path, *flags)["progress"][:2] == (Manifest.read().steps,) * 2
+    assert_the_product_runs(export.call_args.args[0].eval(), FOLDER, examples)
 
 
 def test_the_product_runs_the_exported_passes_as_training_runs_them(examples, passes, tmp_path):

@@ -11,6 +11,8 @@ from training.refiner.features import FEATURES, bins, image_features, rows, summ
 _CUES = 4
 _MOST_CHANGE = 5.0
 """Of a log variance."""
+_NOISE_ODDS = -4.0
+"""Untrained, the log odds that a point of a talker's image is noise."""
 
 
 @dataclass(frozen=True)
@@ -84,12 +86,13 @@ class UNet(nn.Module):
 class Network(nn.Module):
     """Each talker's image gains a complex multiple of itself, and one of the other tracks' sum.
 
-    The background gives up its share of that, so it needs no run of the U-Net.
+    The background gives up its share of that, so it needs no run of the U-Net. It also gets what
+    the U-Net takes for noise in a talker's image, such as a clatter from a place near them.
     """
 
     def __init__(self, levels: list[Level], *, with_model: bool) -> None:
         super().__init__()
-        self.outputs, self.stride = 4 + with_model, levels[0].stride
+        self.outputs, self.stride = 5 + with_model, levels[0].stride
         self.unet = UNet(FEATURES + _CUES * with_model, self.outputs, levels)
 
     def forward(self, images: Tensor, cues: Tensor | None = None) -> tuple[Tensor, ...]:
@@ -108,16 +111,17 @@ class Network(nn.Module):
                 features += [(prior + 1e-6).log() / 4 + 1, (unknown + 1e-3).log() / 2 + 1]
                 features += [2 * direction, 2 * prior]
         out = self._outputs(torch.stack(features, 1))
-        gains = torch.tanh(out[:4] / 4)
+        gains, noise = torch.tanh(out[:4] / 4), torch.sigmoid(out[4:5] + _NOISE_ODDS)
         # A faint track takes little of a loud one, so that small errors leak little into it.
         of_own, of_rest = (each.sqrt().sqrt() for each in ((1 - noisy * share).abs(), share))
-        gains = bins(torch.cat([gains[:2] * of_own, gains[2:] * of_rest, -noisy[None]]))
+        gains = [gains[:1] * of_own - noise, gains[1:2] * of_own, gains[2:] * of_rest]
+        gains = bins(torch.cat([*gains, (noisy - 1) * noise - noisy]))
         (a, b), (c, d), (p, q, r, s) = own, rest, (gains[n] for n in range(4))
         added = torch.cat([p * a - q * b + r * c - s * d, p * b + q * a + r * d + s * c])
         added = torch.cat([summed(gains[4] * added, 1)[:, None], added], 1)
         if cues is None:
             return (added,)
-        return added, bins(_MOST_CHANGE * torch.tanh(out[4:] / 4))[0]
+        return added, bins(_MOST_CHANGE * torch.tanh(out[5:] / 4))[0]
 
     def _outputs(self, features: Tensor) -> Tensor:
         """(outputs, tracks, rows, frames)"""

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -10,7 +9,7 @@ from training.refiner.adjoints import Filtered, rewindowed, to_images, to_planes
 from training.refiner.network import Level, Network
 from unmingle.separation.methods.refiner.band import Band
 from unmingle.separation.methods.refiner.manifest import Manifest
-from unmingle.separation.methods.refiner.pieces import Piece, heard
+from unmingle.separation.methods.refiner.pieces import Piece
 
 
 def _levels(fine: int, middle: int, coarse: int) -> list[Level]:
@@ -33,9 +32,9 @@ class Passes(nn.Module):
         """`spatial`'s images, and those after each pass."""
         images = torch.from_numpy(piece.images())
         yield images
-        seen = torch.from_numpy(np.flatnonzero(heard(images.numpy()).any(axis=1)))
-        talkers, sounding = seen[seen >= piece.first_talker], torch.from_numpy(piece.sounding)[seen]
-        cues, (bins, tracks, _, frames) = torch.from_numpy(piece.cues())[:, talkers], images.shape
+        seen, talkers = map(torch.from_numpy, piece.audible(images.numpy()))
+        sounding, (bins, tracks, _, frames) = torch.from_numpy(piece.sounding)[seen], images.shape
+        cues = torch.from_numpy(piece.cues(talkers.numpy()))
         changes, means = torch.zeros(tracks, bins, frames), torch.zeros_like(images)
         for each in self.manifest.passes:
             network = self.networks[each.name]

@@ -1,19 +1,24 @@
-"""Where a block is cut into pieces, so that the passes see as few talkers and frames as will do."""
+"""Which pieces of a block the passes see: those in which they can gain more than they cost."""
 
 from collections.abc import Iterator
-from operator import lt
+from operator import itemgetter, lt
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import ndimage
 
 from unmingle.base.spans import Flags
+from unmingle.dsp.arrays import TINY, Images, power
 from unmingle.dsp.kernels.lanes import WIDTH
 
 _MARGIN = 1
 """So many frames around those in which tracks compete are refined too."""
 _OVERHEAD = 0.7
 """What a piece costs beside the networks, in talkers."""
+_WORTH = 12
+"""A frame with the block's mean error is worth so many runs of one talker's frame."""
+_BINS_APART = 8
 
 
 class Cut(NamedTuple):
@@ -27,10 +32,21 @@ class Cut(NamedTuple):
         return int(self.seen.stop - self.seen.start)
 
 
-def cover(heard: Flags, first_talker: int, size: int, context: int) -> list[Cut]:
-    """The cheapest cuts that keep every frame in which two tracks are heard, the longest first.
+def stakes(images: Images, first_talker: int) -> NDArray[np.float32]:
+    """(frames,): the talkers' errors, each over their own mean, as a Wiener filter expects them."""
+    powers = power(images[::_BINS_APART]).sum(axis=2)
+    shares = powers / (powers.sum(axis=1, keepdims=True) + np.float32(TINY))
+    errors = np.einsum("fnt,fnt->nt", powers, 1 - shares)[first_talker:]
+    return np.asarray((errors / (errors.mean(axis=1, keepdims=True) + TINY)).mean(axis=0))
 
-    `heard` is (tracks, frames), and no piece has more than `size` frames.
+
+def cover(
+    heard: Flags, stakes: NDArray[np.float32], first_talker: int, size: int, context: int
+) -> list[Cut]:
+    """The cuts that cost least, with the stakes of the frames that they leave, the longest first.
+
+    `heard` is (tracks, frames), and no piece has more than `size` frames. Only where two tracks are
+    heard is anything at stake.
     """
     frames = heard.shape[1]
     contested = ndimage.maximum_filter1d(heard.sum(axis=0) > 1, 2 * _MARGIN + 1)
@@ -49,6 +65,8 @@ def cover(heard: Flags, first_talker: int, size: int, context: int) -> list[Cut]
     for start in reversed(range(frames)):
         onwards[start] = onwards[start + 1]
         if contested[start]:
-            best = min(candidates(start), key=cost)
-            onwards[start] = cost(best), [best, *onwards[best.kept.stop][1]]
+            (later, cuts), best = onwards[start], min(candidates(start), key=cost)
+            left = later + _WORTH * float(stakes[start]), cuts
+            taken = cost(best), [best, *onwards[best.kept.stop][1]]
+            onwards[start] = min(left, taken, key=itemgetter(0))
     return sorted(onwards[0][1], key=lambda cut: -cut.length)

@@ -16,6 +16,8 @@ from unmingle.separation.methods.spatial.full_rank import FullRank
 
 Planes = NDArray[np.float32]
 """(numbers a point, tracks, bins, frames)"""
+Tracks = NDArray[np.intp]
+"""Their numbers, in order."""
 
 _RIVAL, _NEARBY_FRAMES = 0.004, 17
 """A track is heard in a frame if it has this share of the loudest one's energy nearby."""
@@ -28,7 +30,7 @@ class Piece:
     model: FullRank
     whitening: Whitening
     band: Band
-    tracks: NDArray[np.intp]
+    tracks: Tracks
     """The block's numbers for those that sound here."""
     first_talker: int
     """1 if the first of those is the background, else 0."""
@@ -58,18 +60,23 @@ class Piece:
         images += means[: self.bins]
         return self.padded(images)
 
-    def cues(self) -> Planes:
-        """Each track's share of the variance, the share of that which the spectra leave unknown,
-        and its posterior by a point's direction alone."""
-        model = self.model
+    def audible(self, images: Images) -> tuple[Tracks, Tracks]:
+        """The tracks that are heard at some time in these images, and the talkers among them."""
+        tracks = np.flatnonzero(heard(images).any(axis=1))
+        return tracks, tracks[tracks >= self.first_talker]
+
+    def cues(self, talkers: Tracks) -> Planes:
+        """Each one's share of the variance, the share of that which the spectra leave unknown,
+        and their posterior by a point's direction alone."""
+        model, tiny = self.model, np.float32(TINY)
         variances, unknown = model.uncertainties(self.whitening.backward)
         priors = np.tile(model.sounding, (self.bins, 1, 1))
         by_direction = model.by_track(Cacgmm(model.scms).predict(model.spectra, priors))
-        cues = np.zeros((3, model.tracks, self.band.bins, priors.shape[2]), np.float32)
-        heard = cues.swapaxes(1, 2)[:, : self.bins]
-        np.divide(variances, variances.sum(axis=1, keepdims=True) + np.float32(TINY), heard[0])
-        np.divide(unknown, variances + np.float32(TINY), heard[1])
-        heard[2] = by_direction
+        cues = np.zeros((3, len(talkers), self.band.bins, priors.shape[2]), np.float32)
+        filled, own = cues.swapaxes(1, 2)[:, : self.bins], variances[:, talkers]
+        np.divide(own, variances.sum(axis=1, keepdims=True) + tiny, filled[0])
+        np.divide(unknown[:, talkers], own + tiny, filled[1])
+        filled[2] = by_direction[:, talkers]
         return cues
 
     def padded(self, values: Images) -> Images:

@@ -10,7 +10,6 @@ from functools import cached_property
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 from onnxruntime import InferenceSession
 
 from unmingle.base.cpus import thread_count
@@ -20,11 +19,12 @@ from unmingle.dsp.inference import session
 from unmingle.dsp.kernels.threads import in_blocks
 from unmingle.dsp.whitening import Whitening
 from unmingle.separation.methods.refiner.band import Band
-from unmingle.separation.methods.refiner.cuts import cover
+from unmingle.separation.methods.refiner.cuts import cover, stakes
 from unmingle.separation.methods.refiner.manifest import FOLDER, Manifest, Pass
 from unmingle.separation.methods.refiner.pieces import (
     Piece,
     Planes,
+    Tracks,
     heard,
     images_of,
     planes_of,
@@ -48,7 +48,8 @@ class Refiner:
         band, images = Band.of(frequencies, self.manifest), model.images(whitening.backward)
         (_, tracks, channels, frames), within = images.shape, images[: band.bins]
         size = piece_frames(band.bins, tracks, channels, frames)
-        cuts = cover(heard(within), model.first_talker, size, self.manifest.context_frames)
+        first, context = model.first_talker, self.manifest.context_frames
+        cuts = cover(heard(within), stakes(within, first), first, size, context)
 
         def refine(number: slice) -> None:
             seen, kept = cuts[number.start]
@@ -66,11 +67,10 @@ class Refiner:
     def refined(self, piece: Piece) -> Images:
         """The piece's images after all passes. Its variances are changed."""
         images = piece.images()
-        seen = np.flatnonzero(heard(images).any(axis=1))
+        seen, talkers = piece.audible(images)
         if len(seen) < 2:
             return images
-        talkers = seen[seen >= piece.first_talker]
-        means, cues = np.zeros_like(images), piece.cues()[:, talkers]
+        means, cues = np.zeros_like(images), piece.cues(talkers)
         for each in self.manifest.passes:
             own = images if len(seen) == images.shape[1] else images[:, seen]
             added = self._added(each, piece, talkers, own, cues)
@@ -79,7 +79,7 @@ class Refiner:
         return images
 
     def _added(
-        self, each: Pass, piece: Piece, talkers: NDArray[np.intp], images: Images, cues: Planes
+        self, each: Pass, piece: Piece, talkers: Tracks, images: Images, cues: Planes
     ) -> Images:
         """What one pass adds to the images of these talkers, after any background's."""
         network, (_, tracks, _, frames) = self._network(each), images.shape
