@@ -3,12 +3,13 @@
 import json
 import re
 import zipfile
+from contextlib import suppress
 from io import BytesIO
 
 import numpy as np
 import pytest
 import soundfile
-from playwright.sync_api import expect
+from playwright.sync_api import Error, expect
 from scipy.signal import correlate
 
 from tests.acceptance.processes import until
@@ -382,6 +383,7 @@ def test_an_hour_of_sixteen_sources_plays_and_seeks_on_a_fraction_of_its_bytes(v
     visitor.finds_it_accessible()
     visitor.page.keyboard.press("a")
     visitor.button("Play").click()
+    visitor.reaches(visitor.time + 0.1)
 
     visitor.page.context.set_offline(True)
     visitor.position.fill("100")
@@ -390,5 +392,6 @@ def test_an_hour_of_sixteen_sources_plays_and_seeks_on_a_fraction_of_its_bytes(v
     visitor.button("Play").click()
     visitor.reaches(100.2)
     service.client.delete(f"/v1/separations/{job['id']}")
-    visitor.position.fill("200")
+    with suppress(Error):  # Reading ahead may have shown the page that the job is gone.
+        visitor.position.fill("200", timeout=2000)
     expect(visitor.heading("This separation isn't here")).to_be_visible()

@@ -190,13 +190,17 @@ def test_an_upload_goes_on_while_a_past_job_is_open(visitor, service):
     visitor.choose({"going.wav": speech(3)})
     slow_down(page, 100_000)
     visitor.button("Separate").click()
+    visitor.sees(visitor.button("Cancel"))
+    visitor.choose({"next.wav": speech()})
     page.get_by_role("link", name="past.wav").click()
-    expect(page.get_by_role("complementary")).to_contain_text("Uploading")
+    expect(page.get_by_role("complementary")).to_contain_text("Uploading going.wav")
     expect(page.get_by_role("complementary")).to_contain_text("going.wav is uploaded")
     expect(visitor.heading("past.wav")).to_be_visible()
     visitor.finds_it_accessible()
     page.get_by_role("link", name="Open it").click()
     expect(visitor.heading("going.wav")).to_be_visible()
+    page.evaluate("location.hash = '#/'")
+    expect(page.locator(".files bdi")).to_have_text(["next.wav"])
 
 
 def test_a_job_waits_runs_survives_a_reload_and_is_canceled(visitor, service):

@@ -107,9 +107,13 @@ export function filePicker({ label, hint, onChange = () => {} }) {
     return (await Promise.all(checked)).filter(Boolean);
   }
 
-  function clear() {
-    entries = [];
-    changed();
+  /** Returns a function that removes those that are here now, and none that come later. */
+  function remover() {
+    const present = new Set(entries);
+    return () => {
+      entries = entries.filter((entry) => !present.has(entry));
+      changed();
+    };
   }
 
   input.addEventListener("change", () => {
@@ -117,7 +121,7 @@ export function filePicker({ label, hint, onChange = () => {} }) {
     input.value = "";
   });
   const element = h("div", { class: "picker" }, zone, list);
-  return { element, zone, add, files, refuse, stale, clear };
+  return { element, zone, add, files, refuse, stale, remover };
 }
 
 /** Files dropped anywhere go to `usual`, so a near miss doesn't make the browser open them. */

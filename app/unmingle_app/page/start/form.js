@@ -124,7 +124,8 @@ export function separationForm(capabilities, send) {
     if (stale.length) return trouble.show({ code: "file_changed" });
     if (!audio.files().length) return trouble.show({ code: "missing_audio" });
     trouble.clear();
-    if (await send(fields()).catch(onRefusal)) for (const picker of pickers) picker.clear();
+    const removers = pickers.map((picker) => picker.remover());
+    if (await send(fields()).catch(onRefusal)) for (const remove of removers) remove();
   }
 
   const advanced = h(

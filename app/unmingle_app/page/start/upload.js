@@ -75,9 +75,10 @@ export class Uploader {
     const opener = document.activeElement;
     const canceling = (this.#canceling = new AbortController());
     const panel = (this.#panel = progressPanel(() => canceling.abort()));
+    const name = jobName({ files: fields.getAll("audio").map((file) => file.name) });
     const report = (sent, total) =>
       sent < total
-        ? panel.update("Uploading", sent / total, `${percent(sent / total)} of ${size(total)}`)
+        ? panel.update(`Uploading ${name}`, sent / total, `${percent(sent / total)} of ${size(total)}`)
         : panel.update("Checking the recording", null, "Uploaded");
     report(0, bytes);
     this.#onBusy(true);
