@@ -40,6 +40,7 @@ SAVED = {
     "with a spaced recording": CLEAN.replace("take", "my take 2 3"),
     "out of order and repeated": "".join([*reversed(LINES), LINES[0]]),
     "with other lines": ";; Turns\nSPKR-INFO take 1 <NA> <NA> <NA> unknown 2 <NA> <NA>\n" + CLEAN,
+    "with one accent apart, as macOS pastes it": CLEAN.replace("é", "e\u0301", 1),
     "with an empty turn": CLEAN + "SPEAKER take 1 7 0 <NA> <NA> nobody <NA> <NA>",
     "among other recordings": CLEAN + CLEAN.replace("take", "other").replace("José", "Ann"),
 }
@@ -53,6 +54,11 @@ def test_however_it_is_saved_it_gives_the_same_turns(content):
 def test_names_with_spaces_stay_apart_in_nine_fields():
     content = CLEAN.replace(" <NA>\n", "\n").replace("José", "Speaker 1")
     assert list(read(content.replace("> 2 <", "> Speaker 2 <"))) == ["Speaker 1", "Speaker 2"]
+
+
+@pytest.mark.parametrize("name", ["گل\u200cچین", "👩\u200d🎨"])
+def test_a_name_keeps_its_joiners(name):
+    assert list(read(CLEAN.replace("José", name))) == [name, "2"]
 
 
 def test_turns_end_with_the_recording():

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unmingle.audio.files import Header
-from unmingle.schema.activity import MAX_NAME
+from unmingle.schema.activity import MAX_NAME, NOT_IN_A_NAME
 from unmingle.schema.metrics import SourceFacts
 
 Values = NDArray[np.float64]
@@ -42,7 +42,7 @@ def own_microphones(audio: Sequence[Header]) -> list[OwnMicrophone]:
             OwnMicrophone(f"Channel {n + 1}", range(n, n + 1)) for n in range(audio[0].channels)
         ]
     stems = [PureWindowsPath(each.name).stem for each in audio]
-    names = ["".join(filter(str.isprintable, stem)).strip()[:MAX_NAME] for stem in stems]
+    names = [NOT_IN_A_NAME.sub("", stem).strip()[:MAX_NAME] for stem in stems]
     stops = accumulate(each.channels for each in audio)
     return [
         OwnMicrophone(

@@ -1,6 +1,7 @@
 """Known turns, as a user gives them in NIST's RTTM."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from math import isfinite
 from pathlib import PureWindowsPath
@@ -16,6 +17,8 @@ Activity: TypeAlias = dict[str, list[Interval]]
 
 MAX_BYTES = 2**23
 MAX_NAME = 100
+NOT_IN_A_NAME = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
+"""Controls, line breaks and undecoded bytes. Persian and emoji need their invisible joiners."""
 
 _TYPES = (
     "A/P CB EDIT FILLER IP LEXEME NO_RT_METADATA NON-LEX NON-SPEECH NOSCORE SEGMENT SPKR-INFO SU"
@@ -73,8 +76,8 @@ def _turn(fields: list[str], where: str) -> tuple[str, float, float, str]:
     for _ in range(2):  # The confidence and the look-ahead, which may be left out.
         if len(words) > 1 and _NO_NAME.fullmatch(words[-1]):
             words.pop()
-    talker = " ".join(words)
-    if len(talker) > MAX_NAME or not talker.isprintable() or talker == "<NA>":
+    talker = unicodedata.normalize("NFC", " ".join(words))
+    if len(talker) > MAX_NAME or NOT_IN_A_NAME.search(talker) or talker == "<NA>":
         raise _invalid(f"{where} needs a talker's name of at most {MAX_NAME} printable characters.")
     return " ".join(fields[1 : at - 1]), start, start + duration, talker
 

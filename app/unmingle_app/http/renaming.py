@@ -1,6 +1,5 @@
 """Talkers' names: the request that changes them, and the reports as they then are."""
 
-import unicodedata
 from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, StringConstraints, ValidationError
@@ -9,7 +8,7 @@ from unmingle.base.errors import InputError
 from unmingle.jobs.record import Job
 from unmingle.jobs.storage import Storage
 from unmingle.output.results import METRICS, reports
-from unmingle.schema.activity import MAX_NAME
+from unmingle.schema.activity import MAX_NAME, NOT_IN_A_NAME
 from unmingle.schema.metrics import Metrics
 
 Name = Annotated[str, StringConstraints(strip_whitespace=True, max_length=MAX_NAME)]
@@ -42,7 +41,7 @@ class Renaming(BaseModel):
             raise InputError("invalid_option", "; ".join(dict.fromkeys(faults))) from None
         if len(names) != sources:
             raise InputError("invalid_option", f"names: Give {sources}, one for each source")
-        if {"Cc", "Zl", "Zp"}.intersection(map(unicodedata.category, "".join(filter(None, names)))):
+        if NOT_IN_A_NAME.search("".join(filter(None, names))):
             raise InputError("invalid_option", "names: Each is one line, with no control character")
         return names
 
