@@ -28,6 +28,9 @@ _CROWD_ODDS = np.array([0, 35, 40, 19, 6]) / 100
 _CHANGE_ODDS = np.array([0, 28, 32, 20, 12, 8]) / 100
 _RIG_ODDS = np.array([16, 14, 7, 8, 13, 18, 8, 16]) / 100
 _LEAST_SECONDS = 1.2
+_MOST_MINUTES = 100
+"""Of all talkers' images together, which are held in memory."""
+_SELDOM_HEARD = 0.3
 _SPOTS = 3
 IMAGE_ORDER = 14
 
@@ -81,10 +84,11 @@ def is_crowded(seed: int) -> bool:
     return seed % 5 == 4
 
 
-def draw_talk(seed: int, material: Material, kind: Kind | None = None, minutes: int = 0) -> Talk:
+def draw_talk(seed: int, material: Material, kind: Kind | None = None, minutes: float = 0) -> Talk:
     """With a `kind` of change, the talkers take turns whatever the seed.
 
-    Without `minutes`, it lasts about one.
+    Without `minutes`, it lasts about one. With them it is shortened if many talk, and one talker
+    may have only a turn or two.
     """
     rng = np.random.default_rng([21 if kind else 13, seed])
     crowded = not kind and is_crowded(seed)
@@ -100,7 +104,8 @@ def draw_talk(seed: int, material: Material, kind: Kind | None = None, minutes: 
         floors = 2 if not kind and talkers > 3 and rng.random() < 0.1 else 1
         interrupting = max(rng.uniform(-0.15, 0.9), 0)
         manners = Manners(rng.uniform(2, 4.5), log_uniform(rng, 0.2, 1.2), interrupting)
-    samples = FRAME * round(100 * (60 * minutes or seconds))
+    seconds = 60 * min(minutes, _MOST_MINUTES / talkers) or seconds
+    samples = FRAME * round(100 * seconds)
 
     readers = rng.choice(len(material.readers), talkers, replace=False)
     if kind == "sisters":
@@ -111,6 +116,8 @@ def draw_talk(seed: int, material: Material, kind: Kind | None = None, minutes: 
         sounds = bursts(rng, talkers, 15 * RATE)
         voices = [each if rng.random() < 0.6 else other_sound(rng, len(each)) for each in sounds]
     shares = rng.dirichlet(np.full(talkers, log_uniform(rng, 0.7, 8)))
+    if minutes and talkers > 2 and rng.random() < _SELDOM_HEARD:
+        shares[-1] = manners.turn_seconds / seconds
     groups = np.array_split(np.arange(talkers), floors)
     phrases = [p for g in groups for p in take_turns(rng, voices, g, shares, manners, samples)]
 
@@ -176,7 +183,7 @@ def _heard_changing(
         if change.present[state := change.state(each.start / samples), each.talker]:
             said[state].append(each)
     before, after = (_heard(rng, *each, samples) for each in zip(said, responses, strict=True))
-    return before[0] + after[0], before[1] | after[1]
+    return np.add(before[0], after[0], out=before[0]), before[1] | after[1]
 
 
 def _heard(
@@ -210,7 +217,9 @@ def _background(
     late = np.abs(responses).max(axis=2).argmax(axis=1).max() + RATE // 60
 
     def heard(dry: Signals, through: Responses) -> Signals:
-        sound = images_of(dry.astype(np.float32), through.astype(np.float32)).sum(axis=0)
+        sound = np.zeros((samples, through.shape[2]), np.float32)
+        for source, response in zip(np.float32(dry), np.float32(through), strict=True):
+            sound += images_of(source[None], response[None])[0]
         return np.asarray(sound / sound.std())
 
     def steady(count: int) -> Signals:

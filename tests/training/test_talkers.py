@@ -1,7 +1,9 @@
 """`python -m training.talkers`, from voices to weights that the product can run."""
 
 import os
+import pickle
 import sys
+from itertools import chain
 from unittest import mock
 
 import numpy as np
@@ -84,25 +86,16 @@ def test_a_change_takes_place_when_it_says(kind, swapped, rng):
     )
 
 
-def test_the_judge_learns_its_examples_whatever_their_size(folder):
-    judge = trained(
-        "judge",
-        "judge",
-        folder,
-        "--talks",
-        0,
-        "--crowds",
-        1,
-        "--changes",
-        0,
-        "--judges",
-        1,
-        "--epochs",
-        200,
-    )
-    examples = training.stored_examples(folder, None, 4, None)
-    assert len({len(each.own) for each in examples}) > 2
-    for each in examples:
+@pytest.mark.parametrize(("network", "long"), [("judge", 1), ("judge-of-bins", 0)])
+def test_a_judge_learns_its_examples_whatever_their_size(folder, network, long):
+    sizes = ["--talks", 0, "--crowds", 1, "--changes", 0, "--long", long, "--judges", 1]
+    name = network.replace("-", "_")
+    with mock.patch.object(training, "_LONG_MINUTES", (1.1, 1.1)):
+        judge = trained(network, name, folder, *sizes, "--epochs", 150)
+    stored = [pickle.loads(path.read_bytes()) for path in (folder / name).iterdir()]
+    assert len(stored) == 1 + long
+    assert len({len(each.own) for each in chain(*stored)}) > 2
+    for each in chain(*stored):
         log_odds = judge.run(None, {"own": each.own[None], "between": each.between[None]})[0][0]
         known = ~np.isnan(each.each)
         np.testing.assert_array_equal(log_odds[known] > 0, each.each[known])

@@ -1,14 +1,15 @@
-"""Train the speech detector and the voice embedder, and then the judge, which hears of both.
+"""Train the speech detector and the voice embedder, and then the judges, which hear of both.
 
 SPEECH has one dry 16 kHz FLAC file a reader, and NOISE has mono 16 kHz WAV files of 10 s or more.
-The judge's examples are kept in the work folder, so an interrupted run goes on from there. Empty
+The judges' examples are kept in the work folder, so an interrupted run goes on from there. Empty
 that folder after a change to the other networks or to the evidence.
 """
 
 import argparse
+from collections.abc import Callable, Iterator
 from concurrent.futures import Executor
 from functools import partial
-from itertools import chain, count, cycle, islice
+from itertools import chain, count, cycle, filterfalse, islice
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +18,14 @@ from simulation.changes import KINDS
 from training.conversations import HELD_OUT_SEED, Material, is_crowded, share_of
 from training.processes import makers
 from training.talkers.clips import draw_clip
-from training.talkers.examples import stored_examples
+from training.talkers.examples import (
+    Draw,
+    Example,
+    Labelled,
+    from_bins,
+    from_solos,
+    stored_examples,
+)
 from training.talkers.utterances import speakers_of, utterances
 from unmingle.base.cpus import usable_cpus
 from unmingle.separation.talkers import judge, speech, voices
@@ -25,6 +33,7 @@ from unmingle.separation.talkers import judge, speech, voices
 _READER_WEIGHT = 6
 """A reader's file is drawn so many times as often as one of the further voices, which are short."""
 _CHANGES = (*KINDS, "move", "swap", "shared")
+_LONG_MINUTES = 2, 30
 
 
 def arguments() -> argparse.Namespace:
@@ -38,10 +47,11 @@ def arguments() -> argparse.Namespace:
     parser.add_argument("--talks", type=int, default=1400, help="for the judge")
     parser.add_argument("--crowds", type=int, default=400, help="more, in which all talk at once")
     parser.add_argument("--changes", type=int, default=1516, help="more, with moves and the like")
-    parser.add_argument("--judges", type=int, default=4, help="half as many judge the bins")
-    parser.add_argument("--epochs", type=int, help="default: 8, 8 and 20 for the three networks")
+    parser.add_argument("--long", type=int, default=300, help="more, of 2 to 30 minutes")
+    parser.add_argument("--judges", type=int, help="in the ensemble; default: 4, and 2 of the bins")
+    parser.add_argument("--epochs", type=int, help="default: 8, and 20 for a judge")
     parser.add_argument("--work", type=Path, default=Path("build/training/talkers"))
-    parser.add_argument("--processes", type=int, default=usable_cpus(), help="that make examples")
+    parser.add_argument("--processes", type=int, default=usable_cpus(), help="to work in")
     parser.add_argument("--out", type=Path, default=judge.WEIGHTS.parent, help="for the ONNX files")
     return parser.parse_args()
 
@@ -96,32 +106,59 @@ def make_embedder(given: argparse.Namespace, executor: Executor) -> None:
 
 
 def make_judge(given: argparse.Namespace, executor: Executor) -> None:
+    _judge(given, executor, from_solos, [*_long(given), *_short(given)], judge.WEIGHTS, 4)
+
+
+def make_judge_of_bins(given: argparse.Namespace, executor: Executor) -> None:
+    _judge(given, executor, from_bins, _short(given), judge.BINS_WEIGHTS, 2)
+
+
+def _short(given: argparse.Namespace) -> list[Draw]:
+    seeds = [*range(given.talks), *islice(filter(is_crowded, count(given.talks)), given.crowds)]
+    return [*map(Draw, seeds), *map(Draw, range(given.changes), cycle(_CHANGES))]
+
+
+def _long(given: argparse.Namespace) -> list[Draw]:
+    """Every third has a change."""
+    seeds = islice(filterfalse(is_crowded, count(HELD_OUT_SEED - 1, -1)), given.long)
+    kinds = chain.from_iterable((None, None, each) for each in cycle(_CHANGES))
+    minutes = np.random.default_rng(0).permutation(np.geomspace(*_LONG_MINUTES, given.long))
+    return list(map(Draw, seeds, kinds, minutes))
+
+
+def _judge(
+    given: argparse.Namespace,
+    executor: Executor,
+    propose: Callable[[Labelled], Iterator[Example]],
+    draws: list[Draw],
+    weights: Path,
+    members: int,
+) -> None:
     import torch
 
     from training.talkers.network import Ensemble, train_judge
     from training.to_onnx import write_onnx
 
-    seeds = [*range(given.talks), *islice(filter(is_crowded, count(given.talks)), given.crowds)]
-    if max([*seeds, given.changes]) >= HELD_OUT_SEED:
+    if max(each.seed for each in draws) >= HELD_OUT_SEED:
         raise SystemExit("So many conversations would take in the held-out seeds.")
-    given.work.mkdir(parents=True, exist_ok=True)
+    (folder := given.work / weights.stem).mkdir(parents=True, exist_ok=True)
     material = Material.of(given.speech, given.noise, held_out=False).for_the_judge
-    kinds = [*[None] * len(seeds), *islice(cycle(_CHANGES), given.changes)]
-    stored = partial(stored_examples, given.work, material)
-    examples = list(chain(*executor.map(stored, [*seeds, *range(given.changes)], kinds)))
-    torch.manual_seed(0)
+    stored = partial(stored_examples, folder, material, propose)
+    examples = list(chain(*executor.map(stored, draws)))
     largest = max(examples, key=lambda each: len(each.own))
     own, between = torch.tensor(largest.own)[None], torch.tensor(largest.between)[None]
     inputs = {"own": (own, [1]), "between": (between, [1, 2])}
-    for path, chosen, members in [
-        (judge.WEIGHTS, examples, given.judges),
-        (judge.BINS_WEIGHTS, [each for each in examples if each.from_bins], -(-given.judges // 2)),
-    ]:
-        judges = Ensemble(train_judge(chosen, given.epochs or 20) for _ in range(members))
-        write_onnx(judges.eval(), given.out / path.name, inputs, ["each", "same", "whole"])
+    seeds = range(given.judges or members)
+    judges = executor.map(partial(train_judge, examples, given.epochs or 20), seeds)
+    write_onnx(Ensemble(judges).eval(), given.out / weights.name, inputs, ["each", "same", "whole"])
 
 
-_MAKERS = {"detector": make_detector, "embedder": make_embedder, "judge": make_judge}
+_MAKERS = {
+    "detector": make_detector,
+    "embedder": make_embedder,
+    "judge": make_judge,
+    "judge-of-bins": make_judge_of_bins,
+}
 
 
 def main() -> None:

@@ -1,7 +1,7 @@
 """Proposals of positions in simulated conversations, with what the judge should say of them."""
 
 import pickle
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from simulation.arrays import RATE, Signals
 from simulation.changes import Kind
+from simulation.layout import log_uniform
 from simulation.turns import FRAME
 from training.conversations import Material, Talk, draw_talk
 from training.talkers.clips import STFT
@@ -20,6 +21,7 @@ from unmingle.base.recording import ArrayRecording
 from unmingle.base.spans import Flags
 from unmingle.dsp.arrays import power
 from unmingle.dsp.normalisation import Normalised
+from unmingle.separation.excerpts import Frames
 from unmingle.separation.talkers.directions import CELL, Values
 from unmingle.separation.talkers.survey import Proposal, Survey
 
@@ -29,7 +31,7 @@ _HEARD_SECONDS = 1.2
 """In an excerpt, a talker who says less may be found or not."""
 _MOST_FROM_BINS = 7
 _EQUALISED = 0.3
-"""The share of the conversations with a change in which all voices have one spectrum."""
+"""The share of the short conversations with a change in which all voices have one spectrum."""
 
 
 class Example(NamedTuple):
@@ -40,7 +42,14 @@ class Example(NamedTuple):
     each: Values
     same: Values
     whole: Values
-    from_bins: bool = False
+
+
+class Draw(NamedTuple):
+    """The arguments of `draw_talk`."""
+
+    seed: int
+    kind: Kind | None = None
+    minutes: float = 0
 
 
 @dataclass(frozen=True)
@@ -52,13 +61,16 @@ class Labelled:
     owners: NDArray[np.int8]
     """(bins, frames): the loudest talker at each point. The background comes after the talkers."""
     spoken: bool
+    may_be_crowded: bool = False
+    """Whether the product might look for its positions in the bins."""
 
     @classmethod
     def of(cls, talk: Talk) -> Self:
         powers = [
             power(STFT.of(each)[:512]).sum(axis=1) for each in (*talk.images, talk.background)
         ]
-        return cls(talk.mixture, talk.active, np.argmax(powers, axis=0).astype("i1"), talk.spoken)
+        whole = cls(talk.mixture, talk.active, np.argmax(powers, axis=0).astype("i1"), talk.spoken)
+        return replace(whole, may_be_crowded=whole.crowded > 0)
 
     @property
     def crowded(self) -> float:
@@ -81,10 +93,10 @@ class Labelled:
         active = np.pad(self.active, [(0, 0), cuts * _CUT // FRAME])
         return replace(self, mixture=np.float32(mixture + hiss), active=active, owners=owners)
 
-    def excerpt(self, rng: np.random.Generator, longest: float = 30) -> Self:
-        """From 3 s of it to the `longest`, perhaps by fewer microphones."""
+    def excerpt(self, rng: np.random.Generator, shortest: float, longest: float) -> Self:
+        """So many seconds of it, perhaps by fewer microphones."""
         cuts, channels = len(self.mixture) // _CUT, self.mixture.shape[1]
-        size = min(round(3 * (longest / 3) ** rng.random() * RATE / _CUT), cuts)
+        size = min(round(log_uniform(rng, shortest, longest) * RATE / _CUT), cuts)
         start = _CUT * rng.integers(cuts - size + 1)
         stop = start + _CUT * size
         kept = rng.permutation(channels)[: rng.integers(2, channels + 1)]
@@ -97,54 +109,73 @@ class Labelled:
 
 
 def stored_examples(
-    folder: Path, material: Material, seed: int, kind: Kind | None
+    folder: Path, material: Material, examples: Callable[[Labelled], Iterator[Example]], draw: Draw
 ) -> list[Example]:
     """Those of one conversation and some excerpts. They are made if the folder lacks them."""
-    path = folder / f"{kind or 'talk'}_{seed}.pickle"
+    path = folder / f"{draw.kind or 'talk'}_{draw.seed}.pickle"
     if not path.exists():
-        drawn, rng = draw_talk(seed, material, kind), np.random.default_rng([16, seed])
-        alike = kind and np.random.default_rng([22, seed]).random() < _EQUALISED
-        talk = Labelled.of(drawn.equalised() if alike else drawn)
-        made, crowded = list(examples(talk, from_bins=talk.crowded > 0)), talk.crowded == 1
-        if crowded or rng.random() < 0.5:
-            excerpt = talk.excerpt(rng)
-            wanted = excerpt.crowded > 0 or rng.random() < 0.2
-            made += examples(excerpt, from_bins=wanted and len(talk.active) < _MOST_FROM_BINS)
-        if talk.spoken and len(talk.active) < 5 and (crowded or rng.random() < 0.25):
-            made += examples(talk.excerpt(rng, 12).hissing(rng), from_bins=True)
+        made = [example for talk in _talks(material, draw) for example in examples(talk)]
         path.with_suffix(".partial").write_bytes(pickle.dumps(made))
         path.with_suffix(".partial").rename(path)
     return list(pickle.loads(path.read_bytes()))
 
 
-def examples(talk: Labelled, *, from_bins: bool) -> Iterator[Example]:
-    """The proposal from solos, and then perhaps those from the bins, up to two too many."""
-    survey = Survey.of(Normalised.measure(ArrayRecording(talk.mixture, RATE)), unreported)
-    survey = survey if talk.spoken else survey.as_speech()
-    sources = len(talk.active) + 1
-    stretches = survey.directions if len(survey.directions.spans) > 1 else [survey.busiest]
-    weights = np.hstack([each.weights for each in stretches])
-    owners = np.pad(talk.owners, [(0, 0), (0, weights.shape[1])], constant_values=sources - 1)
-
-    def masses(frames: NDArray[np.intp], shares: Values | float = 1) -> Values:
-        return np.bincount(
-            owners[:, frames].ravel(), (weights[:, frames] * shares).ravel(), sources
-        )
-
-    solos = survey.from_solos(unreported)
-    occupants = solos.occupants
+def from_solos(talk: Labelled) -> Iterator[Example]:
+    survey, masses = _surveyed(talk)
+    proposal = survey.from_solos(unreported)
+    occupants = proposal.occupants
     heard = [
-        masses(np.flatnonzero(leading.repeat(CELL)) if shared else survey.solos[position].frames)
+        masses(np.flatnonzero(leading.repeat(CELL)) if shared else survey.solos[position].frames, 1)
         for position, leading, shared in zip(
             occupants.positions, occupants.leading, ~occupants.tenure.all(axis=1), strict=True
         )
     ]
-    yield _example(talk, solos, np.array(heard))
-    for count in range(2, min(sources + 2, _MOST_FROM_BINS + 1) if from_bins else 0):
+    yield _example(talk, proposal, np.array(heard))
+
+
+def from_bins(talk: Labelled) -> Iterator[Example]:
+    """For each number of positions, up to two too many."""
+    if not talk.may_be_crowded:
+        return
+    survey, masses = _surveyed(talk)
+    frames = survey.busiest.first + survey.crowd.frames
+    for count in range(2, min(len(talk.active) + 2, _MOST_FROM_BINS) + 1):
         posteriors = survey.crowd.posteriors(count, 0, unreported)
-        frames = survey.busiest.first + survey.crowd.frames
         heard = [masses(frames, each) for each in posteriors.swapaxes(0, 1)]
         yield _example(talk, survey.from_bins(posteriors), np.array(heard))
+
+
+def _talks(material: Material, draw: Draw) -> Iterator[Labelled]:
+    drawn, rng = draw_talk(draw.seed, material, *draw[1:]), np.random.default_rng([16, draw.seed])
+    alike = draw.kind and np.random.default_rng([22, draw.seed]).random() < _EQUALISED
+    talk = Labelled.of(drawn.equalised() if alike and not draw.minutes else drawn)
+    del drawn
+    yield talk
+    if draw.minutes:
+        yield talk.excerpt(rng, 60, len(talk.mixture) / RATE)
+        return
+    if talk.crowded == 1 or rng.random() < 0.5:
+        excerpt = talk.excerpt(rng, 3, 30)
+        doubtful = excerpt.crowded > 0 or rng.random() < 0.2
+        yield replace(excerpt, may_be_crowded=doubtful and len(talk.active) < _MOST_FROM_BINS)
+    if talk.spoken and len(talk.active) < 5 and (talk.crowded == 1 or rng.random() < 0.25):
+        yield replace(talk.excerpt(rng, 3, 12).hissing(rng), may_be_crowded=True)
+
+
+def _surveyed(talk: Labelled) -> tuple[Survey, Callable[[Frames, Values | float], Values]]:
+    """Also how much weight each source has in some frames, of whose points there are shares."""
+    survey = Survey.of(Normalised.measure(ArrayRecording(talk.mixture, RATE)), unreported)
+    sources = len(talk.active) + 1
+    stretches = survey.directions if len(survey.directions.spans) > 1 else [survey.busiest]
+    weights = np.hstack([each.weights for each in stretches])
+    missing = max(weights.shape[1] - talk.owners.shape[1], 0)
+    owners = np.pad(talk.owners, [(0, 0), (0, missing)], constant_values=sources - 1)
+
+    def masses(frames: Frames, shares: Values | float) -> Values:
+        weighed = weights[:, frames] * shares
+        return np.bincount(owners[:, frames].ravel(), weighed.ravel(), sources)
+
+    return survey if talk.spoken else survey.as_speech(), masses
 
 
 def _example(talk: Labelled, proposal: Proposal, masses: Values) -> Example:
@@ -171,6 +202,5 @@ def _example(talk: Labelled, proposal: Proposal, masses: Values) -> Example:
     missing = len(set(np.flatnonzero(required)) - set(whose[best]))
     beyond = [missing > count if missing >= count else np.nan for count in range(3)]
     labels = np.stack([talker, noise], axis=1), same, [*beyond, talk.crowded]
-    evidence = proposal.evidence
     each, same, whole = (np.array(values, "f4") for values in labels)
-    return Example(evidence.own, evidence.between, each, same, whole, evidence.from_bins)
+    return Example(proposal.evidence.own, proposal.evidence.between, each, same, whole)

@@ -85,7 +85,10 @@ class Ensemble(nn.ModuleList):
         return tuple(torch.stack(each).mean(0) for each in verdicts)
 
 
-def train_judge(examples: Sequence[Example], epochs: int) -> Judge:
+def train_judge(examples: Sequence[Example], epochs: int, seed: int) -> Judge:
+    """On one core, so that an ensemble's members train side by side."""
+    torch.set_num_threads(1)
+    torch.manual_seed(seed)
     ordered = sorted(examples, key=lambda each: len(each.own))
     batches = [_batch(ordered[at : at + _BATCH]) for at in range(0, len(ordered), _BATCH)]
     own = torch.cat([torch.tensor(each.own) for each in examples])
