@@ -124,6 +124,12 @@ def test_an_unknown_method_is_refused_before_any_work(method):
     assert not Path("x.csv").exists()
 
 
+def test_a_folder_after_the_methods_is_told_where_to_go():
+    result = run("compare", "--csv", "x.csv", "--method", "mask", "scenes")
+    assert result.status == 2
+    assert "Give it before --method" in result.err
+
+
 def test_an_earlier_csv_is_replaced_only_if_asked():
     Path("x.csv").write_text("mine")
     words = "compare", "scenes/a", "--method", "mine:thirds", "--csv", "x.csv"

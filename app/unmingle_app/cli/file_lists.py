@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from typer.core import TyperCommand, TyperOption
+from typer import BadParameter
+from typer.core import TyperArgument, TyperCommand, TyperOption
 
 
 class FileListsCommand(TyperCommand):
@@ -12,11 +13,16 @@ class FileListsCommand(TyperCommand):
         options = (each for each in self.params if isinstance(each, TyperOption))
         repeatable = {flag for option in options if option.multiple for flag in option.opts}
         spread: list[str] = []
-        flag = None
+        flag = greedy = None
         for word in args:
             if word.startswith("-"):
                 flag = word.partition("=")[0]
             elif flag in repeatable and spread[-1] != flag:
-                spread.append(flag)
+                spread.append(greedy := flag)
             spread.append(word)
-        return super().parse_args(ctx, spread)
+        try:
+            return super().parse_args(ctx, spread)
+        except BadParameter as error:
+            if greedy and isinstance(error.param, TyperArgument) and not error.message:
+                error.message = f"Give it before {greedy}, which takes all the words that follow."
+            raise
