@@ -28,13 +28,13 @@ TURNS = [(0, 0.5, 4), (1, 3.5, 7), (2, 8, 11), (0, 12, 15), (2, 14.5, 18), (1, 1
 NAMES = ["Ann", "Bo Li", "Çelik"]
 
 
-def talk(rng, turns=TURNS, channels=3):
+def talk(rng, turns=TURNS, channels=3, setting=voices.conversation):
     seconds = int(turns[-1][2]) + 1
     talkers = max(talker for talker, _, _ in turns) + 1
     gates = np.zeros((talkers, seconds * RATE, 1), np.float32)
     for talker, start, end in turns:
         gates[talker, int(start * RATE) : int(end * RATE)] = 1
-    return gates * voices.conversation(rng, channels, talkers, seconds)
+    return gates * setting(rng, channels, talkers, seconds)
 
 
 def fan(rng, images, snr_db):
@@ -135,7 +135,7 @@ def test_noise_that_sets_in_halfway_goes_to_the_background(rng):
 
 def test_twelve_talkers_get_twelve_tracks(rng):
     turns = [(n % 12, 2.5 * n + 0.3, 2.5 * n + 2.4) for n in range(24)]
-    images = talk(rng, turns, channels=4)
+    images = talk(rng, turns, 4, voices.meeting)
     result = separated((images, fan(rng, images, 25)))
     assert len(result.images) == 12
     assert drawn.sdr(images[:, ::8], result.images[:, ::8]).min() > 10

@@ -17,7 +17,8 @@ from unmingle.separation.registry import METHODS
 
 def test_a_talker_first_heard_near_the_end_and_one_who_is_away_keep_their_tracks(rng):
     order = [0, 1] * 5 + [1] * 25 + [0, 1] * 5 + [2, 0]
-    images = talk(rng, [(talker, 4 * n, 4 * n + 4.5) for n, talker in enumerate(order)], channels=2)
+    turns = [(talker, 4 * n, 4 * n + 4.5) for n, talker in enumerate(order)]
+    images = talk(rng, turns, 2, voices.meeting)
     found = drawn.tracks(unmingle.separate(images.sum(axis=0), voices.RATE, method="spatial"))
     assert len(found) == 4
     assert drawn.sdr(images, found).min() > 12

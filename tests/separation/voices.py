@@ -3,6 +3,9 @@
 import numpy as np
 from scipy import signal
 
+from simulation.hybrid import hybrid_responses
+from simulation.room import Layout, Room
+
 RATE = 16_000
 
 
@@ -44,6 +47,21 @@ def conversation(rng, channels, talkers, seconds):
     """(talkers, samples, channels): all at once."""
     responses = seats(rng, channels, talkers)
     return heard(np.stack([voice(rng, seconds) for _ in range(talkers)]), responses)
+
+
+def meeting(rng, channels, talkers, seconds):
+    """The same around a table with a ring of microphones, and each with a voice of their own."""
+
+    def ring(count, radius, height):
+        angles = 2 * np.pi * (np.arange(count) + 0.1) / count
+        return [3.4, 2.9, height] + radius * np.c_[np.cos(angles), np.sin(angles), 0 * angles]
+
+    room = Room.with_rt60(np.array([7, 6, 2.8]), 0.3)
+    layout = Layout(room, ring(channels, 0.05, 0.8), ring(talkers, 1.7, 1.2))
+    responses = hybrid_responses(rng, layout)
+    people = rng.permutation(np.geomspace([90, 1.25], [260, 0.8], talkers))
+    dry = np.stack([voice(rng, seconds, *each) for each in people])
+    return heard(dry, responses / np.linalg.norm(responses, axis=1).mean())
 
 
 def heard(dry, responses):
