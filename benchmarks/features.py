@@ -51,6 +51,7 @@ FEATURES = {
     "`auto`": Feature(options={"sources": "auto"}),
     "MP3 input": Feature(suffix="mp3"),
     "FLAC output": Feature(options={"format": "flac"}),
+    "`dereverb`": Feature(options={"dereverb": True}),
     "Separate recorders": Feature(recorders=True),
     "References": Feature(references=True),
     "`debleed`, 3 microphones": Feature(channels=3, debleed=True),
@@ -99,7 +100,7 @@ class Job:
         return contest.timed(call, self.mixture, self.feature.rate)[1]
 
     def by_command(self, out: Path) -> float:
-        flags = [f"--{name}={value}" for name, value in self.options.items()]
+        flags = [f"--{name}" if x is True else f"--{name}={x}" for name, x in self.options.items()]
         flags += ["--references", *map(str, self.references)] if self.references else []
         verb = "debleed" if self.feature.debleed else "separate"
         return usage(UNMINGLE, verb, *self.audio, "--out", out, *flags).seconds

@@ -85,9 +85,9 @@ def separate(
 
     tracks: list[Track] = []
 
-    def new_track(number: int) -> Track:
+    def new_track() -> Track:
         tracks.append(MemoryTrack(mixture.rate, mixture.channels, mixture.length))
-        return tracks[number]
+        return tracks[-1]
 
     if stages:
         synchronisation = Synchronisation.as_it_is(mixture)

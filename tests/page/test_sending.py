@@ -50,6 +50,7 @@ def test_dropped_microphones_and_advanced_settings_reach_the_job(visitor, servic
     page.get_by_label("Window").fill("128")
     page.get_by_label("Method").select_option("spatial")
     page.get_by_label("Format").select_option("flac16")
+    page.get_by_label("Less echo").select_option("yes")
     visitor.choose({"truth.wav": speech()}, "Add references")
     samples, _ = soundfile.read(BytesIO(speech()))
     microphones = [list(wav(samples[:, 0])), list(wav(samples[:-800, 1]))]
@@ -70,6 +71,7 @@ def test_dropped_microphones_and_advanced_settings_reach_the_job(visitor, servic
     expect(page.get_by_text("SDR", exact=True).first).to_be_visible()
     job = visitor.job(service)
     assert job["files"] == ["0.wav", "1.wav"]
+    assert job["options"]["dereverb"] is True
     assert (job["options"]["window_ms"], job["options"]["format"]) == (128, "flac16")
 
 

@@ -78,7 +78,9 @@ def test_a_bad_option_is_refused_by_name(name, value):
         resolve(parse_options({"sources": 3, "method": "ssdc", name: value}), 2)
 
 
-@pytest.mark.parametrize("name", [each for each in OptionsRequest.model_fields if each != "join"])
+@pytest.mark.parametrize(
+    "name", [each for each in OptionsRequest.model_fields if each not in ("join", "dereverb")]
+)
 @pytest.mark.parametrize(
     "value", [True, False, np.True_, np.array(True), b"1", np.ones(1, int), [1], 1 + 0j]
 )

@@ -32,6 +32,7 @@ class Stage(StrEnum):
     REFINING = "refining"
     WRITING = "writing"
     SCORING = "scoring"
+    DEREVERBERATING = "dereverberating"
     PREVIEWING = "previewing"
     ENCODING = "encoding"
     STORING = "storing"

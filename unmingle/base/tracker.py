@@ -15,6 +15,7 @@ _STEPS: dict[tuple[str, ...], float] = {
     (Stage.ESTIMATING_MIXING, Stage.SAMPLING, Stage.CLUSTERING, Stage.ALIGNING, Stage.TYING): 40,
     (Stage.SEPARATING, Stage.REFINING, Stage.WRITING): 50,
     (Stage.SCORING,): 25,
+    (Stage.DEREVERBERATING,): 25,
     (Stage.PREVIEWING,): 12,
     (Stage.ENCODING,): 10,
     (Stage.STORING,): 3,

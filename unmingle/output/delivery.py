@@ -40,6 +40,9 @@ class Image:
         terms = (self.recording, 1), (background, 10 ** (gain_db / 20))
         return Image(Sum(self.recording, terms))
 
+    def without(self, part: Recording) -> "Image":
+        return Image(Sum(self.recording, [(self.recording, 1), (part, -1)]))
+
     def levels(self) -> ChannelLevels:
         """Unless they are known, this reads all of it."""
         if self.known_levels:
@@ -82,7 +85,7 @@ class Delivery:
 
 def keeps_images(options: Options) -> bool:
     """Whether the results are the full images as they are."""
-    plain = options.microphone == "all" and options.background_db is None
+    plain = options.microphone == "all" and options.background_db is None and not options.dereverb
     return plain and ENCODINGS[options.format].bits is None
 
 

@@ -10,14 +10,15 @@ from unmingle.schema.metrics import InputFacts
 
 
 class Drafts(ExitStack):
-    """Float WAVs of the recording's shape, by number. Leaving removes those that are left."""
+    """Float WAVs of the recording's shape, numbered from 0. Leaving removes those that are left."""
 
     def __init__(self, folder: Path, shape: InputFacts) -> None:
         super().__init__()
         self._folder, self._shape = folder, (shape.rate, shape.channels, shape.samples)
         self._open: dict[int, ExitStack] = {}
 
-    def new(self, number: int) -> Track:
+    def new(self) -> Track:
+        number = len(self._open)
         self._open[number] = own = self.enter_context(ExitStack())
         own.callback(self._path(number).unlink, missing_ok=True)
         return own.enter_context(wav_track(self._path(number), *self._shape))

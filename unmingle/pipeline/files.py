@@ -50,7 +50,7 @@ def separate_files(
     files, count, tracker = [*audio, *references], len(audio), tracker or Tracker()
     if options.microphone != "own":
         products &= ~Products.OWN_FILES
-    expect_steps(tracker, bool(references))
+    expect_steps(tracker, options, bool(references))
     tracker.expect(Stage.DECODING, Stage.SYNCHRONIZING)
     if Products.PREVIEWS in products:
         tracker.expect(Stage.PREVIEWING)

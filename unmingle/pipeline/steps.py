@@ -13,7 +13,7 @@ import numpy as np
 from unmingle.audio.tracks import Track
 from unmingle.base.errors import Notice
 from unmingle.base.follower import follower
-from unmingle.base.progress import Progress, Stage, held
+from unmingle.base.progress import Progress, Stage
 from unmingle.base.recording import Recording, Samples
 from unmingle.base.tracker import Tracker
 from unmingle.base.views import Sum, with_length
@@ -25,12 +25,13 @@ from unmingle.dsp.normalisation import with_signal
 from unmingle.evaluation.scorecard import score_sources
 from unmingle.output.delivery import Delivery, Image
 from unmingle.output.microphones import Nearness
-from unmingle.output.room_tone import room_tone
 from unmingle.pipeline.admission import Admission
 from unmingle.pipeline.assignment import Assignment
+from unmingle.pipeline.finishing import dereverberated, with_room_tone
 from unmingle.pipeline.routing import fit_channels
 from unmingle.pipeline.separation import Separation
 from unmingle.schema.metrics import BackgroundFacts, Metrics, OutputFacts
+from unmingle.schema.options import Options
 from unmingle.separation.method import Method
 from unmingle.separation.mixing import Mixing
 from unmingle.sync.synchronisation import Synchronisation
@@ -49,7 +50,7 @@ class Outcome:
     members: list[list[int]]
     """The numbers of the tracks that add up to each image."""
     images: list[Image]
-    """At all microphones."""
+    """At all microphones, and without their late echo if `dereverb` is set."""
     with_room_tone: list[Image]
     """The same, unless `background_db` is set."""
     metrics: Metrics
@@ -58,32 +59,35 @@ class Outcome:
     delivery: Delivery
 
 
-def expect_steps(tracker: Tracker, scored: bool, seconds: float = 1) -> None:
+def expect_steps(tracker: Tracker, options: Options, scored: bool, seconds: float = 1) -> None:
     """Tell the tracker of these steps: before it hears of any, and again with the length."""
     scale = min(_CLIP_SECONDS / seconds, 1)
     tracker.expect(Stage.CHECKING, Stage.MEASURING, Stage.SURVEYING, Stage.SEPARATING)
     tracker.expect(Stage.COUNTING, Stage.CLUSTERING, scale=scale)
     if scored:
         tracker.expect(Stage.SCORING)
+    if options.dereverb:
+        tracker.expect(Stage.DEREVERBERATING)
 
 
 def separate_recording(
     synchronisation: Synchronisation,
     references: Sequence[Recording],
     admission: Admission,
-    new_track: Callable[[int], Track],
+    new_track: Callable[[], Track],
     tracker: Tracker,
     method: Method | None = None,
 ) -> Outcome:
-    """Separate an admitted recording into tracks 0, 1, ..., which `new_track` makes.
+    """Separate an admitted recording into tracks 0, 1, ..., which `new_track` makes in turn.
 
     A `method` that was put together from stages is given every channel.
     """
-    expect_steps(tracker, bool(references), admission.input.seconds)
+    options = admission.options
+    expect_steps(tracker, options, bool(references), admission.input.seconds)
     whole, labels = synchronisation.whole, synchronisation.labels
     wiring = Wiring.as_it_is(whole) if method else Wiring.find(whole, labels, tracker)
     separation = fit_channels(whole, wiring, admission, method, tracker)
-    tracks = [new_track(number) for number in range(separation.tracks)]
+    tracks = [new_track() for _ in range(separation.tracks)]
     diagnosis = Diagnosis(
         separation.mixing, separation.talkers, separation.method, len(tracks), whole.rate
     )
@@ -109,12 +113,11 @@ def separate_recording(
             references, synchronised, [each.recording for each in images[:count]], mixing, tracker
         )
 
-    options, toned = admission.options, images
-    if options.background_db is not None:
-        tone, toning = new_track(len(tracks)), held(tracker, Stage.WRITING, 1)
-        for block in room_tone(tracks[-1], synchronisation.own, options.seed, toning):
-            tone.append(block)
-        toned = [*(each.over(tone, options.background_db) for each in images[:-1]), images[-1]]
+    if options.dereverb:
+        images = list(dereverberated(images, metrics.sources, synchronisation, new_track, tracker))
+    toned = images
+    if (gain_db := options.background_db) is not None:
+        toned = with_room_tone(images, gain_db, options.seed, synchronisation, new_track(), tracker)
     kept = [each.at(track.microphone) for each, track in zip(toned, metrics.tracks, strict=True)]
     delivery = Delivery.of(options.format, kept)
     metrics.output, metrics.warnings = delivery.facts, [*metrics.warnings, *delivery.warnings]

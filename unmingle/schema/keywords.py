@@ -12,6 +12,7 @@ class Tuning(TypedDict, total=False):
     min_sources: int | None
     max_sources: int | None
     background_db: float | None
+    dereverb: bool
     join: bool
     window_ms: float | None
     hop_ms: float | None

@@ -37,6 +37,9 @@ class Options(BaseModel):
         default=None,
         description="Mix the background into each source as room tone, at this gain in dB.",
     )
+    dereverb: bool = Field(
+        default=False, description="Take the room's late echo out of each talker's track and clips."
+    )
     join: bool = Field(default=False, description="The files are consecutive parts of one take.")
 
     @property

@@ -35,7 +35,8 @@ class JobCost:
     counts: bool
     """Whether the sources are yet to be counted."""
     references: int = 0
-    room_tone: bool = False
+    further_drafts: int = 0
+    """The room tone's, and those of the sources' echoes."""
 
     @classmethod
     def of(
@@ -44,8 +45,8 @@ class JobCost:
         spec = spec_of(resolve(options, facts.channels, Sound(facts.seconds)))
         shape = facts.rate, facts.channels, facts.samples, options.count
         plan = Plan(*shape, spec.window_ms, spec.hop_ms, threads or thread_count())
-        room_tone = options.background_db is not None
-        return cls(spec, plan, options.sources == "auto", references, room_tone)
+        further = (options.background_db is not None) + options.dereverb * options.count
+        return cls(spec, plan, options.sources == "auto", references, further)
 
     @property
     def tracks(self) -> int:
@@ -60,7 +61,7 @@ class JobCost:
         """
         plan = self.plan
         sources, seconds = plan.sources, plan.length / plan.rate
-        images = (self.tracks + self.room_tone) * plan.length * plan.channels * SAMPLE_BYTES
+        images = (self.tracks + self.further_drafts) * plan.length * plan.channels * SAMPLE_BYTES
         clips = sources * seconds * CLIP_BYTES_A_SECOND
         mixing = plan.bins * (8 + 16 * sources * plan.channels)
         mixing += sources * plan.scm_bytes if self.spec.full_rank else 0

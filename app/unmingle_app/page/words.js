@@ -104,6 +104,7 @@ const STAGES = {
   encoding: "Writing the tracks",
   fetching: "Fetching the recording",
   measuring: "Checking the recording",
+  dereverberating: "Taking out the echo",
   previewing: "Drawing the tracks",
   running: "Getting ready",
   scoring: "Scoring against the references",

@@ -5,6 +5,7 @@ import { count, duration } from "../format.js";
 const MICROPHONES = { nearest: "nearest microphones", own: "own microphones" };
 const OPTIONS = {
   background_db: (gain) => `room tone at ${gain} dB`,
+  dereverb: (wanted) => wanted && "echo taken out",
   join: () => "parts joined",
   microphone: (choice) => MICROPHONES[choice] ?? `microphone ${choice}`,
 };

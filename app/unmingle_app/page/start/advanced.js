@@ -3,7 +3,7 @@
 import { h } from "../dom.js";
 import { capitalized } from "../format.js";
 
-const LABELS = { background_db: "Room tone" };
+const LABELS = { background_db: "Room tone", dereverb: "Less echo" };
 
 const variants = (schema) => schema.anyOf ?? [schema];
 
@@ -12,6 +12,10 @@ export const variant = (schema, type) => variants(schema).find((each) => each.ty
 
 /** A control that is empty until it is changed, so the service applies its own default. */
 function control(name, schema, usual, limits) {
+  if (schema.type === "boolean") {
+    const options = [h("option", { value: "" }, "no"), h("option", { value: "true" }, "yes")];
+    return h("select", { name }, options);
+  }
   const words = variant(schema, "string")?.enum;
   const numbers = variant(schema, "integer") ?? variant(schema, "number");
   if (!words) {
