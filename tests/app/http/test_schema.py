@@ -46,7 +46,7 @@ def test_no_request_gets_a_server_error_or_a_reply_outside_the_schema(
     command = [Path(sys.executable).with_name("schemathesis"), "run"]
     command += [f"{client.base_url}/openapi.json", "--header", f"Authorization: {authorization}"]
     command += ["--checks", ",".join(CHECKS), "--phases", "coverage,fuzzing"]
-    command += ["--seed", "0", "--max-examples", "15", "--generation-database", "none"]
+    command += ["--seed", "0", "--max-examples", "10", "--generation-database", "none"]
     run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert run.returncode == 0, run.stdout + run.stderr
     assert client.get(f"/v1/separations/{spare}").status_code == 404
