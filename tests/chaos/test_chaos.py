@@ -4,7 +4,7 @@ import pytest
 
 from tests.chaos.audit import audit
 from tests.chaos.clients import Clients
-from tests.chaos.faults import FAULTS, fill_disks
+from tests.chaos.faults import FAULTS, fill_disks, kill_worker
 from tests.chaos.rig import MODES, Rig
 from tests.chaos.run import run
 from tests.disks import can_mount
@@ -17,9 +17,14 @@ pytestmark = pytest.mark.timeout(600)  # Mostly starting processes, which a busy
 
 @pytest.fixture(scope="module", params=MODES)
 def aftermath(request, tmp_path_factory):
-    """An installation that has been through each kind of fault once, as far as rights allow."""
+    """An installation that has been through faults, as far as rights allow.
+
+    One that any installation can have is left to the embedded one, but for a worker's death.
+    """
     mode = request.param
     kinds = [fault for fault in FAULTS[mode] if fault is not fill_disks or can_mount()]
+    if mode == "scaled":
+        kinds = [kill_worker, *(fault for fault in kinds if fault not in FAULTS["embedded"])]
     count = 4 * len(kinds)
     with Rig(mode, tmp_path_factory.mktemp(mode), 2, count if can_mount() else None) as rig:
         try:

@@ -22,6 +22,7 @@ from unmingle.schema.options import Options
 
 IMAGES = true_images()
 MIXTURE = IMAGES.sum(axis=0)
+QUICK = {"method": "spatial"}
 
 
 @pytest.fixture
@@ -46,26 +47,28 @@ def codes(metrics):
 
 @pytest.mark.parametrize("format", ["wav16", "wav24", "flac", "flac16"])
 def test_pcm_is_the_float_result_rounded_and_the_same_every_time(run, format):
-    exact, _, _ = run(MIXTURE)
-    images, metrics, paths = run(MIXTURE, format=format)
+    exact, _, _ = run(MIXTURE, **QUICK)
+    images, metrics, paths = run(MIXTURE, format=format, **QUICK)
     bits = 16 if "16" in format else 24
     info = soundfile.info(paths[0])
     assert (info.format.lower(), info.subtype) == (paths[0].suffix[1:], f"PCM_{bits}")
     assert np.abs(images - exact).max() <= 2**-bits
     assert (metrics.output.gain_db, "output_gain" in codes(metrics)) == (0, False)
     assert not list(paths[0].parent.glob("*.partial"))
-    assert paths[0].read_bytes() == run(MIXTURE, format=format)[2][0].read_bytes()
-    np.testing.assert_array_equal(unmingle.separate(MIXTURE, RATE, 3, format=format).images, images)
+    assert paths[0].read_bytes() == run(MIXTURE, format=format, **QUICK)[2][0].read_bytes()
+    np.testing.assert_array_equal(
+        unmingle.separate(MIXTURE, RATE, 3, format=format, **QUICK).images, images
+    )
 
 
 @pytest.mark.parametrize("format", ["wav16", "flac"])
 @pytest.mark.parametrize("peak", [1.3, 1e-6])
 def test_what_would_clip_or_vanish_gets_one_reported_gain_and_float_none(run, format, peak):
     mixture = MIXTURE * (peak / np.abs(IMAGES).max())
-    exact, plain, _ = run(mixture)
+    exact, plain, _ = run(mixture, **QUICK)
     assert np.abs(exact).max() == pytest.approx(peak, rel=0.1)
     assert plain.output.gain_db == 0
-    images, metrics, _ = run(mixture, format=format)
+    images, metrics, _ = run(mixture, format=format, **QUICK)
     assert "output_gain" in codes(metrics)
     assert np.abs(images).max() == pytest.approx(0.99, abs=1e-4)
     np.testing.assert_allclose(images, exact * 10 ** (metrics.output.gain_db / 20), atol=2e-5)
