@@ -75,9 +75,8 @@ def test_a_first_syllable_is_not_taken_for_its_own_echo(rng):
 def conversation(rng):
     ends = [[3, 9, 15], [6, 12, 18]]
     images, _ = in_hall(rng, np.stack([talker(rng, 19, each, 2.4) for each in ends]), 2)
-    return images.sum(axis=0) + np.float32(1e-4 * rng.normal(size=images.shape[1:])), range(
-        3, 19, 3
-    )
+    hiss = np.float32(1e-4 * rng.normal(size=images.shape[1:]))
+    return images.sum(axis=0) + hiss, np.sort(ends, axis=None)
 
 
 def test_only_the_talkers_tracks_change(rng):
